@@ -1,0 +1,12 @@
+"""`python -m benchmarks [study ...]`. A study is a module in `studies/` with a `run` function."""
+
+import importlib
+import pkgutil
+import sys
+
+from benchmarks import studies
+from benchmarks.page import publish
+
+if __name__ == "__main__":
+    for name in sys.argv[1:] or [module.name for module in pkgutil.iter_modules(studies.__path__)]:
+        print(publish(name, importlib.import_module(f"{studies.__name__}.{name}").run()), flush=True)

@@ -1,0 +1,21 @@
+"""Sizes past which a request is refused before any large work starts."""
+
+FORMULA_LENGTH = 50_000
+FORMULA_NESTING = 20
+TERMS = 5_000
+LEVELS = 2_000
+"""Levels of one category."""
+CLASSES = 30
+"""Levels of a classifier's response."""
+PARAMETERS = 6_000
+CURVES = 60
+"""Smooths in one model; a smooth `by` a category counts once for each level."""
+CENTERS = 1_000
+GRID_SIZE = 2_000
+CURVE_POINTS = 100_000
+FOLDS = 100
+CANDIDATES = 20
+LAGS = 2_000
+ITERATIONS = 1_000_000
+SUMMARY_CELLS = 80_000_000
+"""Numbers in the summary of the rows, or in the sums over clusters."""

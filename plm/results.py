@@ -1,0 +1,303 @@
+"""What callers get back. A figure that does not exist is `None`, never NaN."""
+
+import math
+from dataclasses import dataclass, field
+from typing import Any
+
+from plm.arrays import Array, Floats, Ints
+
+Figure = float | None
+Points = list[float] | list[str]
+"""Values of one variable in the caller's units: numbers, or ISO 8601 dates or times."""
+
+
+def figure(value: Any) -> Figure:
+    return float(value) if value is not None and math.isfinite(value) else None
+
+
+@dataclass(frozen=True)
+class Note:
+    """A warning or a finding."""
+
+    code: str
+    message: str
+
+
+@dataclass(frozen=True)
+class Coefficient:
+    """An estimate with its 95% interval. A shrunken coefficient has the estimate alone."""
+
+    name: str
+    estimate: float
+    std_error: Figure = None
+    statistic: Figure = None
+    p_value: Figure = None
+    ci_low: Figure = None
+    ci_high: Figure = None
+
+
+@dataclass(frozen=True)
+class Grid:
+    """ĝ at a list of points. For a joint smooth, each item of `z` holds a point's coordinates."""
+
+    z: Points | list[list[float | str]]
+    g: list[float]
+    lower: list[Figure]
+    upper: list[Figure]
+    simultaneous_lower: list[Figure]
+    simultaneous_upper: list[Figure]
+    extrapolated: list[bool]
+    derivative: list[float] | None = None
+    derivative_lower: list[Figure] | None = None
+    derivative_upper: list[Figure] | None = None
+
+
+@dataclass(frozen=True)
+class Trial:
+    """One candidate of the search. `weight` is its share in the band, or in `reml`'s average."""
+
+    k: int
+    score: Figure
+    placement: str
+    sigma: Figure = None
+    weight: float = 0.0
+    rejected: str | None = None
+
+
+@dataclass(frozen=True)
+class SmoothDocument:
+    """A fitted curve or surface. Under `reml`, k and the centres are the leading candidate's."""
+
+    name: str
+    variables: list[str]
+    basis: str
+    k: int
+    placement: str
+    centers: Points | list[list[float | str]]
+    sigma: Figure
+    widths: list[float]
+    gamma: list[float]
+    offset: float
+    slopes: list[float]
+    edf: float
+    grid: Grid
+    selection: list[Trial]
+
+
+@dataclass(frozen=True)
+class Metrics:
+    """Errors of fit, on the scale of the formula's left side."""
+
+    mae: Figure = None
+    rmse: Figure = None
+    rss: Figure = None
+    r2: Figure = None
+    adj_r2: Figure = None
+    aic: Figure = None
+    aicc: Figure = None
+    bic: Figure = None
+    gcv: Figure = None
+    sigma: Figure = None
+    f_statistic: Figure = None
+    f_p_value: Figure = None
+    deviance: Figure = None
+    null_deviance: Figure = None
+    log_loss: Figure = None
+    accuracy: Figure = None
+    cv_mae: Figure = None
+    cv_log_loss: Figure = None
+
+
+@dataclass(frozen=True)
+class PenaltyPath:
+    """The penalty that was used and, where cross-validation chose it, the path it came from."""
+
+    alpha: float
+    l1_ratio: float
+    alphas: list[float]
+    cv_error: list[float]
+    coefficients: dict[str, list[float]]
+
+
+@dataclass(frozen=True)
+class Descent:
+    """A run of gradient descent: J = RSS/2n at up to 1,000 of its steps."""
+
+    learning_rate: float
+    iterations: int
+    steps: list[int]
+    cost_history: list[float]
+
+
+@dataclass(frozen=True)
+class ModelDocument:
+    """Everything that a fit reports."""
+
+    formula: str
+    response: str
+    method: str
+    family: str
+    cov: str
+    options: dict[str, Any]
+    n: int
+    n_dropped: int
+    edf: float
+    df_residual: float
+    levels: list[str] | None
+    coefficients: list[Coefficient]
+    smooths: list[SmoothDocument]
+    metrics: Metrics
+    path: PenaltyPath | None
+    descent: Descent | None
+    warnings: list[Note]
+
+
+@dataclass(frozen=True)
+class Skipped:
+    """A row that got no prediction."""
+
+    row: int
+    reason: str
+
+
+@dataclass
+class Prediction:
+    """One value for each input row. A skipped row holds NaN, or `None` in place of a label."""
+
+    predictions: Array
+    extrapolated: Ints
+    skipped: list[Skipped]
+    lower: Floats | None = None
+    upper: Floats | None = None
+    terms: dict[str, Floats] | None = None
+    probabilities: dict[str, Floats] | None = None
+    metrics: Metrics | None = None
+
+
+@dataclass(frozen=True)
+class Test:
+    """A test statistic, or the reason why the test does not apply."""
+
+    statistic: Figure = None
+    p_value: Figure = None
+    df: list[float] | None = None
+    reason: str | None = None
+
+
+@dataclass(frozen=True)
+class Anova:
+    """Total, regression and error sums of squares, and the F test of all terms."""
+
+    sst: Figure
+    ssr: Figure
+    sse: Figure
+    f: Test
+
+
+@dataclass(frozen=True)
+class SmoothChecks:
+    """Tests of one smooth, and how much of it the other terms could stand in for."""
+
+    name: str
+    no_effect: Test
+    linearity: Test
+    k_check: Test
+    concurvity: Figure
+
+
+@dataclass(frozen=True)
+class InfluentialRow:
+    """A row, by its position in the input, counted from 0."""
+
+    row: int
+    leverage: float
+    cooks_distance: float
+
+
+@dataclass(frozen=True)
+class Influence:
+    """The largest leverage, and the rows with the largest Cook's distance."""
+
+    max_leverage: Figure = None
+    rows: list[InfluentialRow] = field(default_factory=list)
+    reason: str | None = None
+
+
+@dataclass(frozen=True)
+class Stability:
+    """The range of one coefficient over the search's plausible candidates."""
+
+    low: float
+    high: float
+    std_errors_moved: Figure
+
+
+@dataclass(frozen=True)
+class Classification:
+    """`confusion[i][j]` counts the rows of class i that were labelled j."""
+
+    labels: list[str]
+    confusion: list[list[int]]
+    auc: Figure
+
+
+@dataclass(frozen=True)
+class PartialResiduals:
+    """ĝ plus the residual, at sampled rows. `z` has the form of the smooth's `grid.z`."""
+
+    z: Points | list[list[float | str]]
+    values: list[float]
+
+
+@dataclass(frozen=True)
+class ResidualSample:
+    """At most 1,000 rows for plots, with no positions, responses or linear columns."""
+
+    fitted: list[float]
+    residuals: list[float]
+    partial: dict[str, PartialResiduals]
+
+
+@dataclass(frozen=True)
+class Diagnostics:
+    """A model judged on its training rows, or on others."""
+
+    n: int
+    n_dropped: int
+    metrics: Metrics
+    anova: Anova
+    tests: dict[str, Test]
+    vif: dict[str, Figure]
+    condition_number: Figure
+    share_left: dict[str, Figure]
+    smooths: list[SmoothChecks]
+    influence: Influence
+    stability: dict[str, Stability]
+    classification: Classification | None
+    sample: ResidualSample | None
+    findings: list[Note]
+
+
+@dataclass(frozen=True)
+class CandidateResult:
+    """A candidate's held-out error, and its paired difference from the best candidate."""
+
+    name: str
+    mae: Figure
+    fold_mae: list[float] | None
+    log_loss: Figure
+    fold_log_loss: list[float] | None
+    difference: float
+    difference_std_error: float
+
+
+@dataclass(frozen=True)
+class Comparison:
+    """Candidates in the order given. `n_skipped` rows had a category that their fold's fit lacked."""
+
+    metric: str
+    best: str
+    folds: int
+    n: int
+    n_skipped: int
+    results: list[CandidateResult]
