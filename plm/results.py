@@ -61,12 +61,14 @@ class Trial:
     placement: str
     sigma: Figure = None
     weight: float = 0.0
-    rejected: str | None = None
 
 
 @dataclass(frozen=True)
 class SmoothDocument:
-    """A fitted curve or surface. Under `reml`, k and the centres are the leading candidate's."""
+    """A fitted curve or surface. Under `reml`, k and the centres are the leading candidate's.
+
+    `rejected` holds the candidates that scored well, but that the data do not pin down everywhere.
+    """
 
     name: str
     variables: list[str]
@@ -82,6 +84,7 @@ class SmoothDocument:
     edf: float
     grid: Grid
     selection: list[Trial]
+    rejected: list[Trial]
 
 
 @dataclass(frozen=True)

@@ -1,0 +1,162 @@
+"""A table or a source, surveyed and opened as `Rows`."""
+
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+
+from plm.arrays import Array, Bools
+from plm.columns import Column, as_column, canonical, cell_text, label_of, meaning, unknown_column
+from plm.data.rows import Frame, Rows, merged
+from plm.data.schema import Positions, Schema, learn, survey
+from plm.errors import DataError, SpecError, listed, quoted
+from plm.language.spec import Spec, needs_of
+from plm.language.terms import Variable
+from plm.source import Part, Source, Table
+
+_CHUNK_CELLS = 3_000_000
+_CHUNK_ROWS = 16_000  # Small enough to stay in cache; not a power of two, which would thrash it.
+
+
+def columns_of(table: Table, names: Iterable[str]) -> dict[str, Column]:
+    columns = {}
+    for name in names:
+        if name not in table:
+            raise unknown_column(name, table.keys())
+        columns[name] = as_column(name, table[name])
+    if len(set(map(len, columns.values()))) > 1:
+        short, *_, long = sorted(columns, key=lambda name: len(columns[name]))
+        raise DataError(
+            "ragged_columns",
+            f"Column {quoted(short)} has {len(columns[short]):,} values, but {quoted(long)} has "
+            f"{len(columns[long]):,}. Every column needs one value for each row.",
+        )
+    return columns
+
+
+def gaps(values: Iterable[Array]) -> Bools | None:
+    """The rows that lack a usable value in any column, or `None` where there are none."""
+    found = None
+    for column in values:
+        coded = column.dtype.kind == "i"
+        if column.min(initial=0) >= 0 if coded else column.dot(column) >= 0:
+            continue
+        lacking = column < 0 if coded else np.isnan(column)
+        found = lacking if found is None else found | lacking
+    return found
+
+
+@dataclass(frozen=True)
+class _Encoder:
+    """Turns a part's columns into a frame of its complete rows."""
+
+    schema: Schema
+    variables: Sequence[Variable]
+    specs: Sequence[Spec]
+
+    def __call__(self, columns: Mapping[str, Column], positions: Any) -> Frame:
+        with np.errstate(all="ignore"):
+            values = {v.key: self.schema.read(v, columns, positions) for v in self.variables}
+        dropped = gaps(values.values())
+        for spec in self.specs:
+            counts = [spec.response] if spec.options.family == "poisson" else []
+            for variable in counts + ([spec.weights] if spec.weights else []):
+                _check_not_negative(variable, values[variable.key], columns, positions)
+            if spec.weights and (weightless := values[spec.weights.key] == 0).any():
+                dropped = weightless if dropped is None else dropped | weightless
+        frame = Frame(values, positions)
+        return frame if dropped is None else frame.take(np.flatnonzero(~dropped))
+
+
+def _check_not_negative(
+    variable: Variable, values: Array, columns: Mapping[str, Column], positions: Positions
+) -> None:
+    if (negative := values < 0).any():
+        row = int(negative.argmax())
+        raise DataError(
+            "negative_value",
+            f"Column {quoted(variable.name)}, row {positions[row]}: "
+            f"{quoted(cell_text(columns[variable.columns[0]], row))} is negative. "
+            "Weights and counts must be 0 or more.",
+        )
+
+
+def load(
+    data: Table | Source,
+    specs: Sequence[Spec],
+    variables: Sequence[Variable],
+    schema: Schema | None = None,
+    group: Variable | None = None,
+) -> tuple[Schema, Rows]:
+    """The rows that are complete in all `variables`, in the order of `time` if that is one."""
+    names = list(needs_of(variables))
+    spec = specs[0]
+    ids = [v for v in (*(s.cluster for s in specs), group) if v and v not in spec.predictors]
+    time = spec.time if spec.time in variables else None
+
+    def inspect(columns: Mapping[str, Column]) -> tuple[int, Any]:
+        count = len(columns[names[0]])
+        return count, None if schema else survey(columns, variables, ids)
+
+    if isinstance(data, Source):
+        for name in names:
+            if name not in data.names:
+                raise unknown_column(name, data.names)
+        found = merged(data.map(names, lambda part: inspect(columns_of(part.columns, names))))
+    else:
+        columns = columns_of(data, names)
+        found = inspect(columns)
+    if not found or not found[0]:
+        needed = len(spec.formula.terms) + len(spec.formula.smooths) + 1
+        raise DataError("too_few_rows", f"The data has 0 rows; the model needs at least {needed}.")
+    learnt = schema or _with_classes(learn(found[1], variables, ids), spec)
+    encode = _Encoder(learnt, variables, specs)
+    size = _chunk_size(learnt, specs)
+    if isinstance(data, Source):
+        source = data.sorted_by(time.name, names) if time else data
+
+        def stream(task: Callable[[Frame], Any]) -> Iterable[Any]:
+            def on_part(part: Part) -> Any:
+                return task(encode(columns_of(part.columns, names), part.positions))
+
+            return source.map(names, on_part)
+
+        return learnt, Rows(stream, size, found[0])
+    frame = encode(columns, range(found[0]))
+    if time and (np.diff(frame.values[time.key]) < 0).any():
+        frame = frame.take(np.argsort(frame.values[time.key], kind="stable"))
+    return learnt, Rows(lambda task: [task(frame)], size, found[0])
+
+
+def _chunk_size(schema: Schema, specs: Sequence[Spec]) -> int:
+    spec = max(specs, key=lambda spec: len(spec.predictors))
+    width = len(spec.formula.terms) + 300 * sum(smooth.is_joint for smooth in spec.formula.smooths)
+    width += sum(len(schema.levels.get(variable.key, ())) for variable in spec.predictors) // 2
+    return max(2_000, min(_CHUNK_ROWS, _CHUNK_CELLS // (width + 1)))
+
+
+def _with_classes(schema: Schema, spec: Spec) -> Schema:
+    """Put a classifier's labels in the order of `levels`."""
+    key, name = spec.response.key, quoted(spec.response.name)
+    if spec.options.levels is None:
+        words = [label for label in schema.levels.get(key, ()) if not _is_number(label)]
+        if spec.options.family == "ordinal" and words:
+            raise SpecError(
+                "missing_option",
+                f"The order of {name} is not known. List its labels in `levels`, lowest first: "
+                f"{listed(schema.levels[key])}.",
+            )
+        return schema
+    ordered = tuple(canonical(label_of(level)) for level in spec.options.levels)
+    if sorted(ordered) != sorted(schema.levels[key]):
+        raise SpecError(
+            "invalid_option",
+            f"`levels` must list each label of {name} once: {listed(schema.levels[key], 30)}. "
+            f"It lists {listed(ordered, 30)}.",
+        )
+    return replace(schema, levels={**schema.levels, key: ordered})
+
+
+def _is_number(label: str) -> bool:
+    return meaning(label)[0] in ("number", "code", "flag")
