@@ -1,0 +1,1 @@
+"""Names for models, to promote and roll back."""

@@ -1,0 +1,92 @@
+"""The `plm` command. Each subcommand imports what it needs, so that the others start quickly."""
+
+import os
+import sys
+from contextlib import ExitStack
+from tempfile import TemporaryDirectory
+from typing import TYPE_CHECKING, Annotated, NoReturn
+
+import typer
+
+if TYPE_CHECKING:
+    from app.settings import Settings
+
+cli = typer.Typer(
+    help="Fit and serve partially linear models.",
+    add_completion=False,
+    no_args_is_help=True,
+    pretty_exceptions_enable=False,
+)
+
+
+@cli.command()
+def serve(
+    host: Annotated[str | None, typer.Option(help="By default PLM_HOST, or 127.0.0.1.")] = None,
+    port: Annotated[int | None, typer.Option(help="By default PLM_PORT, or 8000.")] = None,
+    workers: Annotated[int | None, typer.Option(help="By default PLM_WORKERS, or 1.")] = None,
+) -> None:
+    """Run the service. Other settings are PLM_* variables."""
+    import uvicorn
+
+    from app.logs import capture_library_logs
+
+    # Workers are new processes, and read their settings from the environment.
+    flags = {"PLM_HOST": host, "PLM_PORT": port, "PLM_WORKERS": workers}
+    os.environ.update({name: str(value) for name, value in flags.items() if value is not None})
+    settings = _read_settings()
+    if settings.is_exposed:
+        _fail(
+            f"Refusing to listen on {settings.host} with nothing to check who calls. Set "
+            "PLM_API_KEYS to one or more bearer keys, or PLM_AUTH=gateway if something in front "
+            "authenticates callers."
+        )
+    capture_library_logs()
+    with ExitStack() as stack:
+        if settings.workers > 1:
+            folder = stack.enter_context(TemporaryDirectory(prefix="plm-metrics-"))
+            os.environ["PROMETHEUS_MULTIPROC_DIR"] = folder
+        uvicorn.run(
+            "app.main:from_environment",
+            factory=True,
+            host=settings.host,
+            port=settings.port,
+            workers=settings.workers,
+            ws="none",
+            log_config=None,
+            access_log=False,
+            # Links have no scheme or host, and addresses are not logged, so nothing needs these.
+            proxy_headers=False,
+            server_header=False,
+            # Longer than a gateway keeps an idle connection, or it would reuse one as it closes.
+            timeout_keep_alive=95,
+        )
+
+
+@cli.command()
+def openapi() -> None:
+    """Print the description of the API."""
+    from app.http.openapi import as_file, describe
+    from app.main import OPERATIONS
+
+    sys.stdout.buffer.write(as_file(describe(OPERATIONS)).encode())
+
+
+def _read_settings() -> "Settings":
+    from pydantic import ValidationError
+
+    from app.settings import Settings
+
+    try:
+        return Settings()
+    except ValidationError as error:
+        _fail(
+            "\n".join(
+                "".join(f"PLM_{name}: ".upper() for name in item["loc"]) + item["msg"]
+                for item in error.errors()
+            )
+        )
+
+
+def _fail(message: str) -> NoReturn:
+    typer.echo(message, err=True)
+    raise typer.Exit(2)

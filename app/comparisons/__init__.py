@@ -1,0 +1,1 @@
+"""Candidate models scored on the same folds."""

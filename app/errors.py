@@ -1,0 +1,54 @@
+"""The service's branches of the core's tree of errors. `app.http.problems` gives each a status."""
+
+from plm.errors import PlmError
+
+
+class Malformed(PlmError):
+    """The request cannot be parsed."""
+
+
+class Unauthenticated(PlmError):
+    """The request has no valid key."""
+
+
+class Forbidden(PlmError):
+    """The caller may not do this."""
+
+
+class NotFound(PlmError):
+    """Nothing is stored under that name."""
+
+
+class NotAcceptable(PlmError):
+    """The reply cannot be given in any format that the caller accepts."""
+
+
+class Stalled(PlmError):
+    """The caller stopped sending, or hung up."""
+
+
+class Conflict(PlmError):
+    """What is stored stands in the way."""
+
+
+class PreconditionFailed(PlmError):
+    """The resource is not in the state that the caller made a condition."""
+
+
+class TooLarge(PlmError):
+    """The body is past its limit."""
+
+
+class Unavailable(PlmError):
+    """The same request may succeed later."""
+
+
+class StorageFull(PlmError):
+    """There is no room to write."""
+
+
+def storage_full() -> StorageFull:
+    return StorageFull(
+        "storage_full",
+        "The service's disk is full, and nothing was stored. Delete models or add space.",
+    )

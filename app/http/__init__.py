@@ -1,0 +1,1 @@
+"""What all routes share: access, limits on bodies, errors, logs and the API description."""

@@ -1,0 +1,125 @@
+"""Receiving a body: within its limit, in good time, and never a large one into memory."""
+
+import asyncio
+from collections.abc import AsyncIterator, Callable
+from contextlib import ExitStack, asynccontextmanager
+from typing import TypeVar
+
+from anyio import to_thread
+from starlette.requests import Request
+
+from app.errors import Stalled, TooLarge, storage_full
+from app.intake import Payload, Spool, json_object
+from app.intake.form import Choices, Form
+from app.services import Services
+from app.settings import MIB
+from app.tables import UnsupportedFormat
+
+Result = TypeVar("Result")
+
+IN_MEMORY = MIB
+"""The largest body that the server holds itself. A larger one is spooled, for the pool to read."""
+
+
+def header(request: Request, name: bytes) -> str:
+    value: bytes = request.scope["plm.headers"].get(name, b"")
+    return value.decode("latin-1")
+
+
+class Body:
+    """The body of a request, read at most once. `limit` is PLM_MAX_BODY_BYTES unless given."""
+
+    def __init__(self, request: Request, limit: int | None = None) -> None:
+        self._request = request
+        self._services = Services.of(request)
+        self._limit = limit or self._services.settings.max_body_bytes
+        self._held: list[bytes] = []
+        self._received = 0
+        self._has_more = True
+        length = header(request, b"content-length")
+        self._declared = int(length) if length.isdecimal() else None
+        self._check_size(self._declared or 0)
+        if header(request, b"content-encoding") not in ("", "identity"):
+            raise UnsupportedFormat(
+                "unsupported_encoding",
+                "`Content-Encoding` is not supported. For a smaller request, send Parquet.",
+            )
+
+    async def small(self, most: int = IN_MEMORY) -> Payload | None:
+        """The whole request, unless its body has more than `most` bytes."""
+        if (self._declared or 0) > most:
+            return None
+        while self._has_more and self._received <= most:
+            self._held.append(await self._next())
+        return None if self._received > most else self._payload(b"".join(self._held))
+
+    async def chunks(self) -> AsyncIterator[list[bytes]]:
+        """All of the body, about a mebibyte at a time."""
+        while self._has_more or self._held:
+            target = self._received + IN_MEMORY
+            while self._has_more and self._received < target:
+                self._held.append(await self._next())
+            batch, self._held = self._held, []
+            yield batch
+
+    @asynccontextmanager
+    async def queued(self) -> AsyncIterator[Payload]:
+        """The request, holding a place in the pool's queue. A large one gets that place first."""
+        payload = await self.small()
+        size = self._received if payload else self._declared or self._limit
+        with self._services.pool.place(size), ExitStack() as stack:
+            if payload is None:
+                try:
+                    spool = Spool()
+                    stack.callback(spool.close)
+                    async for batch in self.chunks():
+                        await to_thread.run_sync(spool.write, batch)
+                except OSError:
+                    raise storage_full() from None
+                payload = self._payload(spool)
+            yield payload
+
+    async def in_pool(self, task: Callable[..., Result], *arguments: object) -> Result:
+        """Run `task(stores, payload, *arguments)` in the pool."""
+        async with self.queued() as payload:
+            return await self._services.pool.run(
+                task, payload, *arguments, abandoned=self._request.is_disconnected
+            )
+
+    async def _next(self) -> bytes:
+        patience = self._services.settings.body_timeout_seconds
+        try:
+            async with asyncio.timeout(patience):
+                message = await self._request.receive()
+        except TimeoutError:
+            raise Stalled("body_timeout", f"The body stopped for {patience:g} seconds.") from None
+        if message["type"] == "http.disconnect":
+            raise Stalled("disconnected", "The caller hung up before the end of the body.")
+        chunk: bytes = message.get("body", b"")
+        self._has_more = message.get("more_body", False)
+        self._received += len(chunk)
+        self._check_size(self._received)
+        return chunk
+
+    def _check_size(self, size: int) -> None:
+        if size > self._limit:
+            raise TooLarge(
+                "body_too_large",
+                f"The body is past this route's limit of {self._limit:,} bytes. A large table can "
+                "be sent as Parquet, or uploaded to `/datasets`.",
+            )
+
+    def _payload(self, body: bytes | Spool) -> Payload:
+        request = self._request
+        content_type, accept = header(request, b"content-type"), header(request, b"accept")
+        return Payload(body, content_type, request.scope["query_string"], accept)
+
+
+async def json_options(request: Request, form: Form) -> Choices:
+    payload = await Body(request, IN_MEMORY).small()
+    assert payload
+    return form.read(payload.query, values=json_object(payload))
+
+
+def query_options(request: Request, form: Form) -> Choices:
+    return form.read(request.scope["query_string"])

@@ -1,0 +1,96 @@
+"""Every error as an RFC 9457 problem document."""
+
+from dataclasses import dataclass, field
+from http import HTTPStatus
+
+from fastapi import FastAPI
+from starlette.exceptions import HTTPException
+from starlette.requests import Request
+from starlette.responses import Response
+from starlette.routing import Match
+from starlette.types import Scope
+
+from app import errors, logs
+from app.replies import to_json
+from app.tables import UnsupportedFormat
+from plm.errors import PlmError, quoted
+
+MEDIA_TYPE = "application/problem+json"
+
+_STATUSES: dict[type[PlmError], int] = {
+    errors.Malformed: 400,
+    errors.Unauthenticated: 401,
+    errors.Forbidden: 403,
+    errors.NotFound: 404,
+    errors.NotAcceptable: 406,
+    errors.Stalled: 408,
+    errors.Conflict: 409,
+    errors.PreconditionFailed: 412,
+    errors.TooLarge: 413,
+    UnsupportedFormat: 415,
+    PlmError: 422,
+    errors.Unavailable: 503,
+    errors.StorageFull: 507,
+}
+_HEADERS = {
+    401: {"WWW-Authenticate": "Bearer"},
+    408: {"Connection": "close"},
+    503: {"Retry-After": "2"},
+}
+
+
+@dataclass(frozen=True)
+class Problem:
+    """An error. `code` is stable, and `detail` says what is wrong and what to do."""
+
+    title: str
+    status: int
+    code: str
+    detail: str
+    request_id: str | None = field(metadata={"description": "Finds the request in the log."})
+
+
+def title(status: int) -> str:
+    """Python before 3.13 has older names for two statuses."""
+    renamed = {413: "Content Too Large", 422: "Unprocessable Content"}
+    return renamed.get(status, HTTPStatus(status).phrase)
+
+
+def status_of(error: PlmError) -> int:
+    return next(_STATUSES[kind] for kind in type(error).__mro__ if kind in _STATUSES)
+
+
+def problem(scope: Scope, error: PlmError, status: int | None = None) -> Response:
+    status = status or status_of(error)
+    scope["plm.code"] = error.code
+    # Half of a surrogate pair can come from a file, and JSON cannot hold it.
+    detail = error.message.encode(errors="backslashreplace").decode()
+    body = vars(Problem(title(status), status, error.code, detail, logs.request_id.get()))
+    if scope["path"].startswith(scope["root_path"] + "/v2"):
+        body["error"] = detail  # Where clients of the Open Inference Protocol look.
+    return Response(to_json(body), status, _HEADERS.get(status), MEDIA_TYPE)
+
+
+def handle_errors(app: FastAPI) -> None:
+    @app.exception_handler(PlmError)
+    async def refuse(request: Request, error: PlmError) -> Response:
+        return problem(request.scope, error)
+
+    @app.exception_handler(HTTPException)
+    async def refuse_route(request: Request, error: HTTPException) -> Response:
+        route = f"{request.method} {quoted(request.scope['path'])}"
+        code = HTTPStatus(error.status_code).name.lower()
+        refusal = PlmError(code, f"There is no route {route}. `/docs` lists the routes.")
+        response = problem(request.scope, refusal, error.status_code)
+        if error.status_code == HTTPStatus.METHOD_NOT_ALLOWED:
+            response.headers["Allow"] = ", ".join(_allowed_methods(app, request.scope))
+        return response
+
+
+def _allowed_methods(app: FastAPI, scope: Scope) -> list[str]:
+    """Starlette names only the methods of the first route that has the path."""
+    return [
+        method
+        for method in ("GET", "HEAD", "POST", "PUT", "DELETE")
+        if any(route.matches({**scope, "method": method})[0] is Match.FULL for route in app.routes)
+    ]

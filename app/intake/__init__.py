@@ -1,0 +1,17 @@
+"""From the bytes of a request to its options and its table, however they were sent."""
+
+from app.intake.form import Choices, Form
+from app.intake.payload import Payload, Spool
+from app.intake.submission import Submission, TableForm, json_object
+from app.intake.validation import validated
+
+__all__ = [
+    "Choices",
+    "Form",
+    "Payload",
+    "Spool",
+    "Submission",
+    "TableForm",
+    "json_object",
+    "validated",
+]

@@ -1,0 +1,109 @@
+"""The three ways of sending a table: in JSON, as a form's file, or as the whole body."""
+
+import hashlib
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any
+
+from pydantic_core import from_json, to_json
+
+from app import tables
+from app.errors import Malformed
+from app.intake.form import Choices, Form
+from app.intake.multipart import Upload, read_parts
+from app.intake.payload import JSON, MULTIPART, Payload
+from plm.columns import Need
+from plm.errors import SpecError
+
+_WAYS = (
+    "Send JSON with `curl URL --json @request.json`, a file with `curl URL -F data=@table.csv`, "
+    "or a file as the body with `curl URL -H 'content-type: text/csv' --data-binary @table.csv`."
+)
+
+
+def parse_json(content: bytes) -> dict[str, Any]:
+    try:
+        parsed = from_json(content.removeprefix(b"\xef\xbb\xbf"))
+    except ValueError as error:
+        raise Malformed("malformed_json", f"The body is not valid JSON: {error}.") from None
+    if not isinstance(parsed, dict):
+        raise SpecError(
+            "invalid_body", 'The body must be a JSON object. A table goes in {"data": …}.'
+        )
+    return parsed
+
+
+def json_object(payload: Payload) -> dict[str, Any]:
+    """The body of a route that takes JSON alone."""
+    if payload.media_type != JSON:
+        raise tables.UnsupportedFormat(
+            "unsupported_media_type", "This route takes JSON: `curl URL --json @request.json`."
+        )
+    return parse_json(payload.content)
+
+
+@dataclass(slots=True)
+class Submission:
+    """A request's options, and its table as yet unread: an `Upload`, parsed JSON, or `None`."""
+
+    choices: Choices
+    data: Any
+
+    def table(
+        self, needs: Mapping[str, Need], optional_needs: Mapping[str, Need] | None = None
+    ) -> dict[str, Any]:
+        data, options = self.data, self.choices[tables.ReadOptions]
+        if isinstance(data, Upload):
+            return tables.read_file(
+                data.content, data.media_type, data.filename, needs, optional_needs or {}, options
+            )
+        if data is None:
+            raise SpecError("missing_data", f"The request has no `data`. {_WAYS}")
+        return tables.read_json(data, needs, optional_needs or {}, options)
+
+    def is_cheap_to_read(self) -> bool:
+        data = self.data
+        return not isinstance(data, Upload) or tables.cheap_to_read(
+            data.content, data.media_type, data.filename
+        )
+
+    def data_sha256(self) -> str:
+        """Of the file as it was sent, or of JSON `data` written without spaces."""
+        content = self.data.content if isinstance(self.data, Upload) else to_json(self.data)
+        return hashlib.sha256(content).hexdigest()
+
+
+class TableForm(Form):
+    """The options of a route that also takes a table."""
+
+    def __init__(self, *kinds: type) -> None:
+        super().__init__(*kinds, tables.ReadOptions)
+
+    def parse(self, payload: Payload) -> Submission:
+        media_type, content = payload.media_type, payload.content
+        if not content:
+            return Submission(self.read(payload.query), None)
+        if media_type == JSON:
+            values = parse_json(content)
+            data = values.pop("data", None)
+            return Submission(self.read(payload.query, values=values), data)
+        if media_type == MULTIPART:
+            return self._parse_form(payload)
+        if media_type in ("", "application/x-www-form-urlencoded"):
+            raise tables.UnsupportedFormat(
+                "unsupported_media_type", f"The request does not say what its body is. {_WAYS}"
+            )
+        return Submission(self.read(payload.query), Upload(content, media_type))
+
+    def _parse_form(self, payload: Payload) -> Submission:
+        uploads, texts = [], []
+        for name, part in read_parts(payload.content_type, payload.content):
+            if name == "data":
+                uploads.append(part)
+            elif part.filename and name not in self.fields:
+                raise SpecError("unknown_option", f"The file's field must be `data`. {_WAYS}")
+            else:
+                texts.append((name, part.content.decode(errors="replace")))
+        if len(uploads) > 1:
+            raise SpecError("repeated_option", "`data` is given twice. Send one table.")
+        return Submission(self.read(payload.query, texts), uploads[0] if uploads else None)

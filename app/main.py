@@ -1,0 +1,80 @@
+"""Wiring: the application, from its settings."""
+
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager, suppress
+from functools import cache
+
+from anyio.to_thread import run_sync
+from fastapi import FastAPI
+from fastapi_offline import FastAPIOffline
+from starlette.requests import Request
+from starlette.responses import RedirectResponse, Response
+from threadpoolctl import threadpool_limits
+
+from app.aliases.routes import routes as aliases
+from app.comparisons.routes import routes as comparisons
+from app.diagnostics.routes import routes as diagnostics
+from app.health.routes import routes as health
+from app.http import openapi
+from app.http.access import Access
+from app.http.observing import Observing
+from app.http.problems import handle_errors
+from app.http.responses import link
+from app.inference.routes import routes as inference
+from app.logs import capture_library_logs
+from app.models.routes import routes as models
+from app.predictions.routes import routes as predictions
+from app.services import Services
+from app.settings import Settings
+from plm.errors import PlmError
+
+OPERATIONS = [*models, *predictions, *diagnostics, *comparisons, *aliases, *inference, *health]
+
+
+def create_app(services: Services) -> FastAPI:
+    settings = services.settings
+
+    @asynccontextmanager
+    async def lifespan(app: FastAPI) -> AsyncIterator[None]:
+        # Migrate now if the database is up. If not, `/readyz` says so until it is.
+        with suppress(PlmError):
+            await run_sync(services.stores.database.check)
+        yield
+        services.close()
+
+    app = FastAPIOffline(
+        title=openapi.TITLE,
+        # The router tries its routes in turn, so the busiest goes first.
+        routes=sorted(OPERATIONS, key=lambda operation: operation.path != "/predict"),
+        redirect_slashes=False,
+        redoc_url=None,
+        static_url="/docs/static",
+        swagger_ui_parameters={"tryItOutEnabled": True, "validatorUrl": None},
+        lifespan=lifespan,
+        # Its logs would quote exceptions' messages, which may hold data.
+        telemetry={
+            "auto_configure": settings.tracing,
+            "tracing": settings.tracing,
+            "metrics": False,
+            "logs": False,
+        },
+        services=services,
+    )
+    app.openapi = cache(lambda: openapi.describe(OPERATIONS))  # type: ignore[method-assign]
+    app.add_route("/", _to_docs)
+    handle_errors(app)
+    app.add_middleware(Access, settings)
+    app.add_middleware(Observing, services.metrics, settings.access_log)
+    return app
+
+
+def from_environment() -> FastAPI:
+    """What each of `plm serve`'s workers runs."""
+    capture_library_logs()
+    # The server itself does only small sums, where BLAS threads cost more than they give.
+    threadpool_limits(1)
+    return create_app(Services.open(Settings()))
+
+
+async def _to_docs(request: Request) -> Response:
+    return RedirectResponse(link(request, "/docs"))

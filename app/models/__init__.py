@@ -1,0 +1,1 @@
+"""Fitting, listing, reading, deleting, exporting and importing models."""

@@ -1,0 +1,47 @@
+"""From a fitted or imported model to what the store takes."""
+
+import hashlib
+from datetime import UTC, datetime
+
+import plm
+from app.models.schemas import Listing, Provenance, Record, StoreOptions, as_tuple
+from app.replies import merged, to_json
+from app.storage.archive import Archive, pack
+from app.storage.models import NewModel
+from app.storage.schema import new_id
+from plm.results import Diagnostics
+
+
+def prepare(
+    model: plm.Model,
+    diagnostics: Diagnostics,
+    provenance: Provenance,
+    options: StoreOptions,
+    fingerprint: str | None = None,
+) -> NewModel:
+    fitted, now = model.document, datetime.now(UTC)
+    record = Record(new_id(now), now, as_tuple(options.tags), provenance)
+    listing = Listing(
+        **vars(record),
+        formula=fitted.formula,
+        method=fitted.method,
+        family=fitted.family,
+        n=fitted.n,
+        metrics=fitted.metrics,
+    )
+    document = merged(to_json(record), to_json(fitted))
+    content = pack(Archive(model, document, to_json(diagnostics)))
+    return NewModel(
+        id=record.id,
+        content=content,
+        sha256=hashlib.sha256(content).hexdigest(),
+        document=document,
+        listing=to_json(listing).decode(),
+        family=fitted.family,
+        method=fitted.method,
+        response=fitted.response,
+        rows=fitted.n,
+        tags=record.tags,
+        alias=options.alias,
+        fingerprint=fingerprint,
+    )

@@ -1,0 +1,156 @@
+"""What the service adds to the core's options and documents."""
+
+import re
+from dataclasses import dataclass, field
+from datetime import datetime
+from typing import Any, Literal
+
+from pydantic import ConfigDict, with_config
+
+from app.storage.aliases import check_alias
+from plm import limits
+from plm.errors import SpecError, quoted
+from plm.options import option
+from plm.results import Diagnostics, Metrics, ModelDocument
+
+MOST_TAGS = 20
+_TAG_LENGTH = 100
+_CONTROL = re.compile(r"[\x00-\x1f]")
+
+
+def as_tuple(names: str | tuple[str, ...] | None) -> tuple[str, ...]:
+    """An option that takes one name or a list, without repeats."""
+    return (names,) if isinstance(names, str) else tuple(dict.fromkeys(names or ()))
+
+
+def checked_tags(given: str | tuple[str, ...] | None) -> tuple[str, ...]:
+    tags = as_tuple(given)
+    if len(tags) > MOST_TAGS:
+        raise SpecError("invalid_option", f"Give at most {MOST_TAGS} tags, not {len(tags):,}.")
+    for tag in tags:
+        if not 0 < len(tag) <= _TAG_LENGTH or _CONTROL.search(tag):
+            raise SpecError(
+                "invalid_option",
+                f"A tag is one line of 1 to {_TAG_LENGTH} characters, not {quoted(tag)}.",
+            )
+    return tags
+
+
+@dataclass(frozen=True, kw_only=True)
+class StoreOptions:
+    """How a new model is filed."""
+
+    tags: str | tuple[str, ...] | None = option("Labels that the list of models can filter by.")
+    alias: str | None = option("An alias to point at the new model, as it is stored.")
+
+    def __post_init__(self) -> None:
+        checked_tags(self.tags)
+        if self.alias is not None:
+            check_alias(self.alias)
+
+
+@dataclass(frozen=True, kw_only=True)
+class ModelChoice:
+    model_id: str = field(metadata={"description": "A model's id, or an alias."})
+
+
+@dataclass(frozen=True, kw_only=True)
+class PageOptions:
+    limit: int = option("The most items on a page.", 50, ge=1, le=1000)
+    cursor: str | None = option("The `next` of the page before.")
+
+    def next(self, names: list[str]) -> str | None:
+        """The cursor that follows a page, given up to `limit + 1` names from its start."""
+        return names[self.limit - 1] if len(names) > self.limit else None
+
+
+@dataclass(frozen=True, kw_only=True)
+class ListOptions:
+    tag: str | tuple[str, ...] | None = option("Only models that have every one of these tags.")
+    family: str | None = option("Only models of this family.")
+    method: str | None = option("Only models fitted by this method.")
+    response: str | None = option("Only models whose formula has this left side.")
+    created_after: str | None = option("An ISO 8601 date or time, in UTC unless it has an offset.")
+    created_before: str | None = option("Likewise.")
+
+
+@dataclass(frozen=True, kw_only=True)
+class CurveOptions:
+    smooth: str | None = option("The smooth's name, such as `s(hour)`, if there are several.")
+    at: tuple[float | str | tuple[float | str, ...], ...] | None = option(
+        "Values of z, or lists of coordinates for a joint smooth. By default the model's grid.",
+        min_length=1,
+        max_length=limits.CURVE_POINTS,
+    )
+    level: float = option("The coverage of the bands.", 0.95, gt=0, lt=1)
+
+
+@dataclass(frozen=True)
+class Provenance:
+    """What it takes to repeat a fit, beside the model's `formula` and `options`."""
+
+    data_sha256: str = field(
+        metadata={"description": "Of the file as it was sent, or of JSON `data` without spaces."}
+    )
+    seed: int
+    software_version: str
+    dataset_id: str | None = None
+    imported_from: str | None = field(
+        default=None, metadata={"description": "The model's id where it was exported."}
+    )
+
+
+@dataclass(frozen=True)
+class Record:
+    id: str
+    created_at: datetime
+    tags: tuple[str, ...]
+    provenance: Provenance
+
+
+@dataclass(frozen=True)
+class Links:
+    """Paths, with the gateway's prefix."""
+
+    model: str
+    diagnostics: str
+    summary: str
+    plot: str
+    report: str
+    export: str
+
+
+@dataclass(frozen=True)
+class Model(ModelDocument, Record):
+    """Everything that a fit reports. A model never changes."""
+
+    links: Links
+
+
+@dataclass(frozen=True)
+class Listing(Record):
+    """A model in brief."""
+
+    formula: str
+    method: str
+    family: str
+    n: int
+    metrics: Metrics
+
+
+@dataclass(frozen=True)
+class ModelPage:
+    """Newest first. `next` is the `cursor` of the following page, and null on the last."""
+
+    items: list[Listing]
+    next: str | None
+
+
+@with_config(ConfigDict(allow_inf_nan=False, extra="forbid"))
+@dataclass(frozen=True)
+class Export(Record):
+    """A model as plain JSON, to be imported by this release or a later one."""
+
+    format: Literal[1]
+    state: dict[str, Any]
+    diagnostics: Diagnostics

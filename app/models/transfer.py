@@ -1,0 +1,40 @@
+"""Models to and from plain JSON, as it runs in the pool."""
+
+from dataclasses import fields, replace
+
+import orjson
+
+import plm
+from app.intake import Form, Payload, json_object, validated
+from app.models.filing import prepare
+from app.models.schemas import Export, Record, StoreOptions, as_tuple
+from app.replies import to_json
+from app.storage import Stores
+from app.storage.models import NewModel
+
+IMPORT = Form(StoreOptions)
+
+
+def export_model(stores: Stores, model_id: str) -> bytes:
+    stored = stores.models.load(model_id)
+    document = orjson.loads(stored.document)
+    return to_json(
+        {
+            "format": 1,
+            **{item.name: document[item.name] for item in fields(Record)},
+            "state": stored.model.to_state(),
+            "diagnostics": orjson.Fragment(stored.diagnostics),
+        }
+    )
+
+
+def import_model(stores: Stores, payload: Payload) -> NewModel:
+    """The model gets a new id, and its document is made again from its state."""
+    filing = IMPORT.read(payload.query)[StoreOptions]
+    export = validated(Export, json_object(payload), "invalid_export")
+    return prepare(
+        plm.Model.from_state(export.state),
+        export.diagnostics,
+        replace(export.provenance, imported_from=export.id),
+        replace(filing, tags=export.tags + as_tuple(filing.tags)),
+    )

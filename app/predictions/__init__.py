@@ -1,0 +1,1 @@
+"""Predictions, and curves at a caller's own points."""

@@ -1,0 +1,91 @@
+from contextlib import suppress
+from dataclasses import dataclass
+
+from starlette.requests import Request
+from starlette.responses import Response
+
+from app.http import examples
+from app.http.bodies import IN_MEMORY, Body, header
+from app.http.responses import respond
+from app.http.routing import Routes
+from app.intake import Payload
+from app.models.schemas import ModelChoice
+from app.predictions import scoring
+from app.replies import NeedsPool, Reply
+from app.services import Services
+from plm.results import Figure, Grid, Metrics, Skipped
+
+routes = Routes("Predictions")
+
+_QUICK_FORMATS = ("application/json", "application/vnd.apache.arrow")
+_SMALL_FILE = 64 * 1024
+"""Forms and text files are slower to read, and only this much of one is read in the server."""
+
+
+@dataclass(frozen=True)
+class Predictions:
+    """One prediction for each input row, in order. Rows are counted from 0."""
+
+    model_id: str
+    predictions: list[float | str | None]
+    extrapolated: list[int]
+    skipped: list[Skipped]
+    lower: list[Figure] | None = None
+    upper: list[Figure] | None = None
+    terms: dict[str, list[Figure]] | None = None
+    probabilities: dict[str, list[Figure]] | None = None
+    metrics: Metrics | None = None
+    keys: dict[str, list[float | str | bool | None]] | None = None
+
+
+@dataclass(frozen=True, kw_only=True)
+class Curve(Grid):
+    """ĝ at a list of points, with its bands and its derivative."""
+
+    model_id: str
+
+
+@routes(
+    "POST",
+    "/predict",
+    body=scoring.PREDICT,
+    example={"model_id": examples.ALIAS, "interval": "prediction", "data": examples.NEW_ROWS},
+    replies={200: Predictions},
+    media_types=scoring.FILE_FORMATS,
+    errors=[404, 406, 409],
+)
+async def predict(request: Request) -> Response:
+    """Predict.
+
+    A row that cannot be predicted gets null and a reason, and the others are answered. `Accept`
+    can ask for CSV, Arrow or Parquet.
+    """
+    services, body, reply = Services.of(request), Body(request), None
+    is_quick = header(request, b"content-type").startswith(_QUICK_FORMATS)
+    if payload := await body.small(IN_MEMORY if is_quick else _SMALL_FILE):
+        with suppress(NeedsPool):
+            reply = await _predict_inline(services, payload)
+    reply = reply or await body.in_pool(scoring.predict)
+    services.metrics.count_predictions(reply)
+    return respond(reply)
+
+
+async def _predict_inline(services: Services, payload: Payload) -> Reply:
+    submission = scoring.PREDICT.parse(payload)
+    if not submission.is_cheap_to_read():
+        raise NeedsPool
+    stored = await services.recent.get(submission.choices[ModelChoice].model_id)
+    return scoring.score(stored, submission, payload.accept, inline=True)
+
+
+@routes(
+    "POST",
+    "/models/{model_id}/curve",
+    body=scoring.CURVE,
+    example={"at": [6, 12, 18]},
+    replies={200: Curve},
+    errors=[409],
+)
+async def get_curve(request: Request) -> Response:
+    """Evaluate a smooth at your own points."""
+    return respond(await Body(request).in_pool(scoring.curve, request.path_params["model_id"]))

@@ -1,0 +1,89 @@
+"""From a request and its model to the reply. Runs in the server if small, and else in the pool."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import plm
+from app import tables
+from app.intake import Form, Payload, Submission, TableForm, json_object
+from app.intake.payload import JSON
+from app.models.schemas import CurveOptions, ModelChoice, as_tuple
+from app.replies import NeedsPool, Reply, negotiate, to_json
+from app.storage import Stores
+from app.storage.models import StoredModel
+from plm.columns import Need
+from plm.options import option
+from plm.results import Prediction
+
+FILE_FORMATS = ("text/csv", "application/vnd.apache.arrow.stream", "application/vnd.apache.parquet")
+_FORMATS = (JSON, *FILE_FORMATS)
+
+_INLINE_WORK = 2_000_000
+"""Cells of the design matrix that the server may work through itself: some tens of milliseconds."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class KeyOptions:
+    keys: str | tuple[str, ...] | None = option("Columns to give back beside the predictions.")
+
+
+PREDICT = TableForm(ModelChoice, plm.PredictOptions, KeyOptions)
+CURVE = Form(CurveOptions)
+
+
+def predict(stores: Stores, payload: Payload) -> Reply:
+    submission = PREDICT.parse(payload)
+    stored = stores.models.load(submission.choices[ModelChoice].model_id)
+    return score(stored, submission, payload.accept)
+
+
+def score(stored: StoredModel, submission: Submission, accept: str, inline: bool = False) -> Reply:
+    model, media_type = stored.model, negotiate(accept, _FORMATS)
+    names = as_tuple(submission.choices[KeyOptions].keys)
+    # A key that the model does not use keeps its text, so that `007` comes back as `007`.
+    as_text: dict[str, Need] = {key: "category" for key in names if key not in model.optional_needs}
+    table = submission.table(as_text | model.needs, model.optional_needs)
+    prediction = evaluate(model, table, submission.choices[plm.PredictOptions], inline)
+    keys = {name: _column(table, name) for name in names}
+    if media_type != JSON:
+        content = tables.write_predictions(prediction, keys, media_type)
+        return counted(prediction, Reply(content, media_type, {"X-Model-Id": stored.id}))
+    parts = {name: part for name, part in vars(prediction).items() if part is not None}
+    if keys:
+        parts["keys"] = {name: tables.to_list(column) for name, column in keys.items()}
+    return counted(prediction, Reply(to_json({"model_id": stored.id, **parts})))
+
+
+def evaluate(
+    model: plm.Model, table: dict[str, Any], options: plm.PredictOptions, inline: bool
+) -> Prediction:
+    if inline:
+        rows = max(map(_length, table.values()), default=0)
+        # An interval multiplies each row by the covariance matrix, which BLAS does quickly.
+        per_row = model.width * (1 + model.width // 50 if options.interval else 1)
+        if rows * per_row > _INLINE_WORK:
+            raise NeedsPool
+    return model.predict(table, options.interval, options.level, options.terms)
+
+
+def counted(prediction: Prediction, reply: Reply) -> Reply:
+    reply.rows = len(prediction.predictions)
+    reply.extrapolated, reply.skipped = len(prediction.extrapolated), len(prediction.skipped)
+    return reply
+
+
+def curve(stores: Stores, payload: Payload, name: str) -> Reply:
+    options = CURVE.read(payload.query, values=json_object(payload))[CurveOptions]
+    stored = stores.models.load(name)
+    grid = stored.model.curve(options.smooth, options.at, options.level)
+    return Reply(to_json({"model_id": stored.id, **vars(grid)}))
+
+
+def _length(column: Any) -> int:
+    return len(column.codes if isinstance(column, plm.Text) else column)
+
+
+def _column(table: dict[str, Any], name: str) -> Any:
+    if name not in table:
+        raise plm.columns.unknown_column(name, table)
+    return table[name]

@@ -1,0 +1,82 @@
+"""Settings, read from `PLM_*` variables."""
+
+from functools import cached_property
+from ipaddress import ip_address
+from pathlib import Path
+from typing import Annotated, Literal, Self
+
+from joblib import cpu_count
+from pydantic import BeforeValidator, Field, SecretStr, model_validator
+from pydantic_settings import BaseSettings, NoDecode, SettingsConfigDict
+
+MIB = 2**20
+PATH_PREFIX = r"(/[A-Za-z0-9_~-][A-Za-z0-9._~-]*)*/?"
+
+
+def _split(value: object) -> object:
+    return value.replace(",", " ").split() if isinstance(value, str) else value
+
+
+Keys = Annotated[tuple[SecretStr, ...], NoDecode, BeforeValidator(_split)]
+
+
+def is_loopback(host: str) -> bool:
+    try:
+        return ip_address(host).is_loopback
+    except ValueError:
+        return host == "localhost"
+
+
+class Settings(BaseSettings):
+    model_config = SettingsConfigDict(
+        env_prefix="PLM_", env_ignore_empty=True, hide_input_in_errors=True
+    )
+
+    host: str = "127.0.0.1"
+    port: int = Field(8000, ge=0, le=65535)
+    workers: int = Field(1, ge=1)
+    root_path: str = Field("", pattern=f"^{PATH_PREFIX}$")
+
+    data_dir: Path = Path("data")
+    database_url: SecretStr | None = None
+    storage_url: str | None = None
+
+    api_keys: Keys = ()
+    read_keys: Keys = ()
+    auth: Literal["gateway", "local"] | None = None
+
+    max_body_bytes: int = Field(256 * MIB, ge=1)
+    body_timeout_seconds: float = Field(60, gt=0)
+    time_limit_seconds: float = Field(300, gt=0)
+    pool_size: int | None = Field(None, ge=1)
+    pool_idle_seconds: float = Field(600, gt=0)
+    queue_size: int = Field(32, ge=0)
+    queue_bytes: int = Field(1024 * MIB, ge=1)
+    cache_bytes: int = Field(256 * MIB, ge=1)
+
+    access_log: bool = True
+    tracing: bool = False
+
+    @model_validator(mode="after")
+    def _refuse_local_with_keys(self) -> Self:
+        if self.auth == "local" and self.has_keys:
+            raise ValueError("PLM_AUTH=local means that there are no keys. Unset it, or the keys.")
+        return self
+
+    @property
+    def has_keys(self) -> bool:
+        return bool(self.api_keys or self.read_keys)
+
+    @property
+    def is_exposed(self) -> bool:
+        """Whether other machines could call the service, with nothing to check who they are."""
+        return not (is_loopback(self.host) or self.has_keys or self.auth)
+
+    @cached_property
+    def cpus(self) -> int:
+        """One worker's share of the container's CPU quota."""
+        return max(1, int(cpu_count()) // self.workers)
+
+    @property
+    def processes(self) -> int:
+        return self.pool_size or min(self.cpus, 8)

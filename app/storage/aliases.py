@@ -1,0 +1,103 @@
+"""Names that can be moved from one model to another."""
+
+from dataclasses import dataclass
+
+import sqlalchemy as sa
+from sqlalchemy.dialects import postgresql, sqlite
+
+from app.errors import NotFound, PreconditionFailed
+from app.storage.database import Database
+from app.storage.schema import ALIAS, aliases
+from plm.errors import SpecError, quoted
+
+
+@dataclass(frozen=True)
+class Alias:
+    """`previous_model_id` is where the alias pointed before its last move."""
+
+    name: str
+    model_id: str
+    previous_model_id: str | None
+
+
+def check_alias(name: str) -> None:
+    if not ALIAS.fullmatch(name):
+        raise SpecError(
+            "invalid_alias",
+            f"{quoted(name)} cannot be an alias. Start with a letter, and use at most 100 "
+            "letters, digits, dots, hyphens and underscores.",
+        )
+
+
+def point(
+    connection: sa.Connection, name: str, model_id: str, only_from: list[str] | None = None
+) -> Alias:
+    """Make or move an alias in one statement. With `only_from`, move it only from those models."""
+    move = {
+        "model_id": model_id,
+        # Repeating a move must not forget the model to roll back to.
+        "previous_model_id": sa.case(
+            (aliases.c.model_id == model_id, aliases.c.previous_model_id), else_=aliases.c.model_id
+        ),
+    }
+    statement: sa.Insert | sa.Update
+    if only_from is None:
+        dialect = sqlite if connection.dialect.name == "sqlite" else postgresql
+        insert = dialect.insert(aliases).values(name=name, model_id=model_id)
+        statement = insert.on_conflict_do_update(index_elements=["name"], set_=move)
+    else:
+        statement = aliases.update().where(*_matching(name, only_from)).values(move)
+    row = connection.execute(statement.returning(aliases)).first()
+    if row is None:
+        raise _moved(name)
+    return Alias(*row)
+
+
+class AliasStore:
+    def __init__(self, database: Database) -> None:
+        self._database = database
+
+    def put(self, name: str, model_id: str, only_from: list[str] | None = None) -> Alias:
+        check_alias(name)
+        try:
+            with self._database.transaction() as connection:
+                return point(connection, name, model_id, only_from)
+        except sa.exc.IntegrityError:
+            raise NotFound("model_not_found", f"Model {model_id} was just deleted.") from None
+
+    def get(self, name: str) -> Alias:
+        check_alias(name)
+        with self._database.transaction() as connection:
+            row = connection.execute(aliases.select().where(aliases.c.name == name)).first()
+        if row is None:
+            raise NotFound("alias_not_found", f"There is no alias {quoted(name)}.")
+        return Alias(*row)
+
+    def page(self, after: str | None, limit: int) -> list[Alias]:
+        query = aliases.select().order_by(aliases.c.name).limit(limit)
+        if after is not None:
+            check_alias(after)
+            query = query.where(aliases.c.name > after)
+        with self._database.transaction() as connection:
+            return [Alias(*row) for row in connection.execute(query)]
+
+    def delete(self, name: str, only_from: list[str] | None = None) -> None:
+        self.get(name)
+        with self._database.transaction() as connection:
+            deleted = connection.execute(aliases.delete().where(*_matching(name, only_from)))
+        if only_from is not None and not deleted.rowcount:
+            raise _moved(name)
+
+
+def _matching(name: str, only_from: list[str] | None) -> list[sa.ColumnElement[bool]]:
+    named = aliases.c.name == name
+    if only_from is None or "*" in only_from:
+        return [named]
+    return [named, aliases.c.model_id.in_(only_from)]
+
+
+def _moved(name: str) -> PreconditionFailed:
+    return PreconditionFailed(
+        "alias_moved",
+        f"Alias {quoted(name)} does not point at the model in `If-Match`. Read it again.",
+    )

@@ -1,0 +1,61 @@
+"""A model's file: a versioned dict of built-ins and numeric arrays, written by joblib."""
+
+import hashlib
+import io
+import pickle
+from dataclasses import dataclass
+from typing import Any
+
+import joblib
+from joblib.numpy_pickle import NumpyUnpickler
+
+import plm
+from plm.errors import StateError
+
+FORMAT = 1
+
+_ARRAY_PARTS = {
+    ("joblib.numpy_pickle", "NumpyArrayWrapper"),
+    ("numpy", "dtype"),
+    ("numpy", "ndarray"),
+}
+
+
+@dataclass(frozen=True)
+class Archive:
+    """A model, with its document and its training diagnostics as JSON."""
+
+    model: plm.Model
+    document: bytes
+    diagnostics: bytes
+
+
+class _ArrayUnpickler(NumpyUnpickler):  # type: ignore[misc]
+    def find_class(self, module: str, name: str) -> Any:
+        if (module, name) not in _ARRAY_PARTS:
+            raise pickle.UnpicklingError(f"{module}.{name} is not part of an array")
+        return super().find_class(module, name)
+
+
+def pack(archive: Archive) -> bytes:
+    content = io.BytesIO()
+    parts = {
+        "format": FORMAT,
+        "state": archive.model.to_state(),
+        "document": archive.document,
+        "diagnostics": archive.diagnostics,
+    }
+    joblib.dump(parts, content, protocol=5)
+    return content.getvalue()
+
+
+def unpack(content: bytes, sha256: str) -> Archive:
+    if hashlib.sha256(content).hexdigest() != sha256:
+        raise StateError("model_damaged", "Its file does not match the catalog's checksum.")
+    try:
+        parts = _ArrayUnpickler("", io.BytesIO(content), ensure_native_byte_order=True).load()
+    except pickle.UnpicklingError:
+        raise StateError("model_damaged", "Its file holds more than plain values.") from None
+    if parts["format"] > FORMAT:
+        raise StateError("model_too_new", "Its file was written by a later release.")
+    return Archive(plm.Model.from_state(parts["state"]), parts["document"], parts["diagnostics"])

@@ -1,0 +1,86 @@
+"""Files on disk or in an object store. A file is there whole, or not at all."""
+
+import errno
+import os
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from datetime import timedelta
+from pathlib import Path
+
+from obstore import exceptions
+from obstore.store import LocalStore, ObjectStore, from_url
+
+from app.errors import Unavailable, storage_full
+from app.logs import log
+from app.settings import Settings
+
+
+def open_store(url: str) -> ObjectStore:
+    """A store that gives up within seconds, where the default would retry for minutes."""
+    if url.startswith("file:"):
+        return LocalStore.from_url(url, mkdir=True)
+    return from_url(
+        url,
+        client_options={"connect_timeout": timedelta(seconds=2)},
+        retry_config={"max_retries": 2, "retry_timeout": timedelta(seconds=5)},
+    )
+
+
+@contextmanager
+def storage_errors() -> Iterator[None]:
+    """Turn a store's failures into the service's errors. A missing file is not a failure."""
+    try:
+        yield
+    except FileNotFoundError:
+        raise
+    except (exceptions.BaseError, OSError) as error:
+        log("error", "storage failed", cause=str(error).partition("\n")[0])
+        # obstore gives the operating system's error as text only.
+        if any(os.strerror(code) in str(error) for code in (errno.ENOSPC, errno.EDQUOT)):
+            raise storage_full() from None
+        raise _unavailable() from None
+
+
+def _unavailable() -> Unavailable:
+    return Unavailable("storage_unavailable", "The file store does not answer. Try again shortly.")
+
+
+class Files:
+    def __init__(self, settings: Settings) -> None:
+        self.store: ObjectStore = (
+            open_store(settings.storage_url)
+            if settings.storage_url
+            else LocalStore(settings.data_dir.resolve() / "files", mkdir=True)
+        )
+
+    def put(self, name: str, content: bytes | Path) -> None:
+        """Once this returns, the file survives a power cut."""
+        try:
+            with storage_errors():
+                self.store.put(name, content)
+                self.sync(name)
+        except FileNotFoundError:  # The bucket is missing.
+            raise _unavailable() from None
+
+    def sync(self, name: str) -> None:
+        """Flush a file on disk, and the folders that lead to it, which obstore does not do."""
+        if isinstance(self.store, LocalStore) and self.store.prefix:
+            for path in (Path(name), *Path(name).parents):
+                descriptor = os.open(self.store.prefix / path, os.O_RDONLY)
+                try:
+                    os.fsync(descriptor)
+                finally:
+                    os.close(descriptor)
+
+    def get(self, name: str) -> bytes:
+        with storage_errors():
+            return self.store.get(name).bytes().to_bytes()
+
+    def delete(self, name: str) -> None:
+        with suppress(FileNotFoundError), storage_errors():
+            self.store.delete(name)
+
+    def check(self) -> None:
+        # Listing an empty folder, unlike asking for a missing file, fails if the bucket is gone.
+        with storage_errors():
+            self.store.list_with_delimiter("ready")

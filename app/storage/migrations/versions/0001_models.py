@@ -1,0 +1,35 @@
+"""Models, their tags and aliases."""
+
+import sqlalchemy as sa
+from alembic import op
+
+revision = "0001"
+down_revision = None
+
+
+def upgrade() -> None:
+    op.create_table(
+        "models",
+        sa.Column("id", sa.String, primary_key=True),
+        sa.Column("sha256", sa.String, nullable=False),
+        sa.Column("family", sa.String, nullable=False),
+        sa.Column("method", sa.String, nullable=False),
+        sa.Column("response", sa.String, nullable=False),
+        sa.Column("idempotency_key", sa.String, unique=True),
+        sa.Column("fingerprint", sa.String),
+        sa.Column("listing", sa.Text, nullable=False),
+    )
+    for column in ("family", "method", "response"):
+        op.create_index(f"models_by_{column}", "models", [column, "id"])
+    op.create_table(
+        "tags",
+        sa.Column("tag", sa.String, primary_key=True),
+        sa.Column("model_id", sa.String, primary_key=True, index=True),
+        sa.ForeignKeyConstraint(["model_id"], ["models.id"], ondelete="CASCADE"),
+    )
+    op.create_table(
+        "aliases",
+        sa.Column("name", sa.String, primary_key=True),
+        sa.Column("model_id", sa.String, sa.ForeignKey("models.id"), nullable=False, index=True),
+        sa.Column("previous_model_id", sa.String),
+    )
