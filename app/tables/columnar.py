@@ -1,0 +1,137 @@
+"""Parquet and Arrow, whose unpacked size is checked before anything is unpacked."""
+
+import struct
+from collections.abc import Iterator, Mapping, Sequence
+
+import pyarrow as pa
+
+from app.tables.formats import Content, release
+from app.tables.options import UNPACKED_BYTES, check_size
+from app.tables.table_file import TableFile, check_unpacked, table_of
+from plm.columns import Need
+
+_BATCH_CELLS = 2**21
+_FILE_SIGNATURE = b"ARROW1\0\0"
+
+
+class ParquetFile(TableFile):
+    def __init__(self, source: pa.NativeFile) -> None:
+        import pyarrow.parquet as pq
+
+        self._source = source
+        file = pq.ParquetFile(source)
+        self._metadata, self._schema = file.metadata, file.schema_arrow
+        self.names = self._schema.names
+
+    def read(self, needs: Mapping[int, Need]) -> pa.Table:
+        size = sum(chunk.total_uncompressed_size for chunk in self._chunks(list(needs)))
+        check_unpacked(self._metadata.num_rows * len(needs), size)
+        return super().read(needs)
+
+    def batches(self, positions: Sequence[int]) -> Iterator[pa.Table]:
+        import pyarrow.parquet as pq
+
+        fields = [self._schema.field(position) for position in positions]
+        flat = [field.name for field in fields if not field.type.num_fields]
+        # Read as a dictionary, a long text that many rows repeat is held once.
+        deltas = {
+            chunk.path_in_schema
+            for chunk in self._chunks(positions)
+            if any(encoding.endswith("BYTE_ARRAY") for encoding in chunk.encodings)
+        }
+        file = pq.ParquetFile(
+            self._source,
+            metadata=self._metadata,
+            read_dictionary=[name for name in flat if name not in deltas],
+            buffer_size=2**20,
+            pre_buffer=False,
+        )
+        rows = 1024 if deltas else _BATCH_CELLS // len(fields) + 1
+        if not (flat and self._metadata.num_rows):
+            yield pa.schema(fields).empty_table()
+            return
+        for batch in file.iter_batches(rows, columns=flat):
+            columns = [
+                pa.nulls(len(batch), field.type) if field.type.num_fields else batch[field.name]
+                for field in fields
+            ]
+            yield table_of(columns)
+
+    def is_categorical(self, position: int) -> bool:
+        return bool(pa.types.is_dictionary(self._schema.types[position]))
+
+    def _chunks(self, positions: Sequence[int]) -> Iterator["pa.parquet.ColumnChunkMetaData"]:
+        names = {self.names[position] for position in positions}
+        leaves = [i for i, leaf in enumerate(self._metadata.schema) if leaf.path in names]
+        for group in map(self._metadata.row_group, range(self._metadata.num_row_groups)):
+            yield from map(group.column, leaves)
+
+
+class ArrowFile(TableFile):
+    def __init__(self, content: Content) -> None:
+        self._content = content
+        self._schema = pa.ipc.open_stream(_stream(content)).schema
+        self.names = self._schema.names
+
+    def read(self, needs: Mapping[int, Need]) -> pa.Table:
+        check_unpacked(0, sum(unpacked_sizes(self._content)))
+        return super().read(needs)
+
+    def batches(self, positions: Sequence[int]) -> Iterator[pa.Table]:
+        largest = max(unpacked_sizes(self._content), default=0)
+        check_size(largest, UNPACKED_BYTES, "bytes in one batch when unpacked")
+        is_empty = True
+        for batch in pa.ipc.open_stream(_stream(self._content)):
+            table = table_of([batch.column(position) for position in positions])
+            # The buffers are the caller's own bytes, and Arrow trusts their offsets.
+            table.validate(full=True)
+            is_empty = False
+            yield table
+            release(self._content)
+        if is_empty:
+            yield self._schema.empty_table().select(positions)
+
+    def is_categorical(self, position: int) -> bool:
+        return bool(pa.types.is_dictionary(self._schema.types[position]))
+
+
+def _stream(content: Content) -> pa.Buffer:
+    """Arrow's file format is its stream format between a signature and a footer."""
+    is_file = content[: len(_FILE_SIGNATURE)] == _FILE_SIGNATURE
+    return pa.py_buffer(content)[content.find(b"\xff" * 4, 0, 128) if is_file else 0 :]
+
+
+def unpacked_sizes(content: Content) -> Iterator[int]:
+    """The size that each compressed batch of an Arrow stream declares.
+
+    pyarrow allocates that much without asking, and shows it nowhere, so it is read from the
+    message's flatbuffer (Arrow's format/Message.fbs).
+    """
+    for message in pa.ipc.MessageReader.open_stream(_stream(content)):
+        if message.type == "schema":
+            continue
+        metadata = message.metadata.to_pybytes()
+        batch = _child(metadata, _follow(metadata, 0), slot=2)
+        if message.type == "dictionary":
+            batch = _child(metadata, batch, slot=1)
+        if not _child(metadata, batch, slot=3):
+            continue
+        buffers = _child(metadata, batch, slot=2)
+        (count,) = struct.unpack_from("<I", metadata, buffers)
+        spans = struct.iter_unpack("<qq", metadata[buffers + 4 : buffers + 4 + 16 * count])
+        body = message.body
+        release(content)
+        yield sum(max(*struct.unpack_from("<q", body, at), size) for at, size in spans if size)
+
+
+def _follow(flatbuffer: bytes, position: int) -> int:
+    return position + int(struct.unpack_from("<I", flatbuffer, position)[0])
+
+
+def _child(flatbuffer: bytes, table: int, slot: int) -> int:
+    """Where a table's field points, or 0 if it is absent."""
+    index = table - struct.unpack_from("<i", flatbuffer, table)[0]
+    (length,) = struct.unpack_from("<H", flatbuffer, index)
+    entry = 4 + 2 * slot
+    offset = struct.unpack_from("<H", flatbuffer, index + entry)[0] if entry < length else 0
+    return _follow(flatbuffer, table + offset) if offset else 0

@@ -1,0 +1,183 @@
+"""CSV and TSV. pyarrow reads regular stretches of rows, and the csv module untidy ones."""
+
+import csv
+import re
+from collections.abc import Collection, Iterator, Mapping, Sequence
+from functools import reduce
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+import pyarrow.csv
+
+from app.tables.dialect import LINE, find_dialect
+from app.tables.encoding import as_utf8
+from app.tables.formats import Content, release
+from app.tables.layout import filled
+from app.tables.notation import POINT, proven_marks
+from app.tables.options import ReadOptions
+from app.tables.table_file import TableFile, check_unpacked, table_of
+from plm.columns import MISSING, Need
+from plm.errors import DataError, quoted
+
+_STRETCH_BYTES = 2**23
+_LAST_LINE_BYTES = 2**16
+
+
+class CsvFile(TableFile):
+    def __init__(
+        self, content: Content, wanted: Collection[str], options: ReadOptions, every_row: bool
+    ) -> None:
+        self._content = as_utf8(content, options.encoding)
+        self._dialect = dialect = find_dialect(self._content, wanted, options)
+        self._every_row = every_row
+        self.names = dialect.names
+        if options.decimal:
+            self.marks = frozenset(options.decimal)
+        elif dialect.separator != ",":
+            unproven = frozenset() if dialect.separator == ";" else POINT
+            self.marks = proven_marks(dialect.first_rows) or unproven
+
+    def read(self, needs: Mapping[int, Need]) -> pa.Table:
+        start, end = self._dialect.start, self._dialect.end
+        # A cell takes a byte at least, so only a very large file has to be counted.
+        if end - start > 2**26:
+            check_unpacked(self._count_lines(start, end) * len(needs), 0)
+        types = {position: self._type(position, need) for position, need in needs.items()}
+        table = self._regular(start, end, types)
+        return super().read(needs) if table is None else table
+
+    def batches(self, positions: Sequence[int]) -> Iterator[pa.Table]:
+        start, line = self._dialect.start, self._dialect.first_line
+        types = dict.fromkeys(positions, pa.string())
+        while True:
+            last = LINE.search(self._content, start + _STRETCH_BYTES, self._dialect.end)
+            end = last.end() if last else self._dialect.end
+            table = self._regular(start, end, types)
+            if table is None:
+                table, end = self._untidy(start, end, line, positions)
+            yield table
+            line += self._count_lines(start, end)
+            release(self._content)
+            if (start := end) >= self._dialect.end:
+                return
+
+    def _type(self, position: int, need: Need) -> pa.DataType:
+        """Floats where the first rows show plain numbers, which spares a pass over the text."""
+        rows = self._dialect.first_rows
+        cells = {row[position].strip() for row in rows if position < len(row)} - MISSING
+        if need in ("category", "date", "time") or not self.marks:
+            return pa.string()
+        plain = re.compile(rf"-?(0|[1-9]\d*)([{max(self.marks)}]\d+)?([eE][-+]?\d+)?")
+        # Digits of one width may be codes, with a leading zero further down.
+        widths = {len(cell) if cell.isdigit() else 1 for cell in cells}
+        may_be_codes = need == "any" and len(widths) <= 1 and widths != {1}
+        return (
+            pa.float64() if all(map(plain.fullmatch, cells)) and not may_be_codes else pa.string()
+        )
+
+    def _regular(self, start: int, end: int, types: Mapping[int, pa.DataType]) -> pa.Table | None:
+        """The rows between two offsets, if each is one whole line with something in it."""
+        if self._dialect.padded:
+            return None
+        try:
+            table = pyarrow.csv.read_csv(
+                pa.BufferReader(pa.py_buffer(self._content)[start:end]),
+                pyarrow.csv.ReadOptions(
+                    column_names=list(map(str, range(len(self.names)))),
+                    use_threads=end - start > 2**20,
+                ),
+                pyarrow.csv.ParseOptions(
+                    delimiter=self._dialect.separator, ignore_empty_lines=len(self.names) > 1
+                ),
+                pyarrow.csv.ConvertOptions(
+                    include_columns=list(map(str, types)),
+                    column_types={str(position): kind for position, kind in types.items()},
+                    null_values=list(MISSING),
+                    decimal_point=max(self.marks, default="."),
+                ),
+            )
+        except pa.ArrowInvalid:
+            return None
+        if self._content.find(b'"', start, end) >= 0:
+            last_line = self._content[max(start, end - _LAST_LINE_BYTES) : end].splitlines()[-1]
+            if last_line.count(b'"') % 2 or table.num_rows != self._count_lines(start, end):
+                return None
+        if not self._every_row and _may_have_empty_rows(table):
+            return None
+        return table_of(table.columns)
+
+    def _untidy(
+        self, start: int, end: int, first_line: int, positions: Sequence[int]
+    ) -> tuple[pa.Table, int]:
+        """The rows from `start` to the first that reaches `end`, and the offset after them."""
+        offset, line = start, first_line
+
+        def lines() -> Iterator[str]:
+            nonlocal offset
+            for match in LINE.finditer(self._content, start, self._dialect.end):
+                offset = match.end()
+                yield match[0].decode(errors="replace")
+
+        reader = csv.reader(
+            lines(), delimiter=self._dialect.separator, skipinitialspace=True, strict=True
+        )
+        rows = []
+        try:
+            for row in reader:
+                if cells := self._aligned(row, line):
+                    rows.append([cells[position] for position in positions])
+                line = first_line + reader.line_num
+                if offset >= end:
+                    break
+        except csv.Error:
+            raise DataError(
+                "malformed_csv",
+                f"Line {line} opens a quote that is not closed at the end of its cell. "
+                'Close it, and write a quote inside a quoted cell as "".',
+            ) from None
+        columns = zip(*rows, strict=True) if rows else [() for _ in positions]
+        return table_of([pa.array(column, pa.string()) for column in columns]), offset
+
+    def _aligned(self, row: list[str], line: int) -> list[str] | None:
+        """One cell for each name, or `None` for a line that is no row of the table."""
+        width = len(self.names)
+        if not "".join(row).strip():
+            return [""] * width if self._every_row and (len(row) > 1 or width == 1) else None
+        if len(row) == width:
+            return row
+        if row[0].startswith("#"):
+            return None
+        if filled(row[width:]) or filled(self.names[len(row) :]):
+            raise DataError(
+                "ragged_rows",
+                f"Line {line} has {len(row)} cells and the header has {width}: "
+                f"{quoted(self._dialect.separator.join(row))}. Give every line the same number, "
+                f"put quotes round a cell that holds {quoted(self._dialect.separator)}, "
+                "or set `separator`.",
+            )
+        return row + [""] * (width - len(row))
+
+    def _count_lines(self, start: int, end: int) -> int:
+        if start == end:
+            return 0
+        newline = ord("\n" if self._content.find(b"\n", start, end) >= 0 else "\r")
+        data = np.frombuffer(self._content, np.uint8, end - start, start)
+        blocks = (data[at : at + 2**18] for at in range(0, len(data), 2**18))
+        ends = sum(int(np.count_nonzero(block == newline)) for block in blocks)
+        return ends + int(data[-1] != newline)
+
+
+def _may_have_empty_rows(table: pa.Table) -> bool:
+    numbers = [column for column in table.columns if column.type != pa.string()]
+    if not all(column.null_count for column in numbers):
+        return False
+    masks = []
+    for column in table.columns:
+        is_text = column.type == pa.string()
+        masks.append(
+            pc.equal(pc.ascii_trim_whitespace(column), "") if is_text else column.is_null()
+        )
+        if not pc.any(masks[-1]).as_py():
+            return False
+    return bool(pc.any(reduce(pc.and_, masks)).as_py())

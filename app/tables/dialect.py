@@ -1,0 +1,116 @@
+"""Where a CSV file's table starts and ends, and what parts its cells."""
+
+import csv
+import re
+from collections.abc import Collection
+from dataclasses import dataclass
+from itertools import islice
+from statistics import mode
+
+from app.tables.formats import Content
+from app.tables.layout import HEAD_ROWS, filled, find_end, find_header, is_empty, is_word
+from app.tables.options import COLUMNS, ReadOptions, check_size
+from plm.errors import DataError
+
+LINE = re.compile(rb"[^\r\n]*(?:\r\n?|\n)|[^\r\n]+")
+_SEPARATORS = ",;\t| "
+_SEPARATOR_NAMES = {"semicolon": ";", "tab": "\t", "space": " "}
+_BOM = b"\xef\xbb\xbf"
+_HEAD_BYTES = 2**21
+_TAIL_BYTES = 2**16
+
+# The request's own limit bounds a cell; the module's default of 128 KiB would refuse long notes.
+csv.field_size_limit(2**30)
+
+
+@dataclass(frozen=True)
+class Dialect:
+    """The rows of data lie between the bytes `start` and `end`, each with a cell for each name."""
+
+    separator: str
+    names: list[str]
+    start: int
+    end: int
+    first_line: int
+    first_rows: list[list[str]]
+    padded: bool
+    """Spaces stand between a separator and a quote, which pyarrow does not allow for."""
+
+
+@dataclass(frozen=True)
+class _Trial:
+    """The first lines under one separator."""
+
+    separator: str
+    header: list[str]
+    header_lines: int
+    rows: list[list[str]]
+    rank: tuple[int, bool, int, int]
+
+
+def find_dialect(content: Content, wanted: Collection[str], options: ReadOptions) -> Dialect:
+    opening = len(_BOM) if content[: len(_BOM)] == _BOM else 0
+    found = LINE.finditer(content, opening, opening + _HEAD_BYTES)
+    ends = [opening, *(line.end() for line in islice(found, HEAD_ROWS))]
+    lines = [line.decode(errors="replace") for line in content[opening : ends[-1]].splitlines(True)]
+    head = "".join(lines)
+    if not head.strip():
+        raise DataError("empty_table", "The file is empty. Send a header and at least one row.")
+    if options.separator:
+        separators = [_SEPARATOR_NAMES.get(options.separator, options.separator)]
+    else:
+        # A lone column of decimal commas needs a separator that is not in the file.
+        separators = [each for each in _SEPARATORS if each in head or each in ",;"]
+    best = max((_try(each, lines, wanted) for each in separators), key=lambda trial: trial.rank)
+    start = ends[best.header_lines]
+    names = _names(best, lines[best.header_lines :])
+    end = _find_end(content, start, best, len(names))
+    padded = best.separator != " " and f'{best.separator} "' in head
+    return Dialect(best.separator, names, start, end, best.header_lines + 1, best.rows, padded)
+
+
+def _try(separator: str, lines: list[str], wanted: Collection[str]) -> _Trial:
+    reader = csv.reader(lines, delimiter=separator, skipinitialspace=True)
+    rows, line_counts = zip(*((row, reader.line_num) for row in reader), strict=True)
+    if separator != " ":
+        check_size(len(rows[0]), COLUMNS, "columns")
+    index, found = find_header(rows, wanted)
+    header, below = rows[index], [row for row in rows[index + 1 :] if filled(row)]
+    aligned = sum(len(row) == len(header) for row in below)
+    nearly_aligned = sum(len(row) > 1 and abs(len(row) - len(header)) <= 1 for row in below)
+    is_table = len(header) > 1 and 2 * nearly_aligned >= len(below)
+    # Spaces part the words of any text, so they win only by finding more of the names.
+    is_likely = is_table and (separator != " " or '" "' in lines[line_counts[index] - 1])
+    rank = (found, is_likely, aligned, len(header) if is_likely else 0)
+    return _Trial(separator, header, line_counts[index], below, rank)
+
+
+def _names(trial: _Trial, lines: list[str]) -> list[str]:
+    """The header, widened or narrowed to the rows where the cells in question have no name."""
+    header, rows = trial.header, trial.rows
+    width = mode(map(len, rows)) if rows else len(header)
+    if width <= len(header):
+        return header if filled(header[width:]) else header[:width]
+    if all(is_empty(cell) for row in rows for cell in row[len(header) :]):
+        return header + [""] * (width - len(header))
+    # R's write.table gives its row names no heading.
+    labels = [row[0] for row in rows]
+    is_counted = len(rows) > 2 and labels == [str(row + 1) for row in range(len(rows))]
+    is_quoted = lines[0].startswith('"') and len(set(labels)) == len(labels)
+    is_row_names = is_counted or (is_quoted and all(map(is_word, header)))
+    return ["", *header] if width == len(header) + 1 and is_row_names else header
+
+
+def _find_end(content: Content, start: int, trial: _Trial, width: int) -> int:
+    first = max(start, len(content) - _TAIL_BYTES)
+    lines = content[first:].splitlines(keepends=True)[int(first > start) :][-HEAD_ROWS:]
+    # A line with an odd quote belongs to a cell of several lines.
+    lines = lines[max((i + 1 for i, line in enumerate(lines) if line.count(b'"') % 2), default=0) :]
+    rows = [
+        next(csv.reader([line.decode(errors="replace")], delimiter=trial.separator))
+        for line in lines
+    ]
+    kept = find_end(rows, trial.rows, width)
+    while kept and not lines[kept - 1].strip(b" \r\n\x1a"):
+        kept -= 1
+    return len(content) - sum(map(len, lines[kept:]))

@@ -1,0 +1,108 @@
+"""Which format a file is in. Its first bytes count for more than its name or media type."""
+
+import mmap
+from pathlib import PurePath
+from typing import Literal
+
+from plm.errors import DataError, PlmError, quoted
+
+Content = bytes | mmap.mmap
+Format = Literal["CSV", "JSON", "xlsx", "Parquet", "Arrow"]
+
+CSV = "text/csv"
+PARQUET = "application/vnd.apache.parquet"
+ARROW = "application/vnd.apache.arrow.stream"
+XLSX = "application/vnd.openxmlformats-officedocument.spreadsheetml.sheet"
+
+MEDIA_TYPES: dict[str, Format] = {
+    CSV: "CSV",
+    "text/tab-separated-values": "CSV",
+    XLSX: "xlsx",
+    PARQUET: "Parquet",
+    ARROW: "Arrow",
+    "application/vnd.apache.arrow.file": "Arrow",
+}
+"""The media types of table files."""
+
+ANSWER_TYPES = (CSV, ARROW, PARQUET)
+"""The media types that predictions can be written in."""
+
+_DECLARED: dict[str, Format] = MEDIA_TYPES | {
+    "application/json": "JSON",
+    ".json": "JSON",
+    ".csv": "CSV",
+    ".tsv": "CSV",
+    ".xlsx": "xlsx",
+    ".parquet": "Parquet",
+    ".arrow": "Arrow",
+    ".feather": "Arrow",
+}
+# Windows labels every .csv file as Excel's.
+_NONCOMMITTAL = {
+    "",
+    "application/octet-stream",
+    "application/vnd.ms-excel",
+    "application/csv",
+    "application/x-csv",
+    "text/plain",
+    "text/tsv",
+    "text/x-csv",
+    "text/comma-separated-values",
+}
+_SIGNATURES: dict[bytes, Format] = {
+    b"PK\x03\x04": "xlsx",
+    b"PAR1\x15": "Parquet",
+    b"ARROW1\0": "Arrow",
+    b"\xff\xff\xff\xff": "Arrow",
+}
+_FOREIGN_SIGNATURES = {
+    b"\xd0\xcf\x11\xe0": "an old .xls workbook, or one with a password",
+    b"\x1f\x8b": "compressed with gzip",
+    b"%PDF": "a PDF",
+    b"\x89PNG": "a picture",
+    b"\xff\xd8\xff": "a picture",
+}
+
+
+class UnsupportedFormat(PlmError):
+    """The file is in no format that holds a table."""
+
+
+def identify(content: Content, media_type: str | None, filename: str | None) -> Format:
+    opening = content[:64]
+    if not opening:
+        raise DataError("empty_table", "The file is empty. Send a header and at least one row.")
+    for signature, file_format in _SIGNATURES.items():
+        if opening.startswith(signature):
+            return file_format
+    for signature, description in _FOREIGN_SIGNATURES.items():
+        if opening.startswith(signature):
+            raise unsupported(description)
+    label = (media_type or "").partition(";")[0].strip().lower()
+    if label not in _DECLARED and label not in _NONCOMMITTAL:
+        raise unsupported(f"labelled {quoted(label)}")
+    declared = _DECLARED.get(label) or _DECLARED.get(PurePath(filename or "").suffix.lower())
+    bare = opening.translate(None, b" \t\r\n\0\xef\xbb\xbf\xfe\xff")
+    return declared or ("JSON" if bare.startswith((b'{"', b"[{")) else "CSV")
+
+
+def release(content: Content) -> None:
+    """Hand back a mapped file's pages, so that memory does not grow with the file."""
+    if isinstance(content, mmap.mmap) and hasattr(mmap, "MADV_DONTNEED"):
+        content.madvise(mmap.MADV_DONTNEED)
+
+
+def unsupported(description: str) -> UnsupportedFormat:
+    return UnsupportedFormat(
+        "unsupported_media_type",
+        f"The file is {description}. Send CSV ({CSV}), xlsx, Parquet ({PARQUET}), "
+        f"Arrow ({ARROW}) or JSON.",
+    )
+
+
+def unreadable(file_format: Format, cause: object) -> DataError:
+    return DataError(
+        "unreadable_table",
+        f"The file cannot be read as {file_format}: {quoted(cause, 200)}. "
+        "Check that it is whole, or save it again.",
+    )

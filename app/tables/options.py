@@ -1,0 +1,60 @@
+"""What a caller may say about a file, and how large a table may be."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+from plm.errors import LimitError, SpecError
+from plm.options import given, option
+
+COLUMNS = 20_000
+CELLS = 100_000_000
+"""Rows times the columns that the model uses."""
+UNPACKED_BYTES = 2**30
+"""Size after decompression."""
+SHEET_CELLS = 20_000_000
+"""The rectangle round a sheet's cells, used or not."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class ReadOptions:
+    """How to read a table. Each is needed only where the file itself does not settle it."""
+
+    sheet: str | int | None = option(
+        "A workbook's sheet, by name or counted from 1. By default the first that has the columns."
+    )
+    separator: Literal[",", ";", "|", "semicolon", "tab", "space"] | None = option(
+        "What parts the cells of a CSV file."
+    )
+    decimal: Literal[".", ","] | None = option(
+        "The decimal mark, which settles whether `1,234` is 1234 or 1.234."
+    )
+    date_order: Literal["dmy", "mdy", "ymd"] | None = option(
+        "The order of day, month and year, which settles dates such as `01/02/2024`."
+    )
+    encoding: Literal["utf-8", "utf-16", "gb18030", "cp1252"] | None = option(
+        "The text encoding of a CSV file."
+    )
+
+
+_ONLY_FOR = {"sheet": "xlsx", "separator": "CSV", "encoding": "CSV"}
+
+
+def refuse_idle_options(options: ReadOptions, file_format: str) -> None:
+    if options.sheet is None and not options.separator and not options.encoding:
+        return
+    for name in given(options):
+        if _ONLY_FOR.get(name, file_format) != file_format:
+            raise SpecError(
+                "conflicting_options",
+                f"`{name}` applies to {_ONLY_FOR[name]} files, and this table is {file_format}. "
+                "Leave it out.",
+            )
+
+
+def check_size(count: int, limit: int, what: str) -> None:
+    if count > limit:
+        raise LimitError(
+            "table_too_large",
+            f"The table has at least {count:,} {what}, and the limit is {limit:,}. "
+            "Send less, or upload a long table to /datasets as CSV or Parquet.",
+        )

@@ -1,0 +1,151 @@
+"""Excel workbooks."""
+
+import io
+import re
+import zipfile
+import zlib
+from collections.abc import Collection, Iterator, Sequence
+from itertools import islice
+from typing import Any
+
+import pyarrow as pa
+from python_calamine import (
+    CalamineError,
+    CalamineSheet,
+    CalamineWorkbook,
+    CellError,
+    SheetTypeEnum,
+    SheetVisibleEnum,
+)
+
+from app.tables.cells import to_array
+from app.tables.formats import Content, unreadable, unsupported
+from app.tables.layout import HEAD_ROWS, find_end, find_header, is_empty, name_of
+from app.tables.notation import POINT, proven_marks
+from app.tables.options import SHEET_CELLS, UNPACKED_BYTES, ReadOptions, check_size
+from app.tables.table_file import TableFile, table_of
+from plm.errors import DataError, quoted, suggestion
+
+_BLOCK_BYTES = 2**22
+_COLUMN_LETTERS = re.compile(rb""" r=["']([A-Za-z]{1,8})\d""")
+_ROW_NUMBERS = re.compile(rb"""row r=["'](\d{1,12})""")
+_SHARED_CELL = re.compile(rb"""t=["']s["'][^>]*>\s*<(?:\w+:)?v>(\d{1,12})""")
+_SHARED_END = re.compile(rb"</(?:\w+:)?si>|<(?:\w+:)?si/>")
+
+
+class Workbook(TableFile):
+    def __init__(
+        self, content: Content, wanted: Collection[str], options: ReadOptions, every_row: bool
+    ) -> None:
+        self._options, self._every_row = options, every_row
+        try:
+            _check_unpacked_size(zipfile.ZipFile(io.BytesIO(content)))
+            book = CalamineWorkbook.from_filelike(io.BytesIO(content))
+            self._sheet, head, self._header = _choose_sheet(book, wanted, options.sheet)
+        except (CalamineError, zipfile.BadZipFile, zlib.error, EOFError, RuntimeError) as error:
+            raise unreadable("xlsx", error) from None
+        self.names = [name_of(cell) for cell in head[self._header]]
+        self._first_rows = head[self._header + 1 :]
+        self.marks = proven_marks(self._first_rows) or POINT
+
+    def batches(self, positions: Sequence[int]) -> Iterator[pa.Table]:
+        rows, tail = [], []
+        for row in islice(_rows(self._sheet), self._header + 1, None):
+            is_kept = self._every_row or not all(map(is_empty, row))
+            if is_kept:
+                rows.append([row[position] for position in positions])
+            tail.append((row, is_kept))
+            del tail[:-HEAD_ROWS]
+        end = find_end([row for row, _ in tail], self._first_rows, len(self.names))
+        del rows[len(rows) - sum(is_kept for _, is_kept in tail[end:]) :]
+        columns = zip(*rows, strict=True) if rows else [() for _ in positions]
+        yield table_of([to_array(column, self._options) for column in columns])
+
+
+def _choose_sheet(
+    book: CalamineWorkbook, wanted: Collection[str], choice: str | int | None
+) -> tuple[CalamineSheet, list[list[Any]], int]:
+    """The first sheet with the most wanted columns, its first rows, and its header's index."""
+    best, best_rank = None, (-1, False)
+    for name in _candidates(book, choice):
+        sheet = book.get_sheet_by_name(name, load_merged_cells=True)
+        if not sheet.width:
+            continue
+        head = list(islice(_rows(sheet), HEAD_ROWS))
+        header, found = find_header(head, wanted)
+        rank = (found, sheet.width > 1 and sheet.height > 1)
+        if rank > best_rank:
+            best, best_rank = (sheet, head, header), rank
+        if rank == (len(wanted), True):
+            break
+    if best is None:
+        raise DataError("empty_table", "The sheet is empty. Send a header and at least one row.")
+    return best
+
+
+def _candidates(book: CalamineWorkbook, choice: str | int | None) -> list[str]:
+    names = book.sheet_names
+    if choice is None:
+        sheets = [each for each in book.sheets_metadata if each.typ == SheetTypeEnum.WorkSheet]
+        return [each.name for each in sheets if each.visible == SheetVisibleEnum.Visible]
+    known = {str(number): name for number, name in enumerate(names, 1)} | {n: n for n in names}
+    if str(choice) not in known:
+        raise DataError(
+            "unknown_sheet",
+            f"The workbook has no sheet {quoted(choice)}. {suggestion(str(choice), names)}",
+        )
+    return [known[str(choice)]]
+
+
+def _rows(sheet: CalamineSheet) -> Iterator[list[Any]]:
+    """Rows from the top of the sheet. A cell merged downwards counts in each of its rows."""
+    left = (sheet.start or (0, 0))[1]
+    merges: dict[int, list[tuple[int, int]]] = {}
+    for (top, column), (bottom, right) in sheet.merged_cell_ranges:
+        if column == right and 0 <= column - left < sheet.width:
+            merges.setdefault(top, []).append((column - left, bottom))
+    carried: dict[int, tuple[int, Any]] = {}
+    for index, cells in enumerate(sheet.iter_rows(preserve_errors=True, empty_as_none=True)):
+        row: list[Any] = cells
+        if CellError in map(type, row):
+            row = [cell.value if isinstance(cell, CellError) else cell for cell in row]
+        for column, bottom in merges.get(index, ()):
+            carried[column] = (bottom, row[column])
+        for column, (bottom, value) in carried.items():
+            if index <= bottom:
+                row[column] = value
+        yield row
+
+
+def _check_unpacked_size(archive: zipfile.ZipFile) -> None:
+    """calamine fills the whole rectangle round a sheet's cells, with a copy of each text."""
+    parts = archive.infolist()
+    if not any(part.filename.lower() == "xl/workbook.xml" for part in parts):
+        raise unsupported("a zip archive, but no xlsx workbook")
+    check_size(sum(part.file_size for part in parts), UNPACKED_BYTES // 2, "bytes when unpacked")
+    text_sizes = [
+        len(text)
+        for part in parts
+        if part.filename.lower().endswith("sharedstrings.xml")
+        for text in _SHARED_END.split(archive.read(part))
+    ]
+    longest = max(text_sizes, default=0)
+    for part in parts:
+        if "worksheets/" not in part.filename.lower():
+            continue
+        # A cell takes at least 20 bytes of XML.
+        may_swell = longest * part.file_size // 20 > UNPACKED_BYTES
+        height = width = size = 0
+        with archive.open(part) as file:
+            while block := file.read(_BLOCK_BYTES):
+                height = max([height, *map(int, _ROW_NUMBERS.findall(block))])
+                width = max([width, *map(_column_number, set(_COLUMN_LETTERS.findall(block)))])
+                check_size(height * width, SHEET_CELLS, "cells in the rectangle round a sheet")
+                for index in map(int, _SHARED_CELL.findall(block) if may_swell else ()):
+                    size += text_sizes[index] if index < len(text_sizes) else 0
+                check_size(size, UNPACKED_BYTES, "bytes when unpacked")
+
+
+def _column_number(letters: bytes) -> int:
+    digits = reversed(letters.upper())
+    return sum((letter - ord("A") + 1) * 26**power for power, letter in enumerate(digits))

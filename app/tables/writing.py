@@ -1,0 +1,94 @@
+"""Predictions as CSV, Arrow or Parquet: one row for each input row."""
+
+import re
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from app.tables.formats import ARROW, CSV
+from plm.columns import Text, label_of
+from plm.errors import SpecError, quoted
+from plm.results import Prediction
+
+_FORMULA = r"^\s*[-+=@]|^[\t\r]"
+_NUMBER = r"^[-+]?(\d+[.,]?\d*|[.,]\d+)([eE][-+]?\d+)?$"
+
+
+def write(prediction: Prediction, keys: Mapping[str, Any], media_type: str) -> bytes:
+    answers = _answers(prediction)
+    for name in keys.keys() & answers.keys():
+        raise SpecError(
+            "invalid_option",
+            f"The key column {quoted(name)} has the name of a column of the answer. Rename it.",
+        )
+    table = pa.table({name: _to_arrow(column) for name, column in keys.items()} | answers)
+    sink = pa.BufferOutputStream()
+    if media_type == CSV:
+        from pyarrow import csv
+
+        csv.write_csv(_safe_in_spreadsheets(table), sink)
+    elif media_type == ARROW:
+        with pa.ipc.new_stream(sink, table.schema) as writer:
+            writer.write_table(table)
+    else:
+        from pyarrow import parquet
+
+        parquet.write_table(table, sink, use_dictionary=False)
+    return bytes(sink.getvalue().to_pybytes())
+
+
+def _answers(prediction: Prediction) -> dict[str, pa.Array]:
+    columns = {"predictions": prediction.predictions}
+    if prediction.lower is not None and prediction.upper is not None:
+        columns |= {"lower": prediction.lower, "upper": prediction.upper}
+    for label, values in (prediction.probabilities or {}).items():
+        columns[f"probabilities[{label}]"] = values
+    for term, values in (prediction.terms or {}).items():
+        columns[f"terms[{term}]"] = values
+    rows = len(prediction.predictions)
+    columns["extrapolated"] = np.zeros(rows, dtype=bool)
+    columns["extrapolated"][prediction.extrapolated] = True
+    reasons = {skipped.row: skipped.reason for skipped in prediction.skipped}
+    skipped = pa.array(map(reasons.get, range(rows)), pa.string()) if reasons else None
+    arrays = {name: _to_arrow(values) for name, values in columns.items()}
+    return arrays | {"skipped": skipped or pa.nulls(rows, pa.string())}
+
+
+def _to_arrow(column: Any) -> pa.Array:
+    if isinstance(column, Text):
+        labels = pa.array(column.labels, pa.string())
+        return labels.take(pa.array(column.codes, mask=column.codes < 0))
+    if isinstance(column, np.ndarray) and column.dtype.kind == "f":
+        is_gap = np.isnan(column)
+        return pa.array(column, mask=is_gap if is_gap.any() else None)
+    if isinstance(column, np.ndarray) and column.dtype.kind != "O":
+        return pa.array(column)
+    kinds = set(map(type, column)) - {type(None)}
+    if kinds in ({bool}, {float}, {int, float}, {int}):
+        try:
+            return pa.array(column)
+        except (OverflowError, pa.ArrowInvalid):
+            pass
+    texts = [None if cell is None else label_of(cell).encode(errors="replace") for cell in column]
+    return pa.array(texts, pa.string())
+
+
+def _safe_in_spreadsheets(table: pa.Table) -> pa.Table:
+    """An apostrophe before text that a spreadsheet would run as a formula (OWASP's advice)."""
+    columns = [
+        _defused(column) if column.type == pa.string() else column for column in table.columns
+    ]
+    names = [f"'{name}" if re.match(_FORMULA, name) else name for name in table.column_names]
+    return pa.table(columns, names=names)
+
+
+def _defused(texts: pa.ChunkedArray) -> pa.ChunkedArray:
+    if texts.null_count == len(texts):
+        return texts
+    runs = pc.and_not(
+        pc.match_substring_regex(texts, _FORMULA), pc.match_substring_regex(texts, _NUMBER)
+    )
+    return pc.if_else(runs, pc.binary_join_element_wise("'", texts, ""), texts)
