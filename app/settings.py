@@ -3,10 +3,10 @@
 from functools import cached_property
 from ipaddress import ip_address
 from pathlib import Path
-from typing import Annotated, Literal, Self
+from typing import Annotated, Literal
 
 from joblib import cpu_count
-from pydantic import BeforeValidator, Field, SecretStr, model_validator
+from pydantic import BeforeValidator, Field, SecretStr
 from pydantic_settings import BaseSettings, NoDecode, SettingsConfigDict
 
 MIB = 2**20
@@ -56,12 +56,6 @@ class Settings(BaseSettings):
 
     access_log: bool = True
     tracing: bool = False
-
-    @model_validator(mode="after")
-    def _refuse_local_with_keys(self) -> Self:
-        if self.auth == "local" and self.has_keys:
-            raise ValueError("PLM_AUTH=local means that there are no keys. Unset it, or the keys.")
-        return self
 
     @property
     def has_keys(self) -> bool:

@@ -158,11 +158,7 @@ class _Components:
             parts = _object({"data": _BINARY} | self._text_options(form), form.required)
             content[JSON]["schema"] = self._named(f"{name}Request", whole)
             content[MULTIPART] = {"schema": self._named(f"{name}Form", parts)}
-            content |= {
-                media_type: {"schema": _BINARY}
-                for media_type in tables.MEDIA_TYPES
-                if media_type != JSON
-            }
+            content |= {media_type: {"schema": _BINARY} for media_type in tables.MEDIA_TYPES}
         elif isinstance(form, Form):
             whole = _object(self._options(form), form.required)
             content[JSON]["schema"] = self._named(f"{name}Request", whole)

@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 
 from app.inference.protocol import Tensor
+from plm.columns import label_of
 from plm.errors import DataError, listed, quoted
 
 _NUMERIC = {
@@ -77,7 +78,7 @@ def write_column(name: str, column: np.ndarray, as_binary: bool) -> tuple[dict[s
     tensor = {"name": name, "datatype": datatype, "shape": [len(column)]}
     values: Any = column
     if datatype == "BYTES":
-        values = ["" if label is None else str(label) for label in column]
+        values = ["" if label is None else label_of(label) for label in column]
     if not as_binary:
         return tensor | {"data": values}, b""
     if datatype == "BYTES":

@@ -50,12 +50,21 @@ class Submission:
     data: Any
 
     def table(
-        self, needs: Mapping[str, Need], optional_needs: Mapping[str, Need] | None = None
+        self,
+        needs: Mapping[str, Need],
+        optional_needs: Mapping[str, Need] | None = None,
+        every_row: bool = False,
     ) -> dict[str, Any]:
         data, options = self.data, self.choices[tables.ReadOptions]
         if isinstance(data, Upload):
             return tables.read_file(
-                data.content, data.media_type, data.filename, needs, optional_needs or {}, options
+                data.content,
+                data.media_type,
+                data.filename,
+                needs,
+                optional_needs or {},
+                options,
+                every_row=every_row,
             )
         if data is None:
             raise SpecError("missing_data", f"The request has no `data`. {_WAYS}")

@@ -13,6 +13,7 @@ from app.models.schemas import ModelChoice
 from app.predictions import scoring
 from app.replies import NeedsPool, Reply
 from app.services import Services
+from app.tables import ANSWER_TYPES
 from plm.results import Figure, Grid, Metrics, Skipped
 
 routes = Routes("Predictions")
@@ -51,7 +52,7 @@ class Curve(Grid):
     body=scoring.PREDICT,
     example={"model_id": examples.ALIAS, "interval": "prediction", "data": examples.NEW_ROWS},
     replies={200: Predictions},
-    media_types=scoring.FILE_FORMATS,
+    media_types=ANSWER_TYPES,
     errors=[404, 406, 409],
 )
 async def predict(request: Request) -> Response:

@@ -15,8 +15,7 @@ from plm.columns import Need
 from plm.options import option
 from plm.results import Prediction
 
-FILE_FORMATS = ("text/csv", "application/vnd.apache.arrow.stream", "application/vnd.apache.parquet")
-_FORMATS = (JSON, *FILE_FORMATS)
+_FORMATS = (JSON, *tables.ANSWER_TYPES)
 
 _INLINE_WORK = 2_000_000
 """Cells of the design matrix that the server may work through itself: some tens of milliseconds."""
@@ -41,10 +40,10 @@ def score(stored: StoredModel, submission: Submission, accept: str, inline: bool
     model, media_type = stored.model, negotiate(accept, _FORMATS)
     names = as_tuple(submission.choices[KeyOptions].keys)
     # A key that the model does not use keeps its text, so that `007` comes back as `007`.
-    as_text: dict[str, Need] = {key: "category" for key in names if key not in model.optional_needs}
-    table = submission.table(as_text | model.needs, model.optional_needs)
+    key_needs: dict[str, Need] = {key: model.optional_needs.get(key, "category") for key in names}
+    table = submission.table(key_needs | model.needs, model.optional_needs, every_row=True)
     prediction = evaluate(model, table, submission.choices[plm.PredictOptions], inline)
-    keys = {name: _column(table, name) for name in names}
+    keys = {name: table[name] for name in names}
     if media_type != JSON:
         content = tables.write_predictions(prediction, keys, media_type)
         return counted(prediction, Reply(content, media_type, {"X-Model-Id": stored.id}))
@@ -58,7 +57,7 @@ def evaluate(
     model: plm.Model, table: dict[str, Any], options: plm.PredictOptions, inline: bool
 ) -> Prediction:
     if inline:
-        rows = max(map(_length, table.values()), default=0)
+        rows = max(map(len, table.values()), default=0)
         # An interval multiplies each row by the covariance matrix, which BLAS does quickly.
         per_row = model.width * (1 + model.width // 50 if options.interval else 1)
         if rows * per_row > _INLINE_WORK:
@@ -77,13 +76,3 @@ def curve(stores: Stores, payload: Payload, name: str) -> Reply:
     stored = stores.models.load(name)
     grid = stored.model.curve(options.smooth, options.at, options.level)
     return Reply(to_json({"model_id": stored.id, **vars(grid)}))
-
-
-def _length(column: Any) -> int:
-    return len(column.codes if isinstance(column, plm.Text) else column)
-
-
-def _column(table: dict[str, Any], name: str) -> Any:
-    if name not in table:
-        raise plm.columns.unknown_column(name, table)
-    return table[name]

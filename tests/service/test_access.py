@@ -1,0 +1,140 @@
+"""Keys, the guards against browsers, and path prefixes."""
+
+import re
+import subprocess
+
+import httpx
+import pytest
+
+from tests.servers import PLM, ROOT, Server, Service, free_port
+from tests.service.support import BOSTON, NEW_ROWS, refusal
+
+FULL, READ = ({"authorization": f"Bearer {key}"} for key in ("secret-two", "secret-read"))
+
+
+@pytest.fixture(scope="module")
+def keyed(service, tmp_path_factory):
+    """A second server on the shared one's data, with keys and a prefix."""
+    with Service(
+        tmp_path_factory.mktemp("keyed"),
+        data_dir=service.env["PLM_DATA_DIR"],
+        api_keys="secret-one, secret-two",
+        read_keys="secret-read",
+        root_path="/api/",
+    ) as running:
+        yield running
+
+
+@pytest.mark.parametrize(
+    "value", [None, "Bearer", "Bearer secret", "Basic secret-one", b"\xff \xff"]
+)
+def test_a_request_without_a_valid_key_is_refused(keyed, value):
+    for path in ("/models", "/api/models", "/metrics", "/nothing", "/v2"):
+        reply = keyed.client.get(path, headers={"authorization": value} if value else {})
+        refusal(reply, 401, "unauthenticated")
+        assert reply.headers["www-authenticate"] == "Bearer"
+
+
+@pytest.mark.parametrize("path", ["/healthz", "/readyz", "/v2/health/ready", "/docs"])
+def test_probes_and_docs_need_no_key(keyed, path):
+    assert keyed.client.get(path).status_code == 200
+
+
+def test_a_read_key_reads_and_predicts_and_no_more(keyed, model):
+    client, path = keyed.client, f"/models/{model['id']}"
+    rows = {"model_id": model["id"], "data": NEW_ROWS}
+    assert client.get(path, headers=READ).status_code == 200
+    assert client.post("/predict", json=rows, headers=READ).status_code == 200
+    for method, target in [
+        ("POST", "/fit"),
+        ("POST", "/compare"),
+        ("POST", "/models/import"),
+        ("PUT", "/aliases/a"),
+        ("DELETE", path),
+    ]:
+        refusal(client.request(method, target, headers=READ), 403, "read_only_key")
+    assert client.put("/aliases/a", json={"model_id": model["id"]}, headers=FULL).is_success
+    assert "secret" not in keyed.log()
+
+
+@pytest.mark.parametrize("prefix", ["", "/api"])
+def test_links_have_the_prefix_whether_or_not_the_gateway_strips_it(keyed, model, prefix):
+    client = keyed.client
+    links = client.get(f"{prefix}/models/{model['id']}", headers=FULL).json()["links"]
+    assert links == {name: f"/api{path}" for name, path in model["links"].items()}
+    assert client.get(f"{prefix}/").headers["location"] == "/api/docs"
+    assert client.get(f"{prefix}/openapi.json").json()["servers"] == [{"url": "/api"}]
+    assert client.get(f"{prefix}/docs/static/swagger-ui.css").status_code == 200
+
+
+def test_a_forwarded_prefix_cannot_lead_to_another_site(client):
+    for prefix in ("//other.example", "/\\other.example", "https://other.example", '/"><b>'):
+        assert (
+            client.get("/", headers={"x-forwarded-prefix": prefix}).headers["location"] == "/docs"
+        )
+
+
+def test_the_service_will_not_listen_to_other_machines_unguarded(tmp_path):
+    command = [PLM, "serve", "--host", "0.0.0.0"]
+    ended = subprocess.run(
+        command, env={}, cwd=tmp_path, capture_output=True, text=True, timeout=60
+    )
+    assert ended.returncode == 2
+    assert "PLM_API_KEYS" in ended.stderr
+    assert "PLM_AUTH=gateway" in ended.stderr
+
+
+@pytest.mark.parametrize("host", ["other.example", "localhost.other.example:8000", "[x"])
+def test_without_keys_a_foreign_host_is_refused(client, host):
+    refusal(client.get("/models", headers={"host": host}), 403, "foreign_host")
+    assert client.get("/healthz", headers={"host": host}).status_code == 200
+
+
+@pytest.mark.parametrize("host", ["localhost:8000", "LOCALHOST", "[::1]:8000"])
+def test_without_keys_this_machine_is_answered(client, host):
+    assert client.get("/models", headers={"host": host}).status_code == 200
+
+
+def test_without_keys_other_sites_cannot_write(service, client):
+    for headers in (
+        {"origin": "https://other.example"},
+        {"origin": "http://127.0.0.1:1"},
+        {"origin": "null"},
+        {"sec-fetch-site": "cross-site"},
+    ):
+        refusal(client.delete("/models/none", headers=headers), 403, "cross_site_request")
+    own = {"origin": service.url, "sec-fetch-site": "same-origin"}
+    refusal(client.delete("/models/none", headers=own), 404)
+
+
+def test_through_nginx_under_a_prefix(service, program, tmp_path):
+    port = free_port()
+    site = (ROOT / "deploy/nginx.conf").read_text()
+    site = site.replace("plm:8000", service.url.removeprefix("http://"))
+    site = site.replace("listen 8080", f"listen 127.0.0.1:{port}")
+    kinds = ("client_body", "proxy", "fastcgi", "uwsgi", "scgi")
+    folders = "".join(f"{kind}_temp_path {kind};" for kind in kinds)
+    (tmp_path / "nginx.conf").write_text(
+        "daemon off; master_process off; pid nginx.pid; events {}"
+        f"http {{ access_log off; {folders}\n{site} }}"
+    )
+    command = [program("nginx"), "-p", tmp_path, "-c", "nginx.conf", "-e", "stderr"]
+    with (
+        httpx.Client(base_url=f"http://localhost:{port}", timeout=60, trust_env=False) as client,
+        Server(command, tmp_path, lambda: client.get("/plm/healthz").is_success),
+    ):
+        fitted = client.post(
+            "/plm/fit",
+            files={"data": BOSTON},
+            data={"formula": "medv ~ rm + s(dis)"},
+            headers={"origin": f"http://localhost:{port}"},
+        )
+        for path in (fitted.headers["location"], *fitted.json()["links"].values()):
+            assert client.get(path).status_code == 200, path
+        page = client.get("/plm/", follow_redirects=True)
+        addresses = re.findall(r"""(?:href="|src="|url: ')([^"']+)""", page.text)
+        assert len(addresses) == 4
+        for address in addresses:
+            assert address.startswith("/plm/")
+            assert client.get(address).status_code == 200
+        assert client.get("/plm/openapi.json").json()["servers"] == [{"url": "/plm"}]
