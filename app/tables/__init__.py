@@ -1,13 +1,13 @@
 """Bytes to columns, and predictions to bytes. pyarrow is imported when the first file comes."""
 
-import math
 from collections.abc import Mapping
 from typing import Any
 
+from app.tables.answers import answer_columns, to_list
 from app.tables.formats import ANSWER_TYPES, MEDIA_TYPES, UnsupportedFormat, identify
 from app.tables.options import ReadOptions, refuse_idle_options
 from app.tables.records import parse, read_json
-from plm.columns import Need, Text, as_text
+from plm.columns import Need
 from plm.errors import PlmError
 from plm.results import Prediction
 
@@ -16,6 +16,7 @@ __all__ = [
     "MEDIA_TYPES",
     "ReadOptions",
     "UnsupportedFormat",
+    "answer_columns",
     "cheap_to_read",
     "read_file",
     "read_json",
@@ -67,14 +68,3 @@ def write_predictions(prediction: Prediction, keys: Mapping[str, Any], media_typ
     from app.tables.writing import write
 
     return write(prediction, keys, media_type)
-
-
-def to_list(column: Any) -> list[Any]:
-    """A column as JSON values: `None` where a cell is missing, and dates in ISO 8601."""
-    if isinstance(column, list):
-        return column
-    if isinstance(column, Text) or column.dtype.kind in "Mm":
-        text = as_text(column)
-        labels = [*(label or None for label in text.labels), None]
-        return [labels[code] for code in text.codes.tolist()]
-    return [number if math.isfinite(number) else None for number in column.tolist()]

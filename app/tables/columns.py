@@ -6,7 +6,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from app.tables.notation import Notation, Survey
+from app.tables.notation import Notation, Survey, might_need_respelling
 from plm.arrays import Array
 from plm.columns import MISSING, Column, Need, Text
 from plm.errors import DataError, quoted
@@ -30,6 +30,8 @@ def to_column(
     if (plain := read_plain(values, need, survey.marks)) is not None:
         return typed_column(survey.name, plain, need)
     text = to_text(values)
+    if not might_need_respelling(text.labels):
+        return text
     observe(survey, text)
     return respell(survey.name, text, survey.settle(need))
 
@@ -44,15 +46,16 @@ def to_text(values: pa.ChunkedArray, categorical: bool = False) -> Text:
     # One dictionary for all the chunks, with indices wide enough for it.
     encoded = values.cast(pa.dictionary(pa.int32(), pa.large_string())).combine_chunks()
     labels = encoded.dictionary.fill_null("").to_pylist()
-    return Text(encoded.indices.fill_null(-1).to_numpy(), labels, categorical)
+    codes = encoded.indices.fill_null(-1) if encoded.null_count else encoded.indices
+    return Text(codes.to_numpy(), labels, categorical)
 
 
 def observe(survey: Survey, text: Text, first_row: int = 0) -> None:
-    codes, rows, counts = np.unique(text.codes, return_index=True, return_counts=True)
-    order = np.argsort(rows)
-    order = order[codes[order] >= 0]
-    labels = [text.labels[code] for code in codes[order].tolist()]
-    survey.observe(labels, counts[order].tolist(), (rows[order] + first_row).tolist())
+    first_rows = np.full(len(text.labels) + 1, len(text))
+    np.minimum.at(first_rows, text.codes, np.arange(len(text)))
+    used = [code for code in np.argsort(first_rows[:-1]).tolist() if text.counts[code]]
+    labels, counts = [text.labels[code] for code in used], [text.counts[code] for code in used]
+    survey.observe(labels, counts, (first_rows[used] + first_row).tolist())
 
 
 def respell(name: str, text: Text, notation: Notation | None) -> Text:

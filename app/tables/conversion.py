@@ -16,13 +16,13 @@ import pyarrow.compute as pc
 import pyarrow.parquet as pq
 
 from app.tables.cells import to_array
-from app.tables.columnar import ParquetFile
 from app.tables.columns import is_text, observe, read_plain, respell, to_column, to_text
 from app.tables.files import damage_reported, open_file
 from app.tables.formats import Content, identify
 from app.tables.names import duplicate_column, locate, tidy
 from app.tables.notation import POINT, Notation, Survey
 from app.tables.options import COLUMNS, ReadOptions, check_size, refuse_idle_options
+from app.tables.parquet import ParquetFile
 from app.tables.records import columns_in, names_in, parse
 from app.tables.table_file import TableFile, table_of
 from plm.columns import Column, Need
@@ -112,8 +112,9 @@ class _Plan:
                 observe(self.survey, to_text(values), self._rows)
             elif present := len(plain) - plain.null_count:
                 self._plain_types.add(plain.type)
-                # One cell speaks for a plain batch; each is checked again when it is read.
+                # The first cells speak for a plain batch; each is checked again when it is read.
                 row = pc.index(plain.is_valid(), True).as_py()
+                observe(self.survey, to_text(values[row : row + 100]), self._rows + row)
                 self.survey.observe([values[row].as_py()], [present], [self._rows + row])
         self._rows += len(values)
 

@@ -3,13 +3,13 @@
 import csv
 import re
 from collections.abc import Collection, Iterator, Mapping, Sequence
-from functools import reduce
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.csv
 
+from app.tables.columns import is_text
 from app.tables.dialect import LINE, find_dialect
 from app.tables.encoding import as_utf8
 from app.tables.formats import Content, release
@@ -22,6 +22,11 @@ from plm.errors import DataError, quoted
 
 _STRETCH_BYTES = 2**23
 _LAST_LINE_BYTES = 2**16
+_LABELS = pa.dictionary(pa.int32(), pa.string())
+_ISO_FORMS = {
+    pa.date32(): re.compile(r"\d{4}-\d\d-\d\d"),
+    pa.timestamp("us"): re.compile(r"\d{4}-\d\d-\d\d[T ]\d\d:\d\d(:\d\d(\.\d{1,6})?)?"),
+}
 
 
 class CsvFile(TableFile):
@@ -63,18 +68,21 @@ class CsvFile(TableFile):
                 return
 
     def _type(self, position: int, need: Need) -> pa.DataType:
-        """Floats where the first rows show plain numbers, which spares a pass over the text."""
+        """The type that the first rows suggest. pyarrow refuses it if a later cell differs."""
         rows = self._dialect.first_rows
         cells = {row[position].strip() for row in rows if position < len(row)} - MISSING
-        if need in ("category", "date", "time") or not self.marks:
-            return pa.string()
-        plain = re.compile(rf"-?(0|[1-9]\d*)([{max(self.marks)}]\d+)?([eE][-+]?\d+)?")
-        # Digits of one width may be codes, with a leading zero further down.
-        widths = {len(cell) if cell.isdigit() else 1 for cell in cells}
-        may_be_codes = need == "any" and len(widths) <= 1 and widths != {1}
-        return (
-            pa.float64() if all(map(plain.fullmatch, cells)) and not may_be_codes else pa.string()
-        )
+        if need in ("any", "quantity", "number") and self.marks:
+            number = re.compile(rf"-?(0|[1-9]\d*)([{max(self.marks)}]\d+)?([eE][-+]?\d+)?")
+            # Digits of one width may be codes, with a leading zero further down.
+            widths = {len(cell) if cell.isdigit() else 1 for cell in cells}
+            may_be_codes = need == "any" and len(widths) <= 1 and widths != {1}
+            if all(map(number.fullmatch, cells)):
+                return pa.string() if may_be_codes else pa.float64()
+        if need in ("any", "quantity", "date") and cells:
+            for kind, form in _ISO_FORMS.items():
+                if all(map(form.fullmatch, cells)):
+                    return kind
+        return _LABELS
 
     def _regular(self, start: int, end: int, types: Mapping[int, pa.DataType]) -> pa.Table | None:
         """The rows between two offsets, if each is one whole line with something in it."""
@@ -169,15 +177,14 @@ class CsvFile(TableFile):
 
 
 def _may_have_empty_rows(table: pa.Table) -> bool:
-    numbers = [column for column in table.columns if column.type != pa.string()]
-    if not all(column.null_count for column in numbers):
+    if not all(column.null_count or is_text(column.type) for column in table.columns):
         return False
-    masks = []
+    all_empty = pa.scalar(True)
     for column in table.columns:
-        is_text = column.type == pa.string()
-        masks.append(
-            pc.equal(pc.ascii_trim_whitespace(column), "") if is_text else column.is_null()
-        )
-        if not pc.any(masks[-1]).as_py():
+        if is_text(column.type):
+            is_empty = pc.equal(pc.ascii_trim_whitespace(column.cast(pa.string())), "")
+        else:
+            is_empty = column.is_null()
+        if not pc.any(all_empty := pc.and_(all_empty, is_empty)).as_py():
             return False
-    return bool(pc.any(reduce(pc.and_, masks)).as_py())
+    return True

@@ -79,9 +79,9 @@ def _try(separator: str, lines: list[str], wanted: Collection[str]) -> _Trial:
     aligned = sum(len(row) == len(header) for row in below)
     nearly_aligned = sum(len(row) > 1 and abs(len(row) - len(header)) <= 1 for row in below)
     is_table = len(header) > 1 and 2 * nearly_aligned >= len(below)
-    # Spaces part the words of any text, so they win only by finding more of the names.
+    # Spaces part the words of any text, so they need quoted names to rank with the others.
     is_likely = is_table and (separator != " " or '" "' in lines[line_counts[index] - 1])
-    rank = (found, is_likely, aligned, len(header) if is_likely else 0)
+    rank = (found, is_likely, aligned, len(header) if is_table else 0)
     return _Trial(separator, header, line_counts[index], below, rank)
 
 

@@ -7,7 +7,7 @@ from contextlib import contextmanager
 import numpy as np
 import pyarrow as pa
 
-from app.tables.columnar import ArrowFile, ParquetFile, unpacked_sizes
+from app.tables.arrow import ArrowFile, unpacked_sizes
 from app.tables.columns import to_column
 from app.tables.delimited import CsvFile
 from app.tables.formats import Content, Format, unreadable
@@ -55,6 +55,8 @@ def open_file(
     every_row: bool,
 ) -> TableFile:
     if file_format == "Parquet":
+        from app.tables.parquet import ParquetFile
+
         return ParquetFile(pa.BufferReader(content))
     if file_format == "Arrow":
         return ArrowFile(content)

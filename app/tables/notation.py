@@ -66,8 +66,9 @@ class Survey:
 
     def observe(self, labels: Sequence[str], counts: Sequence[int], rows: Sequence[int]) -> None:
         """Take in distinct cells, with how often each occurs and the row where it first does."""
-        if len(labels) > _SAMPLE and not any(map(spell, labels[:: len(labels) // _SAMPLE])):
-            self._counts[None] += sum(counts)
+        if not might_need_respelling(labels):
+            pairs = zip(labels, counts, strict=True)
+            self._counts[None] += sum(n for label, n in pairs if label.strip() not in MISSING)
             return
         for label, count, row in zip(labels, counts, rows, strict=True):
             if spelling := spell(label):
@@ -139,6 +140,11 @@ class Survey:
                 f"Column {quoted(self.name)}: {one} and {other} are in different units. "
                 "Write every number in the column in one unit.",
             )
+
+
+def might_need_respelling(labels: Sequence[str]) -> bool:
+    """Whether there is a number, date or time among the labels, or in a sample of very many."""
+    return any(map(spell, labels[:: len(labels) // _SAMPLE + 1]))
 
 
 def _readings(witness: _Witness, ways: list[str]) -> list[str]:

@@ -26,9 +26,10 @@ from app.tables.options import SHEET_CELLS, UNPACKED_BYTES, ReadOptions, check_s
 from app.tables.table_file import TableFile, table_of
 from plm.errors import DataError, quoted, suggestion
 
+_DAMAGE = (CalamineError, zipfile.BadZipFile, zlib.error, EOFError, RuntimeError, ValueError)
 _BLOCK_BYTES = 2**22
 _COLUMN_LETTERS = re.compile(rb""" r=["']([A-Za-z]{1,8})\d""")
-_ROW_NUMBERS = re.compile(rb"""row r=["'](\d{1,12})""")
+_ROW_NUMBERS = re.compile(rb"""row\b[^>]{0,200}? r=["'](\d{1,12})""")
 _SHARED_CELL = re.compile(rb"""t=["']s["'][^>]*>\s*<(?:\w+:)?v>(\d{1,12})""")
 _SHARED_END = re.compile(rb"</(?:\w+:)?si>|<(?:\w+:)?si/>")
 
@@ -42,7 +43,7 @@ class Workbook(TableFile):
             _check_unpacked_size(zipfile.ZipFile(io.BytesIO(content)))
             book = CalamineWorkbook.from_filelike(io.BytesIO(content))
             self._sheet, head, self._header = _choose_sheet(book, wanted, options.sheet)
-        except (CalamineError, zipfile.BadZipFile, zlib.error, EOFError, RuntimeError) as error:
+        except _DAMAGE as error:
             raise unreadable("xlsx", error) from None
         self.names = [name_of(cell) for cell in head[self._header]]
         self._first_rows = head[self._header + 1 :]

@@ -8,6 +8,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from app.tables.answers import answer_columns
 from app.tables.formats import ARROW, CSV
 from plm.columns import Text, label_of
 from plm.errors import SpecError, quoted
@@ -41,20 +42,11 @@ def write(prediction: Prediction, keys: Mapping[str, Any], media_type: str) -> b
 
 
 def _answers(prediction: Prediction) -> dict[str, pa.Array]:
-    columns = {"predictions": prediction.predictions}
-    if prediction.lower is not None and prediction.upper is not None:
-        columns |= {"lower": prediction.lower, "upper": prediction.upper}
-    for label, values in (prediction.probabilities or {}).items():
-        columns[f"probabilities[{label}]"] = values
-    for term, values in (prediction.terms or {}).items():
-        columns[f"terms[{term}]"] = values
     rows = len(prediction.predictions)
-    columns["extrapolated"] = np.zeros(rows, dtype=bool)
-    columns["extrapolated"][prediction.extrapolated] = True
     reasons = {skipped.row: skipped.reason for skipped in prediction.skipped}
-    skipped = pa.array(map(reasons.get, range(rows)), pa.string()) if reasons else None
-    arrays = {name: _to_arrow(values) for name, values in columns.items()}
-    return arrays | {"skipped": skipped or pa.nulls(rows, pa.string())}
+    skipped = pa.array(map(reasons.get, range(rows))) if reasons else pa.nulls(rows, pa.string())
+    arrays = {name: _to_arrow(values) for name, values in answer_columns(prediction).items()}
+    return arrays | {"skipped": skipped}
 
 
 def _to_arrow(column: Any) -> pa.Array:

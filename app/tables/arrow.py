@@ -1,4 +1,4 @@
-"""Parquet and Arrow, whose unpacked size is checked before anything is unpacked."""
+"""Arrow streams and files, whose unpacked size is checked before anything is unpacked."""
 
 import struct
 from collections.abc import Iterator, Mapping, Sequence
@@ -10,61 +10,7 @@ from app.tables.options import UNPACKED_BYTES, check_size
 from app.tables.table_file import TableFile, check_unpacked, table_of
 from plm.columns import Need
 
-_BATCH_CELLS = 2**21
 _FILE_SIGNATURE = b"ARROW1\0\0"
-
-
-class ParquetFile(TableFile):
-    def __init__(self, source: pa.NativeFile) -> None:
-        import pyarrow.parquet as pq
-
-        self._source = source
-        file = pq.ParquetFile(source)
-        self._metadata, self._schema = file.metadata, file.schema_arrow
-        self.names = self._schema.names
-
-    def read(self, needs: Mapping[int, Need]) -> pa.Table:
-        size = sum(chunk.total_uncompressed_size for chunk in self._chunks(list(needs)))
-        check_unpacked(self._metadata.num_rows * len(needs), size)
-        return super().read(needs)
-
-    def batches(self, positions: Sequence[int]) -> Iterator[pa.Table]:
-        import pyarrow.parquet as pq
-
-        fields = [self._schema.field(position) for position in positions]
-        flat = [field.name for field in fields if not field.type.num_fields]
-        # Read as a dictionary, a long text that many rows repeat is held once.
-        deltas = {
-            chunk.path_in_schema
-            for chunk in self._chunks(positions)
-            if any(encoding.endswith("BYTE_ARRAY") for encoding in chunk.encodings)
-        }
-        file = pq.ParquetFile(
-            self._source,
-            metadata=self._metadata,
-            read_dictionary=[name for name in flat if name not in deltas],
-            buffer_size=2**20,
-            pre_buffer=False,
-        )
-        rows = 1024 if deltas else _BATCH_CELLS // len(fields) + 1
-        if not (flat and self._metadata.num_rows):
-            yield pa.schema(fields).empty_table()
-            return
-        for batch in file.iter_batches(rows, columns=flat):
-            columns = [
-                pa.nulls(len(batch), field.type) if field.type.num_fields else batch[field.name]
-                for field in fields
-            ]
-            yield table_of(columns)
-
-    def is_categorical(self, position: int) -> bool:
-        return bool(pa.types.is_dictionary(self._schema.types[position]))
-
-    def _chunks(self, positions: Sequence[int]) -> Iterator["pa.parquet.ColumnChunkMetaData"]:
-        names = {self.names[position] for position in positions}
-        leaves = [i for i, leaf in enumerate(self._metadata.schema) if leaf.path in names]
-        for group in map(self._metadata.row_group, range(self._metadata.num_row_groups)):
-            yield from map(group.column, leaves)
 
 
 class ArrowFile(TableFile):
@@ -92,7 +38,7 @@ class ArrowFile(TableFile):
             yield self._schema.empty_table().select(positions)
 
     def is_categorical(self, position: int) -> bool:
-        return bool(pa.types.is_dictionary(self._schema.types[position]))
+        return bool(pa.types.is_dictionary(self._schema.field(position).type))
 
 
 def _stream(content: Content) -> pa.Buffer:

@@ -1,0 +1,64 @@
+"""Parquet, whose unpacked size is checked before anything is unpacked."""
+
+from collections.abc import Iterator, Mapping, Sequence
+
+import pyarrow as pa
+import pyarrow.parquet as pq
+
+from app.tables.options import UNPACKED_BYTES
+from app.tables.table_file import TableFile, check_unpacked, table_of
+from plm.columns import Need
+
+_BATCH_CELLS = 2**21
+
+
+class ParquetFile(TableFile):
+    def __init__(self, source: pa.NativeFile) -> None:
+        self._source, self._file = source, pq.ParquetFile(source, pre_buffer=True)
+        self._metadata, self._schema = self._file.metadata, self._file.schema_arrow
+        self.names = self._schema.names
+
+    def read(self, needs: Mapping[int, Need]) -> pa.Table:
+        check_unpacked(self._metadata.num_rows * len(needs), 0)
+        check_unpacked(0, sum(chunk.total_uncompressed_size for chunk in self._chunks(list(needs))))
+        return super().read(needs)
+
+    def batches(self, positions: Sequence[int]) -> Iterator[pa.Table]:
+        fields = [self._schema.field(position) for position in positions]
+        flat = [field.name for field in fields if not field.type.num_fields]
+        if not (flat and self._metadata.num_rows):
+            yield pa.schema(fields).empty_table()
+            return
+        # Read as a dictionary, a long text that many rows repeat is held once. pyarrow cannot do
+        # that for the delta encodings, so they are counted in small batches.
+        deltas = {
+            chunk.path_in_schema
+            for chunk in self._chunks(positions)
+            if any(encoding.endswith("BYTE_ARRAY") for encoding in chunk.encodings)
+        }
+        file = pq.ParquetFile(
+            self._source,
+            metadata=self._metadata,
+            read_dictionary=[name for name in flat if name not in deltas],
+            buffer_size=2**20,
+            pre_buffer=False,
+        )
+        rows = 1024 if deltas else _BATCH_CELLS // len(fields) + 1
+        for batch in file.iter_batches(rows, columns=flat):
+            columns = [
+                pa.nulls(len(batch), field.type) if field.type.num_fields else batch[field.name]
+                for field in fields
+            ]
+            yield table_of(columns)
+
+    def is_categorical(self, position: int) -> bool:
+        return bool(pa.types.is_dictionary(self._schema.field(position).type))
+
+    def _chunks(self, positions: Sequence[int]) -> list[pq.ColumnChunkMetaData]:
+        names = {self.names[position] for position in positions}
+        leaves = [i for i, leaf in enumerate(self._metadata.schema) if leaf.path in names]
+        groups = list(map(self._metadata.row_group, range(self._metadata.num_row_groups)))
+        if sum(group.total_byte_size for group in groups) <= UNPACKED_BYTES:
+            # On damaged metadata `group.column` aborts the process, where reading a row raises.
+            next(self._file.reader.iter_batches(1, range(len(groups)), leaves), None)
+        return [group.column(leaf) for group in groups for leaf in leaves]

@@ -1,0 +1,147 @@
+"""CSV files as Excel, R, pandas and people save them."""
+
+import numpy as np
+import pandas as pd
+import pytest
+
+from app.tables import delimited
+from tests.tables.reading import read, refusal
+
+CLEAN = "price,city,size\n1250.5,Zürich,3\n980.25,Bern,12\n14000,Zürich,7\n"
+TABLE = {"price": [1250.5, 980.25, 14000], "city": ["Zürich", "Bern", "Zürich"], "size": [3, 12, 7]}
+ROWS = CLEAN.partition("\n")[2]
+GERMAN = CLEAN.replace(",", ";").replace(".", ",")
+
+SAME_TABLE = {
+    "clean": CLEAN,
+    "windows lines": CLEAN.replace("\n", "\r\n"),
+    "old mac lines": CLEAN.replace("\n", "\r"),
+    "no last newline": CLEAN.strip(),
+    "tabs": CLEAN.replace(",", "\t"),
+    "pipes": CLEAN.replace(",", "|"),
+    "spaces": CLEAN.replace(",", " "),
+    "semicolons": CLEAN.replace(",", ";"),
+    "decimal commas": GERMAN,
+    "thousands points": GERMAN.replace("1250", "1.250").replace("14000", "14.000"),
+    "thousands spaces": GERMAN.replace("1250", "1\u202f250").replace("14000", "14 000"),
+    "thousands commas": CLEAN.replace("1250.5", '"1,250.5"').replace("14000", '"14,000"'),
+    "separator line": "sep=;\n" + GERMAN,
+    "space after separator": CLEAN.replace(",", ", "),
+    "space before quote": CLEAN.replace(",Zürich,", ', "Zürich", '),
+    "spaces and case in names": " Price , CITY,size \n" + ROWS,
+    "title": "House price, by size\n\n" + CLEAN,
+    "title as Excel saves it": "price,,\n,,\n" + CLEAN,
+    "comments": "# exported today\n" + CLEAN.replace("980", "# checked\n980"),
+    "empty rows": CLEAN.replace("980", "\n,,\n  \n980") + ",,\n,,\n\n",
+    "empty columns": "".join(f",{line},,\n" for line in CLEAN.splitlines()),
+    "separator after rows only": "price,city,size\n" + ROWS.replace("\n", ",\n"),
+    "separator after header only": "price,city,size,\n" + ROWS,
+    "totals": CLEAN + "Total,,22\n",
+    "footnote": CLEAN + "Source: land registry\n",
+    "footnote as Excel saves it": CLEAN + ",,\nSource: land registry,,\n",
+    "write.csv": '"","price","city","size"\n"1",1250.5,"Zürich",3\n"2",980.25,"Bern",12\n'
+    '"3",14000,"Zürich",7\n',
+    "write.table": '"price" "city" "size"\n"1" 1250.5 "Zürich" 3\n"2" 980.25 "Bern" 12\n'
+    '"3" 14000 "Zürich" 7\n',
+    "unused columns": 'price,city,size,note,note\n1250.5,Zürich,3,"1,234",12x\n'
+    '980.25,Bern,12,"two\nlines",\0\n14000,Zürich,7,5" pipe,01/02/2024\n',
+}
+
+
+@pytest.mark.parametrize("stretch", [1, 2**23])
+@pytest.mark.parametrize("text", SAME_TABLE.values(), ids=SAME_TABLE)
+def test_ordinary_variants_give_the_clean_table(text, stretch, monkeypatch):
+    monkeypatch.setattr(delimited, "_STRETCH_BYTES", stretch)
+    assert read(text, *TABLE) == TABLE
+
+
+@pytest.mark.parametrize(
+    ("encoding", "name", "label"),
+    [
+        ("utf-8-sig", "房价", "北京"),
+        ("utf-8", "m²", "£"),
+        ("utf-16", "房价", "👩‍🔧"),
+        ("gb18030", "房价", "北京"),
+        ("cp1252", "Größe", "Málaga"),
+    ],
+)
+@pytest.mark.parametrize("rows", [1, 20_000])
+def test_encodings(encoding, name, label, rows):
+    content = (f"{name},kind\r\n" + f"1.5,{label}\r\n" * rows).encode(encoding)
+    assert read(content, name, "kind") == {name: [1.5] * rows, "kind": [label] * rows}
+
+
+def test_the_only_accent_may_come_late():
+    content = ("a,kind\n" + "1,plain\n" * 50_000 + "2,café\n").encode("cp1252")
+    assert read(content, "kind")["kind"][-1] == "café"
+
+
+def test_options_settle_the_encoding_and_separator():
+    content = "t °C;a,b\n1;2,3\n".encode("cp1252")
+    assert read(content, "t °C", encoding="cp1252", separator="semicolon") == {"t °C": [1]}
+
+
+def test_pandas_index_and_gaps():
+    frame = pd.DataFrame({"a": [0.1, np.nan, 1e-300], "b": [True, False, True]})
+    assert read(frame.to_csv(), "a", "b") == {
+        "a": [0.1, None, 1e-300],
+        "b": ["true", "false", "true"],
+    }
+
+
+def test_a_lone_column_of_decimal_commas():
+    assert read("z\n1,5\n2,25\n", "z") == {"z": [1.5, 2.25]}
+
+
+def test_a_row_with_only_unused_cells_is_still_a_row():
+    assert read("id,a,b\n1,1,2\n2,,\n,,\n3,5,6\n", "a", "b") == {
+        "a": [1, None, 5],
+        "b": [2, None, 6],
+    }
+
+
+@pytest.mark.parametrize("text", ["a,b\n1,2\n,\n3,4\n\n", "a\n1\n\n3\n\n", 'a\n1\n""\n3\n'])
+def test_every_row_keeps_empty_rows_in_place(text):
+    assert read(text, "a", every_row=True) == {"a": [1, None, 3]}
+
+
+def test_total_stays_where_it_is_a_category():
+    text = "sex,n\nmale,1\nTotal,3\nmale,2\nTotal,5\n"
+    assert read(text, "n") == {"n": [1, 3, 2, 5]}
+
+
+def test_a_last_row_of_unlabelled_sums_is_refused():
+    rows = "".join(f"{i},{i * i}\n" for i in range(12))
+    assert refusal(f"a,b\n{rows}66,506\n", "a", "b").code == "totals_row"
+
+
+def test_codes_keep_a_leading_zero_that_comes_late():
+    assert read("zip\n" + "10115\n" * 500 + "01067\n", "zip")["zip"][-2:] == ["10115", "01067"]
+
+
+@pytest.mark.parametrize(
+    ("text", "code", "words"),
+    [
+        ("a,b,c\n1,2,3\n4,5\n6,7,8\n", "ragged_rows", "Line 3 has 2 cells"),
+        ("a,b\n1,2\n3,4\n1,250.5,6\n", "ragged_rows", "Line 4 has 3 cells"),
+        ("a,b\n1,5,2\n2,5,3\n", "ragged_rows", "Line 2 has 3 cells"),
+        ('a,b,note\n1,2,"big\n3,4,x\n5,6,y\n', "malformed_csv", "Line 2 opens a quote"),
+        ('a,b,note\n1,2,"big\n3,4,x\n5,6,"small\n7,8,y\n', "malformed_csv", "Line 2"),
+        ("a,b,a\n1,2,3\n", "duplicate_column", "'a'"),
+        ("Title\naa;bb\n1;2\n", "unknown_column", "Did you mean 'aa'?"),
+        ("a,b\n1,2\n12x,3\n4,5\n", "invalid_cell", "row 1: '12x'"),
+        ('a,b\n"1,5",2\n12x,3\n"2,5",5\n', "invalid_cell", "row 1: '12x'"),
+        (" \n\n", "empty_table", "empty"),
+    ],
+)
+def test_refusals_name_the_cause(text, code, words):
+    error = refusal(text, "a", "b")
+    assert error.code == code
+    assert words in error.message
+
+
+def test_other_columns_vouch_for_a_decimal_mark_but_not_for_thousands():
+    assert read("a;b\n6,575;4,98\n", "a") == {"a": [6.575]}
+    assert read("a;b\n6.575;4.98\n", "a") == {"a": [6.575]}
+    for text in ("a;b\n6.575;4,98\n", "a;b\n6.575;4\n", 'a,b\n"6,575",4.98\n'):
+        assert refusal(text, "a").code == "ambiguous_number"
