@@ -58,8 +58,8 @@ def create_app(services: Services) -> FastAPI:
             "metrics": False,
             "logs": False,
         },
-        services=services,
     )
+    app.state.services = services
     app.openapi = cache(lambda: openapi.describe(OPERATIONS))  # type: ignore[method-assign]
     app.add_route("/", _to_docs)
     handle_errors(app)

@@ -27,7 +27,7 @@ class Services:
 
     @staticmethod
     def of(request: Request) -> "Services":
-        services: Services = request.scope["app"].extra["services"]
+        services: Services = request.app.state.services
         return services
 
     def close(self) -> None:

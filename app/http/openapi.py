@@ -95,7 +95,7 @@ class _Components:
     def operation(self, operation: Operation) -> Schema:
         contract = operation.contract
         summary, _, description = operation.description.partition("\n\n")
-        described = {
+        described: Schema = {
             "tags": operation.tags,
             "operationId": operation.name,
             "summary": summary.removesuffix("."),
@@ -212,7 +212,7 @@ def _as_text(schema: Schema) -> Schema:
     """An option in a query or a form: never null, and repeated where it may be a list."""
     rest = {key: value for key, value in schema.items() if key != "anyOf"}
     shapes = [shape for shape in schema.get("anyOf", [{}]) if shape.get("type") != "null"]
-    shape = next((shape for shape in shapes if shape.get("type") == "array"), shapes[0])
+    shape: Schema = next((shape for shape in shapes if shape.get("type") == "array"), shapes[0])
     if "anyOf" in shape.get("items", ()):
         shape = shape | {"items": {"type": "string"}}
     return rest | shape

@@ -89,8 +89,9 @@ def handle_errors(app: FastAPI) -> None:
 
 def _allowed_methods(app: FastAPI, scope: Scope) -> list[str]:
     """Starlette names only the methods of the first route that has the path."""
-    return [
+    methods = [
         method
-        for method in ("GET", "HEAD", "POST", "PUT", "DELETE")
+        for method in ("GET", "POST", "PUT", "DELETE")
         if any(route.matches({**scope, "method": method})[0] is Match.FULL for route in app.routes)
     ]
+    return [*methods, "HEAD"] if "GET" in methods else methods

@@ -146,7 +146,7 @@ class ModelPage:
     next: str | None
 
 
-@with_config(ConfigDict(allow_inf_nan=False, extra="forbid"))
+@with_config(ConfigDict(allow_inf_nan=False))
 @dataclass(frozen=True)
 class Export(Record):
     """A model as plain JSON, to be imported by this release or a later one."""
