@@ -1,7 +1,37 @@
 """Partially linear models, y = x'β + g(z) + ε, on numpy and scipy."""
 
 from plm.columns import Text
+from plm.comparison import ComparisonPlan, compare, plan_comparison
+from plm.diagnostics.report import diagnose
 from plm.errors import DataError, FitError, LimitError, PlmError, SpecError, StateError
+from plm.fitting import fit, fit_and_diagnose, warm_up
 from plm.language.spec import Spec, specify
+from plm.model.model import Model
 from plm.options import FoldOptions, Options, PredictOptions, SmoothOptions
 from plm.source import Part, Source
+
+__all__ = [
+    "ComparisonPlan",
+    "DataError",
+    "FitError",
+    "FoldOptions",
+    "LimitError",
+    "Model",
+    "Options",
+    "Part",
+    "PlmError",
+    "PredictOptions",
+    "SmoothOptions",
+    "Source",
+    "Spec",
+    "SpecError",
+    "StateError",
+    "Text",
+    "compare",
+    "diagnose",
+    "fit",
+    "fit_and_diagnose",
+    "plan_comparison",
+    "specify",
+    "warm_up",
+]

@@ -3,6 +3,7 @@
 import datetime as dt
 import math
 import re
+import unicodedata
 from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
@@ -18,7 +19,27 @@ Kind = Literal["number", "date", "time"]
 """Dates are counted in days since 1970 (UTC), and times of day in hours."""
 Need = Literal["any", "quantity", "number", "date", "time", "category"]
 
-MISSING = frozenset({"", "NA", "N/A", "n/a", "NaN", "nan", "null", "NULL", "#N/A", "<NA>", "NaT"})
+MISSING = frozenset(
+    {
+        "",
+        "NA",
+        "N/A",
+        "n/a",
+        "NaN",
+        "nan",
+        "null",
+        "NULL",
+        "#N/A",
+        "<NA>",
+        "NaT",
+        "NAN",
+        "-nan",
+        "#NA",
+        "N.A.",
+        "\\N",
+        ".",
+    }
+)
 
 _NUMBER = re.compile(r"[+-]?((\d+(\.\d*)?|\.\d+)(e[+-]?\d+)?|inf(inity)?)", re.ASCII | re.I)
 _CODE = re.compile(r"0\d+", re.ASCII)
@@ -111,7 +132,7 @@ def label_of(cell: object) -> str:
 
 def canonical(label: str) -> str:
     """One spelling for what formats spell differently: ` a`, `TRUE` and `1.0` give a, true, 1."""
-    label = label.strip()
+    label = unicodedata.normalize("NFC", label).strip().strip("\0")
     if label.lower() in ("true", "false"):
         return label.lower()
     return whole[1] if (whole := _WHOLE.fullmatch(label)) else label

@@ -55,4 +55,6 @@ def suggestion(name: str, known: Iterable[str]) -> str:
     nearest = get_close_matches(name.lower()[:200], by_lower_case, n=1, cutoff=0.5)
     if nearest:
         return f"Did you mean {quoted(by_lower_case[nearest[0]])}?"
-    return f"There are: {listed(by_lower_case.values(), 20)}." if by_lower_case else "There are none."
+    return (
+        f"There are: {listed(by_lower_case.values(), 20)}." if by_lower_case else "There are none."
+    )

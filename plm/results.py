@@ -254,7 +254,7 @@ class PartialResiduals:
 
 @dataclass(frozen=True)
 class ResidualSample:
-    """At most 1,000 rows for plots, with no positions, responses or linear columns."""
+    """At most 1,000 rows for plots: rounded, in order of fitted value, without linear columns."""
 
     fitted: list[float]
     residuals: list[float]

@@ -138,7 +138,12 @@ class _SomeFolds(Rows):
 
     @property
     def whole(self) -> Rows:
-        return self.folds.only(range(self.folds.assign.folds))
+        count = self.folds.assign.folds
+        return (
+            self
+            if len(self.chosen) == count and self.folds.rows.whole is self.folds.rows
+            else self.folds.only(range(count))
+        )
 
     def reduce(self, step: Callable[[Iterator[Frame]], Result], key: Any = None) -> Result:
         if key is None:

@@ -29,7 +29,9 @@ class Frame:
     def chunks(self, size: int) -> Iterator["Frame"]:
         for start in range(0, len(self), size):
             rows = slice(start, start + size)
-            yield Frame({key: part[rows] for key, part in self.values.items()}, self.positions[rows])
+            yield Frame(
+                {key: part[rows] for key, part in self.values.items()}, self.positions[rows]
+            )
 
 
 def merge(left: Any, right: Any) -> Any:

@@ -52,7 +52,9 @@ class Schema:
         names = (name for variable in variables for name in variable.columns)
         return {name: "category" if name in labelled else self.kinds[name] for name in names}
 
-    def read(self, variable: Variable, columns: Mapping[str, Column], positions: Positions) -> Array:
+    def read(
+        self, variable: Variable, columns: Mapping[str, Column], positions: Positions
+    ) -> Array:
         """A variable's values: floats with NaN where missing, or codes into its levels."""
         if variable.key in self.levels:
             return self._codes(variable.key, as_text(columns[variable.name]))
@@ -115,7 +117,9 @@ def _check_finite(
     if wrong.any():
         row = int(wrong.argmax())
         cells = ", ".join(quoted(cell_text(columns[name], row)) for name in leaves)
-        problem = f"{cells} is" if variable.is_plain else f"with {cells}, {quoted(variable.name)} is"
+        problem = (
+            f"{cells} is" if variable.is_plain else f"with {cells}, {quoted(variable.name)} is"
+        )
         raise DataError(
             "not_finite",
             f"Column {', '.join(map(quoted, leaves))}, row {positions[row]}: {problem} not a finite "
@@ -139,7 +143,11 @@ class Survey:
     @property
     def kind(self) -> Kind:
         numbers = self.kinds["number"] + self.kinds["code"]
-        counts: dict[Kind, int] = {"number": numbers, "date": self.kinds["date"], "time": self.kinds["time"]}
+        counts: dict[Kind, int] = {
+            "number": numbers,
+            "date": self.kinds["date"],
+            "time": self.kinds["time"],
+        }
         return max(counts, key=counts.__getitem__)
 
     @property

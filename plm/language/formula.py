@@ -117,7 +117,9 @@ class _Reader:
             crossed = [tuple(dict.fromkeys(a + b)) for a in terms for b in others] if pairs else []
             terms = kept + crossed
             if any(len(term) > limits.FORMULA_NESTING for term in crossed):
-                raise self.error(operand, f"A term joins at most {limits.FORMULA_NESTING} variables.")
+                raise self.error(
+                    operand, f"A term joins at most {limits.FORMULA_NESTING} variables."
+                )
         return list(_distinct(terms).values())
 
     def variable(self, node: Node, need: Need = "any") -> Variable:
@@ -127,7 +129,8 @@ class _Reader:
             return self.category(node)
         if _function(node) in ("s", "offset"):
             raise self.error(
-                node, f"{_function(node)}() stands alone on the right. For curves by group, use `by=`."
+                node,
+                f"{_function(node)}() stands alone on the right. For curves by group, use `by=`.",
             )
         if _function(node) is None:
             raise self.error(node, "A column is expected here. Arithmetic goes inside I(...).")
@@ -135,7 +138,11 @@ class _Reader:
 
     def category(self, node: Node) -> Variable:
         arguments, keywords = self.arguments(node)
-        if len(arguments) != 1 or _kind(arguments[0]) not in ("NAME", "QUOTED") or {*keywords} - {"ref"}:
+        if (
+            len(arguments) != 1
+            or _kind(arguments[0]) not in ("NAME", "QUOTED")
+            or {*keywords} - {"ref"}
+        ):
             raise self.error(node, 'Write C(column) or C(column, ref="level").')
         reference = None
         if "ref" in keywords:
@@ -151,7 +158,9 @@ class _Reader:
             raise self.error(keywords["name"], "Give the column first, as in s(z, k=8).")
         values = {key: self.literal(value) for key, value in keywords.items()}
         try:
-            return replace(smooth_from(declare(SmoothOptions, {**values, "name": ""}), variables), by=by)
+            return replace(
+                smooth_from(declare(SmoothOptions, {**values, "name": ""}), variables), by=by
+            )
         except SpecError as error:
             raise self.error(node, error.message) from None
 
@@ -178,7 +187,9 @@ class _Reader:
     def literal(self, node: Node) -> Any:
         kind = _kind(node)
         if kind == "NUMBER":
-            return int(str(node)) if str(node).isdigit() and len(str(node)) < 19 else float(str(node))
+            return (
+                int(str(node)) if str(node).isdigit() and len(str(node)) < 19 else float(str(node))
+            )
         if kind == "negative" and _kind(number := _children(node)[1]) == "NUMBER":
             return -self.literal(number)
         if kind == "list":
@@ -208,5 +219,7 @@ class _Reader:
             raise self.error(node, "A column or a finite number is expected here.")
         if function not in FUNCTIONS:
             hint = suggestion(function, [*FUNCTIONS, "C", "s", "offset"])
-            raise self.error(node, f"{quoted(function)} is not a function that can stand here. {hint}")
+            raise self.error(
+                node, f"{quoted(function)} is not a function that can stand here. {hint}"
+            )
         return Call(function, self.expression(self.only_argument(node)))

@@ -83,6 +83,11 @@ def _smooth_rules(formula: Formula, options: Options) -> Iterator[Rule]:
     for smooth in formula.smooths:
         yield from _shape_rules(smooth.own)
         yield smooth.is_joint and smooth.period, "`period` needs a smooth of one variable."
+        side = smooth.own.grid_size or options.grid_size or 0
+        yield (
+            side ** len(smooth.variables) > limits.CURVE_POINTS,
+            f"`grid_size` counts the points on each side, and a grid has at most {limits.CURVE_POINTS:,}.",
+        )
         basis = smooth.own.basis or inherited(options, smooth).get("basis")
         for name, value in _shape_options(smooth.own).items():
             misfit = _misfit(name, value, smooth, basis)
@@ -115,7 +120,9 @@ def _method_rules(formula: Formula, options: Options) -> Iterator[Rule]:
         "`criterion=cv` needs `family=gaussian`.",
     )
     if options.method == "paper":
-        plain = len(smooths) == 1 and not (smooths[0].is_joint or smooths[0].by or smooths[0].period)
+        plain = len(smooths) == 1 and not (
+            smooths[0].is_joint or smooths[0].by or smooths[0].period
+        )
         yield not plain, "`method=paper` takes exactly one plain smooth of one variable."
         yield options.family != "gaussian", "`method=paper` needs `family=gaussian`."
         yield options.penalty != "none", "`method=paper` takes no `penalty`."
@@ -155,7 +162,10 @@ def _solver_rules(formula: Formula, options: Options) -> Iterator[Rule]:
     yield options.max_iter and not descends, "`max_iter` needs `solver=gd`."
     if penalised:
         yield not formula.terms, "A `penalty` acts on linear terms, and the model has none."
-        yield options.cov != "classical", "A penalised fit has no standard errors, so takes no `cov`."
+        yield (
+            options.cov != "classical",
+            "A penalised fit has no standard errors, so takes no `cov`.",
+        )
     if descends:
         yield options.family != "gaussian", "`solver=gd` needs `family=gaussian`."
         yield penalised, "`solver=gd` takes no `penalty`."

@@ -118,7 +118,8 @@ def _formula_of(options: Options) -> Formula:
         return parse(options.formula)
     if options.y is None:
         raise SpecError(
-            "missing_option", "Name the response with `y`, or give a `formula` such as `y ~ a + s(t)`."
+            "missing_option",
+            "Name the response with `y`, or give a `formula` such as `y ~ a + s(t)`.",
         )
     check_term_count(len(_listed(options.x)) + len(_listed(options.z)))
     terms = tuple((column(name, "any"),) for name in dict.fromkeys(_listed(options.x)))

@@ -74,7 +74,9 @@ class Smooth:
         options = {"period": self.period, **given(self.own)}
         arguments = [str(variable) for variable in self.variables]
         arguments += [f"by={self.by}"] if self.by else []
-        arguments += [f"{key}={_literal(value)}" for key, value in options.items() if value is not None]
+        arguments += [
+            f"{key}={_literal(value)}" for key, value in options.items() if value is not None
+        ]
         return f"s({', '.join(arguments)})"
 
 

@@ -1,0 +1,141 @@
+"""Candidate bases, tabulated on a smooth's space. Those that do not depend on the data are cached."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from functools import lru_cache
+
+import numpy as np
+
+from plm.arrays import Floats
+from plm.bases import BASES
+from plm.bases.warps import Even, Warp
+from plm.design.axis import Focus
+from plm.design.design import slices
+from plm.design.mesh import nodes, straight_line, tabulate
+
+_RANK_TOLERANCE = 1e-10
+_CELLS_PER_SPACING = 2
+_CACHED_SIZE = 400_000
+
+
+@dataclass(frozen=True)
+class Candidate:
+    k: int
+    placement: str
+    centers: Floats
+    """Centres × variables, as places."""
+    widths: Floats
+    raw: Floats
+    """The basis functions themselves: space × functions."""
+    columns: Floats
+    """What is fitted. They span the same curves, but are orthonormal or scaled for the prior."""
+    charge: float = 0.0
+    """Parameters spent on the placement."""
+    truncated: bool = False
+
+    @property
+    def size(self) -> int:
+        return self.columns.shape[1]
+
+    @property
+    def sigma(self) -> float | None:
+        return float(np.sort(self.widths)[len(self.widths) // 2]) if len(self.widths) else None
+
+
+def no_curvature(size: int, variables: int) -> Candidate:
+    nothing = np.zeros((size, 0))
+    return Candidate(0, "none", np.zeros((0, variables)), np.zeros(0), nothing, nothing)
+
+
+@dataclass(frozen=True)
+class Ladder:
+    """Candidates in order of size, with their columns side by side for one product with them all."""
+
+    candidates: tuple[Candidate, ...]
+    columns: Floats
+    spans: tuple[slice, ...]
+
+    @classmethod
+    def of(cls, candidates: Sequence[Candidate], size: int) -> "Ladder":
+        columns = np.concatenate(
+            [np.zeros((size, 0)), *(each.columns for each in candidates)], axis=1
+        )
+        spans = tuple(slices([each.size for each in candidates]))
+        views = (
+            replace(c, columns=columns[:, span]) for c, span in zip(candidates, spans, strict=True)
+        )
+        return cls(tuple(views), columns, spans)
+
+    def up_to(self, k: float) -> "Ladder":
+        count = sum(candidate.k <= k for candidate in self.candidates)
+        stop = self.spans[count - 1].stop if count else 0
+        return Ladder(self.candidates[:count], self.columns[:, :stop], self.spans[:count])
+
+
+@dataclass(frozen=True)
+class Recipe:
+    """Everything but k that decides a candidate curve."""
+
+    basis: str
+    method: str
+    cells: int
+    cyclic: bool
+    focus: Focus | None
+    warp: Warp = Even()  # noqa: RUF009  Frozen.
+    charge: float = 0.0
+    m0: float | None = None
+    sigma: float | None = None
+
+    def candidate(
+        self, k: int, centers: Floats | None = None, placement: str | None = None
+    ) -> Candidate:
+        kind, penalised = BASES[self.basis], self.method == "reml"
+        if centers is None:
+            centers = kind.equispaced(k, self.cyclic, penalised)
+        widths = kind.widths(centers, self.cyclic, penalised)
+        if width := self.sigma or (self.m0 and self.m0 / math.sqrt(k)):
+            widths = np.full(len(widths), width)
+        places = nodes(self.cells)
+        warped = self.warp(places)
+        raw = tabulate(kind.evaluate(warped, centers, widths, self.cyclic))
+        if penalised:
+            columns = kind.prior(raw, self.cyclic)
+            columns = columns / math.sqrt(np.vdot(columns, columns) / len(columns))
+        else:
+            columns = self._orthonormal(raw)
+        if self.warp != Even():
+            inside = (centers >= 0) & (centers <= 1)
+            centers = np.where(inside, np.interp(centers, warped, places), centers)
+        truncated = self.basis == "rbf" and columns.shape[1] < len(centers) - self.cyclic
+        name = ("asinh, " if self.focus else "") + (placement or str(self.warp))
+        return Candidate(k, name, centers[:, None], widths, raw, columns, self.charge, truncated)
+
+    def _orthonormal(self, raw: Floats) -> Floats:
+        """What the functions add to the constant and the line, at their numerical rank."""
+        size = np.linalg.norm(raw)
+        if self.method != "paper":
+            free = [np.ones((len(raw), 1))] + [straight_line(self.cells, self.focus)] * (
+                not self.cyclic
+            )
+            frame = np.linalg.qr(np.hstack(free))[0]
+            raw = raw - frame @ (frame.T @ raw)
+        directions, strengths, _ = np.linalg.svd(raw, full_matrices=False)
+        return directions[:, strengths > _RANK_TOLERANCE * size] * math.sqrt(len(raw))  # type: ignore[no-any-return]
+
+    @property
+    def finest(self) -> float:
+        """The largest k that the mesh resolves where the warp is steepest."""
+        steepest = np.diff(self.warp(nodes(self.cells)[3:-3])).max()
+        return float(1 + 1 / (steepest * _CELLS_PER_SPACING))
+
+
+def ladder(recipe: Recipe, ks: tuple[int, ...]) -> Ladder:
+    small = recipe.cells * sum(ks) <= _CACHED_SIZE
+    return _ladder(recipe, ks) if small else _ladder.__wrapped__(recipe, ks)
+
+
+@lru_cache(maxsize=48)
+def _ladder(recipe: Recipe, ks: tuple[int, ...]) -> Ladder:
+    finest = max(recipe.finest, 1 if recipe.warp != Even() else math.inf)
+    return Ladder.of([recipe.candidate(k) for k in ks if k <= finest], recipe.cells + 3)

@@ -1,0 +1,64 @@
+"""A classifier's confusion matrix and AUC."""
+
+import numpy as np
+
+from plm.arrays import Ints
+from plm.data.rows import Frame, Rows
+from plm.inference.residuals import Residuals
+from plm.results import Classification, figure
+
+_EXACT_ROWS = 20_000
+_BINS = 1 << 15
+_LOGIT_RANGE = 16.0
+
+
+def classification(
+    rows: Rows, residuals: Residuals, classes: tuple[str, ...], n: int
+) -> Classification:
+    """AUC is that of the event for two classes, and otherwise the mean of each class against the rest."""
+    predictor, family, key, count = (
+        residuals.predictor,
+        residuals.family,
+        residuals.response,
+        len(classes),
+    )
+    judged = range(count == 2, count)
+
+    def each(frame: Frame) -> tuple[Ints, object]:
+        y = frame.values[key]
+        shares = family.mean(predictor.eta(frame, predictor.design.blocks(frame)), predictor.extra)
+        confusion = np.bincount(y * count + shares.argmax(axis=0), minlength=count * count)
+        if n <= _EXACT_ROWS:
+            return confusion, [np.vstack([y, shares])]
+        # Ranks within fine bins of the logit count as ties, so that memory does not grow with n.
+        logits = np.clip(
+            np.log(shares[judged] / (1 - shares[judged] + 1e-16)), -_LOGIT_RANGE, _LOGIT_RANGE
+        )
+        ranks = ((logits + _LOGIT_RANGE) * ((_BINS - 1) / (2 * _LOGIT_RANGE))).astype(np.intp)
+        return confusion, np.array(
+            [_tally(own, y == label, _BINS) for label, own in zip(judged, ranks, strict=True)]
+        )
+
+    confusion, found = rows.total(each)
+    if isinstance(found, list):
+        y, *shares = np.hstack(found)
+        found = [
+            _tally(np.unique(shares[label], return_inverse=True)[1], y == label, n)
+            for label in judged
+        ]
+    areas = [_area(*tally) for tally in found if tally.any(axis=1).all()]  # type: ignore[attr-defined]
+    return Classification(
+        list(classes),
+        confusion.reshape(count, count).tolist(),
+        figure(np.mean(areas)) if areas else None,
+    )
+
+
+def _tally(ranks: Ints, is_member: Ints, size: int) -> Ints:
+    """2 × size: the numbers of other rows, and of members, at each rank."""
+    return np.bincount(ranks + size * is_member, minlength=2 * size).reshape(2, size)
+
+
+def _area(others: Ints, members: Ints) -> float:
+    """P(a member outranks another row), with ties counting half."""
+    return float(members @ (others.cumsum() - others / 2) / members.sum() / others.sum())

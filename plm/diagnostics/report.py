@@ -1,0 +1,209 @@
+"""Putting the diagnostics together, for the training rows or for others."""
+
+import math
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from plm.data.loading import load
+from plm.data.rows import Frame, Rows
+from plm.diagnostics.assumptions import Assumptions, run_tests
+from plm.diagnostics.classification import classification
+from plm.diagnostics.collinearity import concurvity, inflation, shares_left
+from plm.diagnostics.findings import findings
+from plm.diagnostics.sample import residual_sample
+from plm.diagnostics.scan import Scan, sample, scan
+from plm.diagnostics.smooth_tests import smooth_checks
+from plm.diagnostics.stability import stability
+from plm.errors import DataError
+from plm.families import FAMILIES
+from plm.gram import Gram
+from plm.inference.conclusion import Conclusion
+from plm.inference.errors_of_fit import Errors, errors_on, plain_metrics
+from plm.inference.residuals import Residuals, Tables
+from plm.layout import Basis, Layout
+from plm.model.curves import curves_of
+from plm.model.model import Model
+from plm.results import Anova, Diagnostics, Influence, InfluentialRow, SmoothChecks, Test, figure
+from plm.solvers.working import Likelihood
+from plm.source import Source, Table
+
+_WITH_RESIDUALS = ("gaussian", "binomial", "poisson")
+_TRAINING_ONLY = "This is computed on the training rows only."
+
+
+@np.errstate(all="ignore")
+def on_training_rows(model: Model, conclusion: Conclusion) -> Diagnostics:
+    estimate, setup = conclusion.estimate, conclusion.estimate.setup
+    references = [Basis(curve.with_free(curve.reference)) for curve in setup.curves]
+    judge = _Judge(
+        model,
+        setup.rows,
+        conclusion.residuals,
+        conclusion.errors,
+        references,
+        conclusion.df_residual,
+    )
+    found = judge.scan(None if estimate.net else estimate.predictor.tables_of(conclusion.root))
+    assumptions = judge.assumptions(found, refit=bool(estimate.net))
+    report = replace(
+        judge.report(assumptions, setup.prior, conclusion.sums_of_squares[0], conclusion.f_test),
+        metrics=model.metrics,
+        smooths=smooth_checks(conclusion, curves_of(model.spec, model.fitted)),
+        influence=_influence(found, conclusion),
+        stability=stability(model, estimate),
+    )
+    return _with_findings(report, model, assumptions)
+
+
+@np.errstate(all="ignore")
+def diagnose(model: Model, data: Table | Source) -> Diagnostics:
+    """The model judged on other rows. Those that it cannot predict are dropped and counted."""
+    rows, likelihood = _open(model, data)
+    predictor = model.fitted.predictor
+    errors = errors_on(likelihood, predictor, model.fitted.origin)
+    if errors is None:
+        raise DataError(
+            "too_few_rows",
+            f"None of the {rows.n_input:,} rows is complete and has known categories.",
+        )
+    residuals = Residuals(predictor, likelihood.family, likelihood.response, likelihood.weight)
+    bases = [Basis(basis.columns) for basis in predictor.layouts[0].bases]
+    judge = _Judge(model, rows, residuals, errors, bases, errors.n - model.document.edf)
+    found, elsewhere = judge.scan(None), Test(reason=_TRAINING_ONLY)
+    gram = (
+        found.gram
+        if found and likelihood.family.is_quadratic
+        else likelihood.prior(predictor.design)
+    )
+    assumptions = judge.assumptions(found, refit=True)
+    smooths = [
+        SmoothChecks(
+            curve.name,
+            elsewhere,
+            elsewhere,
+            elsewhere,
+            concurvity(gram, predictor.layouts[curve.number], curve.index, curve.coefficients),
+        )
+        for curve in curves_of(model.spec, model.fitted)
+    ]
+    report = replace(
+        judge.report(assumptions, gram, errors.total_squares, elsewhere), smooths=smooths
+    )
+    return _with_findings(report, model, assumptions)
+
+
+def _open(model: Model, data: Table | Source) -> tuple[Rows, Likelihood]:
+    spec, fitted = model.spec, model.fitted
+    names = data.names if isinstance(data, Source) else data
+    weights, time = (v if v and v.name in names else None for v in (spec.weights, spec.time))
+    present = replace(
+        spec,
+        options=replace(
+            spec.options, weights=weights and weights.name, time=time and time.name, cluster=None
+        ),
+    )
+    _, complete = load(data, [present], present.variables, fitted.schema)
+
+    def known(part: Frame) -> Frame:
+        unseen = fitted.coding.unseen(fitted.predictor.design.linear, part.values)
+        return part if unseen is None else part.take(np.flatnonzero(~unseen))
+
+    rows = replace(complete, map=lambda task: complete.map(lambda part: task(known(part))))
+    return rows, Likelihood(
+        rows, FAMILIES[spec.options.family], spec.response.key, weights and weights.key
+    )
+
+
+@dataclass(frozen=True)
+class _Judge:
+    """What is the same on any rows."""
+
+    model: Model
+    rows: Rows
+    residuals: Residuals
+    errors: Errors
+    plain_bases: list[Basis]
+    """For each curve, a basis with no penalty."""
+    df_residual: float
+
+    def scan(self, root: Tables | None) -> Scan | None:
+        errors = self.errors
+        if self.model.spec.options.family not in _WITH_RESIDUALS or not errors.loss > 0:
+            return None
+        centre = self.model.fitted.origin + errors.level / errors.weight
+        spread = math.sqrt(max(errors.total_squares, errors.squares) / errors.weight)
+        return scan(self.rows, self.residuals, root, centre, spread)
+
+    def assumptions(self, found: Scan | None, refit: bool) -> Assumptions | None:
+        layout = self.residuals.predictor.layouts[0]
+        bases = [
+            plain if own.shrunk else own
+            for own, plain in zip(layout.bases, self.plain_bases, strict=True)
+        ]
+        with_constant = Layout(np.union1d([0], layout.kept), tuple(bases))
+        df = self.errors.n - layout.size if refit and not layout.ridge.any() else self.df_residual
+        return found and Assumptions(found, layout, with_constant, refit, df)
+
+    def report(
+        self, assumptions: Assumptions | None, gram: Gram, total: float, f: Test
+    ) -> Diagnostics:
+        spec, fitted, errors, rows = self.model.spec, self.model.fitted, self.errors, self.rows
+        family, linear = self.residuals.family, fitted.predictor.design.linear
+        anova = Anova(
+            None,
+            None,
+            None,
+            Test(reason=f"Sums of squares do not apply to `family={spec.options.family}`."),
+        )
+        if family.is_quadratic:
+            sst, sse = total / errors.mean_weight, errors.squares / errors.mean_weight
+            anova = Anova(figure(sst), figure(sst - sse), figure(sse), f)
+        vif, condition = inflation(gram, linear, fitted.coding)
+        classes = fitted.schema.levels.get(spec.response.key)
+        plotted = None
+        if spec.options.family in _WITH_RESIDUALS:
+            plotted = residual_sample(
+                sample(rows, errors.n), self.residuals, curves_of(spec, fitted), errors.mean_weight
+            )
+        return Diagnostics(
+            n=errors.n,
+            n_dropped=rows.n_input - errors.n,
+            metrics=plain_metrics(errors, family),
+            anova=anova,
+            tests=run_tests(assumptions, spec.options.family),
+            vif=vif,
+            condition_number=condition,
+            share_left=shares_left(gram, linear, fitted.coding, self.plain_bases),
+            smooths=[],
+            influence=Influence(reason=_TRAINING_ONLY),
+            stability={},
+            classification=classification(rows, self.residuals, classes, errors.n)
+            if classes
+            else None,
+            sample=plotted,
+            findings=[],
+        )
+
+
+def _influence(found: Scan | None, conclusion: Conclusion) -> Influence:
+    """Cook's distance is r²h/((1 − h)²·K·σ²)."""
+    if found is None or found.extremes is None or not conclusion.variance > 0:
+        return Influence(
+            reason="Leverage needs one unpenalised linear predictor, and some error left."
+        )
+    scale = float(conclusion.edfs.sum()) * conclusion.variance
+    rows = [
+        InfluentialRow(int(row), leverage, size / scale)
+        for row, leverage, size in found.extremes.rows.tolist()
+    ]
+    return Influence(found.extremes.leverage, rows)
+
+
+def _with_findings(
+    report: Diagnostics, model: Model, assumptions: Assumptions | None
+) -> Diagnostics:
+    return replace(
+        report,
+        findings=findings(report, model.spec, assumptions.shape if assumptions else (0.0, 0.0)),
+    )

@@ -1,0 +1,39 @@
+"""Unordered classes: one predictor for the log odds of each against the first."""
+
+from itertools import combinations_with_replacement
+
+import numpy as np
+
+from plm.arrays import Array, Floats
+from plm.families.base import NO_EXTRA, Derivatives, Family
+
+
+def _log_probabilities(eta: Floats) -> Floats:
+    logits = np.vstack([np.zeros(eta.shape[1]), eta])
+    logits -= logits.max(axis=0)
+    return logits - np.log(np.exp(logits).sum(axis=0))  # type: ignore[no-any-return]
+
+
+class Multinomial(Family):
+    def start(self, totals: Floats) -> tuple[Floats, Floats]:
+        return np.log(totals[1:] / totals[0]), NO_EXTRA
+
+    def mean(self, eta: Floats, extra: Floats) -> Floats:
+        return np.exp(_log_probabilities(eta))
+
+    def loss(self, y: Array, eta: Floats, extra: Floats) -> Floats:
+        """log Σ exp ηₐ − η of the row's class, with η = 0 for the first class."""
+        return -_log_probabilities(eta)[y, np.arange(len(y))]  # type: ignore[no-any-return]
+
+    def derivatives(
+        self, y: Array, eta: Floats, extra: Floats, weights: Floats | None
+    ) -> Derivatives:
+        shares = self.mean(eta, extra)[1:]
+        pairs = combinations_with_replacement(range(len(eta)), 2)
+        return Derivatives(
+            (y == np.arange(1, len(eta) + 1)[:, None]) - shares,
+            {(a, b): shares[a] * ((a == b) - shares[b]) for a, b in pairs},
+        )
+
+    def predictor_labels(self, classes: tuple[str, ...]) -> list[str]:
+        return [f"{label}: " for label in classes[1:]]

@@ -1,0 +1,1 @@
+"""From parameters to errors of fit, covariances, coefficients' tests and bands."""

@@ -1,0 +1,95 @@
+"""A fit's residuals and scores on one chunk of rows."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from plm.arrays import Floats
+from plm.data.rows import Frame, Rows
+from plm.design.blocks import Block
+from plm.families.base import Derivatives, Family
+from plm.layout import Predictor, combine
+from plm.linalg import row_squares
+
+Tables = list[list[Floats]]
+"""For each predictor and block, the coefficients of r combinations of the parameters."""
+
+
+@dataclass
+class Chunk:
+    blocks: list[Block]
+    eta: Floats
+    derivatives: Derivatives
+    weights: Floats | None
+
+    @cached_property
+    def curvature(self) -> Floats:
+        return np.maximum(self.derivatives.curvature[0, 0], 1e-14)
+
+    @cached_property
+    def precision(self) -> Floats:
+        """The working weights."""
+        return self.curvature if self.weights is None else self.curvature * self.weights
+
+    @cached_property
+    def working(self) -> Floats:
+        """Residuals on the scale of the linear predictor."""
+        return self.derivatives.gradient[0] / self.curvature  # type: ignore[no-any-return]
+
+    @cached_property
+    def pearson(self) -> Floats:
+        """Residuals of equal variance, if the model holds."""
+        return self.working * np.sqrt(self.precision)
+
+    def leverage(self, root: Tables) -> Floats:
+        """hᵢ = wᵢ·dᵢ'FF'dᵢ, for FF' the inverse of the normal equations."""
+        return np.minimum(self.precision * row_squares(combine(self.blocks, root[0])), 1.0)
+
+    def scores(self, tables: Tables, extra: Floats) -> Floats:
+        """Each row's gradient along r directions: n × r."""
+        found, weights = self.derivatives, 1.0 if self.weights is None else self.weights
+        total: Any = (
+            0.0 if found.extra_gradient is None else (found.extra_gradient * weights).T @ extra
+        )
+        for gradient, own in zip(found.gradient, tables, strict=True):
+            rows = combine(self.blocks, own)
+            rows *= (gradient * weights)[:, None]
+            total = rows if np.isscalar(total) else total + rows
+        return total  # type: ignore[no-any-return]
+
+
+@dataclass(frozen=True)
+class Residuals:
+    predictor: Predictor
+    family: Family
+    response: str
+    weight: str | None
+
+    def on(self, frame: Frame) -> Chunk:
+        blocks = self.predictor.design.blocks(frame)
+        eta = self.predictor.eta(frame, blocks)
+        weights = frame.values[self.weight] if self.weight else None
+        found = self.family.derivatives(
+            frame.values[self.response], eta, self.predictor.extra, weights
+        )
+        return Chunk(blocks, eta, found, weights)
+
+    def predecessors(self, rows: Rows) -> dict[int, float]:
+        """The residual just before each chunk but the first, by the chunk's first position.
+
+        With these, a pass that needs the previous residual can still run on the parts in parallel.
+        """
+
+        def edge(frame: Frame) -> list[tuple[int, float]]:
+            last = frame.take(np.array([len(frame) - 1]))
+            return [(int(frame.positions[0]), float(self.on(last).pearson[0]))]
+
+        edges = rows.total(edge)
+        return {start: before for (start, _), (_, before) in zip(edges[1:], edges, strict=False)}
+
+
+def lagged(residuals: Floats, frame: Frame, predecessors: dict[int, float]) -> Floats:
+    """The previous row's residual, and 0 for the very first row."""
+    return np.append(predecessors.get(int(frame.positions[0]), 0.0), residuals[:-1])

@@ -1,0 +1,50 @@
+"""What a model keeps in order to give standard errors, bands and intervals."""
+
+from dataclasses import dataclass
+from functools import lru_cache
+
+import numpy as np
+from scipy.special import ndtri, stdtrit
+
+from plm.arrays import Floats
+
+_DRAWS = 4_000
+
+
+@dataclass(frozen=True)
+class Uncertainty:
+    root: Floats
+    """F, for FF' the covariance of the parameters."""
+    allowances: tuple[tuple[Floats, ...], ...]
+    """For each predictor and curve: columns whose squares are the variance that the search adds."""
+    variance: float
+    """Of a new observation with weight 1."""
+    mean_weight: float
+    df: float | None
+    """Of the t distribution, or `None` for the normal."""
+
+    def critical(self, level: float) -> float:
+        share = min((1 + level) / 2, 1 - 1e-15)
+        return float(ndtri(share) if self.df is None else stdtrit(self.df, share))
+
+    def simultaneous(self, rows: Floats, level: float) -> float:
+        """c with P(|rowᵢ·u| ≤ c‖rowᵢ‖ for all i) = level, for standard normal u, by seeded draws."""
+        norms = np.linalg.norm(rows, axis=1)
+        if not norms.any():
+            return 0.0
+        directions = (rows[norms > 0] / norms[norms > 0, None]).astype(np.float32)
+        largest = np.abs(directions @ _draws(rows.shape[1])).max(axis=0)
+        normal = float(np.sort(largest)[min(int(level * _DRAWS), _DRAWS - 1)])
+        # An estimated variance widens it in the same proportion as the pointwise band.
+        return max(
+            normal / max(float(ndtri(min((1 + level) / 2, 1 - 1e-15))), 1e-300), 1.0
+        ) * self.critical(level)
+
+
+def _draws(count: int) -> Floats:
+    return _normals(-(-count // 32) * 32)[:count]
+
+
+@lru_cache(maxsize=4)
+def _normals(count: int) -> Floats:
+    return np.random.default_rng(0).standard_normal((count, _DRAWS), dtype=np.float32)  # type: ignore[return-value]

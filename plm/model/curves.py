@@ -1,0 +1,175 @@
+"""A smooth's values, bands and derivative, on its grid or at the caller's points."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from plm import limits
+from plm.arrays import Floats, Ints
+from plm.columns import as_column, as_quantity, in_units
+from plm.data.schema import LARGEST
+from plm.design.smooths import SmoothTerm
+from plm.errors import DataError, LimitError, quoted
+from plm.families import FAMILIES
+from plm.language.spec import Spec
+from plm.language.terms import Smooth
+from plm.linalg import row_squares, square_root
+from plm.model.fitted import Fitted
+from plm.results import Figure, Grid
+
+_GRID_SIZES = {1: 100, 2: 30, 3: 10}
+_CHUNK = 2_000
+
+
+@dataclass(frozen=True)
+class FittedCurve:
+    spec: Spec
+    fitted: Fitted
+    name: str
+    number: int
+    """Of its linear predictor."""
+    index: int
+
+    @property
+    def smooth(self) -> Smooth:
+        return self.spec.formula.smooths[self.fitted.predictor.design.curves[self.index][0]]
+
+    @property
+    def term(self) -> SmoothTerm:
+        design = self.fitted.predictor.design
+        return design.smooths[design.curves[self.index][0]]
+
+    @property
+    def slot(self) -> int:
+        """Its number among its term's curves."""
+        return int(self.fitted.predictor.design.curves[self.index][1].start // self.term.space.size)
+
+    @cached_property
+    def coefficients(self) -> Floats:
+        predictor = self.fitted.predictor
+        return predictor.layouts[self.number].curve(
+            self.index, predictor.theta[predictor.spans[self.number]]
+        )
+
+    @cached_property
+    def _columns(self) -> Floats:
+        """The curve, and then columns whose squares sum to its variance, on its term's whole space."""
+        predictor, uncertainty = self.fitted.predictor, self.fitted.uncertainty
+        parts = [self.coefficients[:, None]]
+        if uncertainty:
+            layout = predictor.layouts[self.number]
+            own = uncertainty.root[predictor.spans[self.number]][layout.spans[self.index]]
+            parts += [
+                layout.bases[self.index].columns @ square_root(own @ own.T),
+                uncertainty.allowances[self.number][self.index],
+            ]
+        columns = np.zeros((self.term.size, sum(part.shape[1] for part in parts)))
+        columns[predictor.design.curves[self.index][1]] = np.concatenate(parts, axis=1)
+        return columns
+
+    def in_caller_units(self, points: Sequence[Floats]) -> Any:
+        kinds = map(self.fitted.schema.kind_of, self.smooth.variables)
+        columns = [in_units(z, kind) for z, kind in zip(points, kinds, strict=True)]
+        return (
+            columns[0]
+            if len(columns) == 1
+            else [list(point) for point in zip(*columns, strict=True)]
+        )
+
+    def grid_points(self, side: int | None = None) -> list[Floats]:
+        side = side or _GRID_SIZES[len(self.term.variables)]
+        sides = [np.linspace(low, high, side) for low, high in self.term.reach[:, :, self.slot].T]
+        return [axis.ravel() for axis in np.meshgrid(*sides, indexing="ij")]
+
+    def read_points(self, at: Sequence[Any]) -> list[Floats]:
+        variables = self.smooth.variables
+        if not 0 < len(at) <= limits.CURVE_POINTS:
+            raise LimitError("too_many_points", f"`at` takes 1 to {limits.CURVE_POINTS:,} points.")
+        rows = [point if isinstance(point, list | tuple | np.ndarray) else [point] for point in at]
+        if {len(row) for row in rows} != {len(variables)}:
+            raise DataError(
+                "invalid_points",
+                f"Each point of {quoted(self.name)} needs {len(variables)} value(s).",
+            )
+        points = [
+            as_quantity(
+                "at", as_column("at", cells), self.fitted.schema.kind_of(variable), range(len(at))
+            )
+            for variable, cells in zip(variables, zip(*rows, strict=True), strict=True)
+        ]
+        if not (usable := (np.abs(points) < LARGEST).all(axis=0)).all():
+            raise DataError(
+                "not_finite", f"Point {usable.argmin()} of `at` is missing or not finite."
+            )
+        if self.term.extrapolation == "error" and (outside := self._outside(points)).any():
+            raise DataError(
+                "extrapolation", f"Point {outside.argmax()} of `at` is outside the fitted range."
+            )
+        return points
+
+    def _slots(self, points: list[Floats]) -> Ints | None:
+        return None if self.term.slots is None else np.full(len(points[0]), self.slot)
+
+    def _outside(self, points: list[Floats]) -> Any:
+        return self.term.outside_at(points, self._slots(points))
+
+    def _rows(self, points: list[Floats], slope: bool = False) -> Floats:
+        return self.term.block_at(points, self._slots(points), slope).times(self._columns)
+
+    def values(self, points: list[Floats], slope: bool = False) -> tuple[Floats, Floats]:
+        """ĝ, or its derivative, and the standard error."""
+        found = []
+        for start in range(0, len(points[0]), _CHUNK):
+            rows = self._rows([z[start : start + _CHUNK] for z in points], slope)
+            found.append([rows[:, 0], np.sqrt(row_squares(rows[:, 1:]))])
+        values, errors = np.concatenate(found, axis=1)
+        return values, errors
+
+    def grid(self, points: list[Floats], level: float) -> Grid:
+        uncertainty = self.fitted.uncertainty
+        pointwise = simultaneous = None
+        if uncertainty:
+            whole = self.grid_points()
+            rows = self._rows(whole)[~self._outside(whole), 1:]
+            pointwise, simultaneous = (
+                uncertainty.critical(level),
+                uncertainty.simultaneous(rows, level),
+            )
+        g, errors = self.values(points)
+        derivative: list[Any] = []
+        if not self.smooth.is_joint:
+            slopes, slope_errors = self.values(points, slope=True)
+            derivative = [slopes.tolist(), *_band(slopes, slope_errors, pointwise)]
+        return Grid(
+            self.in_caller_units(points),
+            g.tolist(),
+            *_band(g, errors, pointwise),
+            *_band(g, errors, simultaneous),
+            self._outside(points).tolist(),
+            *derivative,
+        )
+
+
+def _band(
+    values: Floats, errors: Floats, critical: float | None
+) -> tuple[list[Figure], list[Figure]]:
+    if critical is None:
+        return [None] * len(values), [None] * len(values)
+    return (values - critical * errors).tolist(), (values + critical * errors).tolist()
+
+
+def predictor_labels(spec: Spec, fitted: Fitted) -> list[str]:
+    return FAMILIES[spec.options.family].predictor_labels(
+        fitted.schema.levels.get(spec.response.key, ())
+    )
+
+
+def curves_of(spec: Spec, fitted: Fitted) -> list[FittedCurve]:
+    return [
+        FittedCurve(spec, fitted, label + name, number, index)
+        for number, label in enumerate(predictor_labels(spec, fitted))
+        for index, name in enumerate(fitted.predictor.design.curve_names)
+    ]

@@ -1,0 +1,284 @@
+"""Predictions, with their intervals and terms, for any table."""
+
+from collections.abc import Mapping
+from contextlib import suppress
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+from scipy.special import nbdtrik
+
+from plm.arrays import Array, Bools, Floats, Ints
+from plm.columns import Column, cell_text
+from plm.data.loading import columns_of, gaps
+from plm.data.rows import Frame
+from plm.data.schema import ABSENT, UNSEEN
+from plm.design.blocks import Block
+from plm.design.coding import INTERCEPT
+from plm.design.linear import product
+from plm.errors import DataError, SpecError, quoted
+from plm.families import FAMILIES
+from plm.inference.errors_of_fit import count_errors, plain_metrics
+from plm.language.spec import Spec
+from plm.layout import combine
+from plm.linalg import row_squares
+from plm.model.curves import predictor_labels
+from plm.model.fitted import Fitted
+from plm.options import PredictOptions
+from plm.results import Metrics, Prediction, Skipped
+from plm.source import Table
+
+_CHUNK_CELLS = 2_000_000
+_CHUNK_ROWS = 16_000
+
+
+class Scorer:
+    def __init__(self, spec: Spec, fitted: Fitted) -> None:
+        self.spec, self.fitted = spec, fitted
+        self.family, self.design = FAMILIES[spec.options.family], fitted.predictor.design
+        self.needs = fitted.schema.needs(spec.predictors)
+        self.classes = fitted.schema.levels.get(spec.response.key)
+        self.width = sum(
+            term.size for term in self.design.smooths if len(term.variables) > 1
+        ) + len(fitted.predictor.theta)
+        self.chunk_size = max(500, min(_CHUNK_ROWS, _CHUNK_CELLS // self.width))
+
+    @np.errstate(all="ignore")
+    def predict(self, table: Table, options: PredictOptions) -> Prediction:
+        if options.interval or options.level:
+            self._check(options)
+        columns = columns_of(table, self.needs or list(table.keys())[:1])
+        n = len(next(iter(columns.values()), ()))
+        read, everything = self.fitted.schema.read, range(n)
+        frame = Frame(
+            {v.key: read(v, columns, everything) for v in self.spec.predictors}, everything
+        )
+        frame, skipped = self._usable(frame, columns)
+        answered = frame.positions
+
+        def spread(values: Array, gap: Any = np.nan) -> Array:
+            if not skipped:
+                return values
+            result = np.full(n, gap, dtype=values.dtype)
+            result[answered] = values
+            return result
+
+        chunks = [frame] if len(frame) <= self.chunk_size else frame.chunks(self.chunk_size)
+        found = [self._on_chunk(chunk, options) for chunk in chunks]
+        joined = (
+            found[0]
+            if len(found) == 1
+            else {key: np.concatenate([each[key] for each in found], axis=-1) for key in found[0]}
+        )
+        eta = joined.pop("eta")
+        mean = self.family.mean(eta, self.fitted.predictor.extra)
+        result = Prediction(mean, self._extrapolated(frame, columns), skipped)
+        if self.classes:
+            result.predictions = spread(self._labels[mean.argmax(axis=0)], None)
+            result.probabilities = dict(zip(self.classes, map(spread, mean), strict=True))
+        else:
+            result.predictions = spread(mean)
+        if options.interval:
+            result.lower, result.upper = map(
+                spread,
+                self._interval(
+                    eta[0], joined.pop("variance"), options, self._weights(table, frame)
+                ),
+            )
+        if options.terms:
+            result.terms = {name: spread(values) for (_, name), values in joined.items()}
+        if all(name in table for name in self.spec.response.columns):
+            # A response column full of placeholders should not stand in the way of predictions.
+            with suppress(DataError):
+                result.metrics = self._metrics(table, frame, eta)
+        return result
+
+    def _check(self, options: PredictOptions) -> None:
+        family = self.spec.options.family
+        if not options.interval:
+            problem = "`level` needs `interval`."
+        elif self.spec.options.penalty != "none":
+            problem = (
+                "A penalised fit has no intervals: shrinkage biases them. Refit without `penalty`."
+            )
+        elif self.classes and (family != "binomial" or options.interval == "prediction"):
+            problem = f"`family={family}` has no {options.interval} interval. Use `probabilities`."
+        elif self.fitted.uncertainty is None:
+            problem = "This model has as many parameters as it had rows, so it has no intervals."
+        else:
+            return
+        raise SpecError("conflicting_options", problem)
+
+    def _usable(self, frame: Frame, columns: Mapping[str, Column]) -> tuple[Frame, list[Skipped]]:
+        reasons: dict[int, str] = {}
+        if (lacking := gaps(frame.values.values())) is not None:
+            for variable in reversed(self.spec.predictors):
+                values, name = frame.values[variable.key], quoted(variable.name)
+                coded = self.fitted.schema.is_category(variable)
+                missing = np.flatnonzero(values == ABSENT if coded else np.isnan(values))
+                reasons.update(dict.fromkeys(missing.tolist(), f"{name} is missing."))
+                for row in np.flatnonzero(values == UNSEEN).tolist() if coded else ():
+                    reasons[row] = (
+                        f"{name} is {quoted(cell_text(columns[variable.name], row))}, which no training row had."
+                    )
+            frame = frame.take(np.flatnonzero(~lacking))
+        if (unseen := self.fitted.coding.unseen(self.design.linear, frame.values)) is not None:
+            rows = np.asarray(frame.positions)[unseen].tolist()
+            reasons.update(
+                dict.fromkeys(
+                    rows, "No complete training row had this category, or these together."
+                )
+            )
+            frame = frame.take(np.flatnonzero(~unseen))
+        return frame, [Skipped(row, reasons[row]) for row in sorted(reasons)]
+
+    def _on_chunk(self, frame: Frame, options: PredictOptions) -> dict[Any, Floats]:
+        blocks = self.design.blocks(frame)
+        found: dict[Any, Floats] = {"eta": self.fitted.predictor.eta(frame, blocks)}
+        if options.interval:
+            found["variance"] = self._variance(blocks)
+        if options.terms:
+            found |= {("term", name): values for name, values in self._terms(frame, blocks).items()}
+        return found
+
+    def _extrapolated(self, frame: Frame, columns: Mapping[str, Column]) -> Ints:
+        found: Bools | None = None
+        for term, smooth in zip(self.design.smooths, self.spec.formula.smooths, strict=True):
+            outside = term.outside(frame.values)
+            if term.extrapolation == "error" and outside.any():
+                row = frame.positions[int(outside.argmax())]
+                names = [name for variable in smooth.variables for name in variable.columns]
+                cells = ", ".join(
+                    f"{quoted(name)} = {cell_text(columns[name], row)[:40]}" for name in names
+                )
+                raise DataError(
+                    "extrapolation",
+                    f"Row {row}: {cells} is outside the range that {smooth.name} was fitted on, and "
+                    "the model has `extrapolation=error`. Remove the row, or refit with `hold`.",
+                )
+            found = outside if found is None else found | outside
+        rows = np.zeros(0, dtype=np.intp) if found is None else found.nonzero()[0]
+        return rows if isinstance(frame.positions, range) else frame.positions[rows]
+
+    @cached_property
+    def _labels(self) -> Array:
+        """Whole numbers and booleans come back as such, whatever format they were fitted from."""
+        labels: Any = self.classes or ()
+        if set(labels) == {"false", "true"}:
+            labels = [label == "true" for label in labels]
+        elif all(
+            label.lstrip("-").isdecimal()
+            and len(label) < 16
+            and label.count("-") < 2
+            and str(int(label)) == label
+            for label in labels
+        ):
+            labels = [int(label) for label in labels]
+        return np.array(labels, dtype=object)
+
+    @cached_property
+    def _error_tables(self) -> tuple[list[Floats], list[Floats]]:
+        """The covariance's root for each block, and the search's allowance for each smooth."""
+        uncertainty = self.fitted.uncertainty
+        assert uncertainty is not None
+        allowances = [np.zeros((term.size, 0)) for term in self.design.smooths]
+        for (term, span), own in zip(self.design.curves, uncertainty.allowances[0], strict=True):
+            # A term's curves share no rows, so they can share columns.
+            more = max(0, own.shape[1] - allowances[term].shape[1])
+            allowances[term] = np.pad(allowances[term], ((0, 0), (0, more)))
+            allowances[term][span, : own.shape[1]] = own
+        return self.fitted.predictor.tables_of(uncertainty.root)[0], allowances
+
+    def _variance(self, blocks: list[Block]) -> Floats:
+        root, allowances = self._error_tables
+        variance = row_squares(combine(blocks, root))
+        for block, allowance in zip(blocks[self.design.linear_blocks :], allowances, strict=True):
+            variance += row_squares(block.times(allowance))
+        return variance
+
+    def _interval(
+        self, eta: Floats, variance: Floats, options: PredictOptions, weights: Floats | None
+    ) -> tuple[Floats, Floats]:
+        uncertainty, level = self.fitted.uncertainty, options.level or 0.95
+        assert uncertainty is not None
+        if options.interval == "prediction" and not self.family.is_quadratic:
+            return _count_interval(self.family.mean(eta[None], eta[:0]), variance, level)
+        if options.interval == "prediction":
+            usual = uncertainty.mean_weight
+            variance = variance + uncertainty.variance / (
+                usual if weights is None else np.where(weights > 0, weights, usual)
+            )
+        margin = uncertainty.critical(level) * np.sqrt(variance)
+        lower, upper = (self.family.mean((eta + sign * margin)[None], eta[:0]) for sign in (-1, 1))
+        return (lower[1], upper[1]) if self.classes else (lower, upper)
+
+    def _weights(self, table: Table, frame: Frame) -> Floats | None:
+        weights = self.spec.weights
+        return self._beside(table, frame, weights) if weights and weights.name in table else None
+
+    def _beside(self, table: Table, frame: Frame, variable: Any) -> Array:
+        """An optional variable's values on the answered rows."""
+        columns = columns_of(table, [*list(self.needs)[:1], *variable.columns])
+        values = self.fitted.schema.read(
+            variable, columns, range(len(columns[variable.columns[0]]))
+        )
+        return values if isinstance(frame.positions, range) else values[frame.positions]
+
+    def _metrics(self, table: Table, frame: Frame, eta: Floats) -> Metrics | None:
+        y, weights = self._beside(table, frame, self.spec.response), self._weights(table, frame)
+        known = y >= 0 if self.classes else ~np.isnan(y)
+        if weights is not None:
+            known &= weights > 0
+            weights = weights[known]
+        if not known.any():
+            return None
+        errors = count_errors(
+            self.family,
+            y[known],
+            eta[:, known],
+            self.fitted.predictor.extra,
+            weights,
+            self.fitted.origin,
+        )
+        return plain_metrics(errors, self.family)
+
+    def _terms(self, frame: Frame, blocks: list[Block]) -> dict[str, Floats]:
+        """Contributions that add up to each linear predictor."""
+        predictor, design, coding = self.fitted.predictor, self.design, self.fitted.coding
+        count, terms = len(design.linear.products), {}
+        smooths = [
+            smooth.name + (f":{smooth.by.name}" if smooth.by else "")
+            for smooth in self.spec.formula.smooths
+        ]
+        for number, label in enumerate(predictor_labels(self.spec, self.fitted)):
+            own = predictor.layouts[number].linear(design, predictor.theta[predictor.spans[number]])
+            beta = design.linear.in_caller_units(own)
+            if coding.has_intercept:
+                terms[label + INTERCEPT] = np.full(len(frame), beta[0])
+            for name, keys, slope in zip(
+                coding.terms, design.linear.products, beta[1:], strict=False
+            ):
+                terms[label + name] = slope * product(frame.values, keys)
+            for name, block, table in zip(
+                [*coding.terms[count:], *smooths],
+                blocks[1:],
+                predictor.tables[number][1:],
+                strict=True,
+            ):
+                terms[label + name] = block.times(table)
+        if design.offsets:
+            terms["(Offset)"] = design.offset(frame)
+        return terms
+
+
+def _count_interval(mean: Floats, variance: Floats, level: float) -> tuple[Floats, Floats]:
+    """Quantiles of the negative binomial with a Poisson's variance plus that of its estimated mean."""
+    mean = np.clip(mean, 1e-12, 1e12)
+    size = 1 / np.clip(variance, 1e-7 / np.maximum(mean, 1), 1e2)
+    chance = size / (size + mean)
+    shares = ((1 - level) / 2, (1 + level) / 2)
+    lower, upper = (
+        np.where(chance**size >= share, 0.0, np.ceil(nbdtrik(share, size, chance)))
+        for share in shares
+    )
+    return lower, upper

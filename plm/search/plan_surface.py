@@ -1,0 +1,116 @@
+"""The space and the candidates of a smooth of two or three variables."""
+
+import math
+from dataclasses import dataclass
+
+import numpy as np
+
+from plm.arrays import Floats
+from plm.bases.candidates import Candidate, Ladder
+from plm.bases.placement import kmeans, local_spacings, random_points
+from plm.data.rows import Rows
+from plm.design.axis import Axis
+from plm.design.cloud import Cloud, near, occupied
+from plm.design.design import slices
+from plm.options import ShapeOptions
+from plm.search.curve import Probe
+from plm.search.plan_curve import widths_tried
+from plm.search.sizes import sizes
+
+_SPACINGS = 1.0
+_DECAYS = (1.0, 0.6, 0.35)
+"""Under `reml`, how the prior's amplitude may fall from one resolution to the next."""
+_CELLS_PER_CENTER = 64
+_PROBES = 400
+_REFERENCE_CENTERS = 12
+
+
+@dataclass(frozen=True)
+class SurfacePlan:
+    space: Cloud
+    levels: list[slice]
+    """The Gaussians of each resolution."""
+    method: str
+    placement: str
+    ks: tuple[int, ...]
+    places: Floats
+    """The middles of the cells that hold rows."""
+    gaps: tuple[tuple[float, float], ...] = ()
+
+    @classmethod
+    def of(
+        cls,
+        rows: Rows,
+        keys: tuple[str, ...],
+        axes: tuple[Axis, ...],
+        n: int,
+        shape: ShapeOptions,
+        method: str,
+        resolution: int,
+        seed: int,
+    ) -> "SurfacePlan":
+        ks = sizes(shape, "joint", resolution)
+        bins = math.ceil((_CELLS_PER_CENTER * max(ks[-1], 50)) ** (1 / len(axes)))
+        places, counts = occupied(rows, keys, axes, bins)
+        most = max(1, min(len(places) - len(axes) - 1, n if shape.k else n // 2))
+        place = random_points if shape.centers == "random" else kmeans
+        centers, widths = [], []
+        for k in [k for k in ks if k <= most] or [most]:
+            points = place(places, counts, k, seed)
+            for m0, sigma in widths_tried(shape, method):
+                stated = sigma or (m0 and m0 / math.sqrt(k))
+                centers.append(points)
+                widths.append(np.full(k, stated) if stated else _SPACINGS * local_spacings(points))
+        space = Cloud(axes, np.concatenate(centers), np.concatenate(widths), near(places, n))
+        levels = slices([len(each) for each in widths])
+        return cls(
+            space, levels, method, "random" if shape.centers == "random" else "kmeans", ks, places
+        )
+
+    @property
+    def most_centers(self) -> int:
+        return max(len(self.places) - len(self.space.axes) - 1, 0)
+
+    def _columns(self, gaussians: slice) -> Floats:
+        first = 1 + len(self.space.axes) + gaussians.start
+        return np.eye(self.space.size, gaussians.stop - gaussians.start, -first)
+
+    def _candidate(
+        self, k: int, gaussians: slice, amplitudes: Floats | float, name: str
+    ) -> Candidate:
+        raw, space = self._columns(gaussians), self.space
+        return Candidate(
+            k, name, space.centers[gaussians], space.widths[gaussians], raw, raw * amplitudes
+        )
+
+    def ladders(self, most: int) -> tuple[Ladder, ...]:
+        """Each resolution alone and, under `reml`, each together with all the coarser ones."""
+        found = []
+        counts = [level.stop - level.start for level in self.levels]
+        for number, (level, k) in enumerate(zip(self.levels, counts, strict=True)):
+            if k > most and (number or not most):
+                break
+            found.append(self._candidate(k, level, 1.0, self.placement))
+            for decay in _DECAYS if self.method == "reml" and k > counts[0] else ():
+                amplitudes = decay ** np.log2(
+                    np.repeat(counts[: number + 1], counts[: number + 1]) / counts[0]
+                )
+                name = f"{self.placement}, nested({decay:g})"
+                found.append(self._candidate(k, slice(0, level.stop), amplitudes, name))
+        return (Ladder.of(found, self.space.size),)
+
+    def warped(self, most: int) -> tuple[Ladder, ...]:
+        return ()
+
+    def zooms(self, most: int, place: float) -> list[Ladder]:
+        return []
+
+    def reference(self, most_parameters: int) -> Floats:
+        wanted = min(_REFERENCE_CENTERS, most_parameters)
+        level = min(self.levels, key=lambda level: abs(level.stop - level.start - wanted))
+        return self._columns(level)[:, : max(0, most_parameters)]
+
+    def probe(self, low: Floats, high: Floats) -> Probe:
+        places = self.places[:: math.ceil(len(self.places) / _PROBES)]
+        points = [axis.value(place) for axis, place in zip(self.space.axes, places.T, strict=True)]
+        return self.space.block(points, None, 1).times

@@ -1,0 +1,152 @@
+"""`method=reml`: a ridge on each candidate's coefficients, and an average over the candidates.
+
+A candidate with columns T and variance ratio τ is the prior g ~ N(0, σ²τTT'). Each is weighted by
+its restricted likelihood, and the fit uses the weighted mean of these prior covariances. That is
+again one ridge regression, so inference and prediction need to know nothing of the averaging.
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from plm.arrays import Floats
+from plm.bases.candidates import Candidate, Ladder, no_curvature
+from plm.layout import Basis
+from plm.linalg import eigen
+from plm.search.conditional import Conditional, Noise, akaike_weights
+from plm.search.curve import Choice, Curve
+
+_SIGNALS = np.exp(np.arange(-1.0, 28.0, 0.75))
+"""The grid of τ times the total weight: the prior variance of g in units of σ²/n."""
+_CHARGE = 3.0
+"""The cost, in −2·log-likelihood, of each parameter that a placement spends."""
+_LEAST_WEIGHT = 0.01
+_MOST_AVERAGED = 10
+_LEAST_SIGNAL = 1e-3
+"""A direction whose prior variance is below this share of its sampling variance is left out."""
+
+
+@dataclass(frozen=True)
+class _Scored:
+    candidate: Candidate
+    deviance: float
+    """−2·log of the restricted likelihood, averaged over τ."""
+    ratio: float
+    """The posterior geometric mean of τ."""
+
+    @property
+    def prior(self) -> Floats:
+        return self.candidate.columns * np.sqrt(self.ratio)  # type: ignore[no-any-return]
+
+
+@dataclass(frozen=True)
+class Averager:
+    noise: Noise
+
+    def choose(self, curve: Curve, problem: Conditional) -> Choice:
+        rest = problem.given(curve.free)
+        scale = float(curve.constant @ (problem.own @ curve.constant))
+        nothing = np.zeros((len(rest.score), 0))
+        scored = self._score([*curve.ladders, *curve.warped], rest, scale)
+        if not scored or rest.rss <= self.noise.floor or self.noise.n <= rest.parameters:
+            line = no_curvature(len(nothing), 1)
+            return Choice(
+                Basis(curve.free),
+                line,
+                [line],
+                np.full(1, np.nan),
+                np.ones(1),
+                [],
+                np.zeros((len(nothing), 1)),
+                False,
+            )
+        if curve.zooms and (place := _sharpest_place(scored, rest)) is not None:
+            scored += self._score(curve.zooms(place), rest, scale)
+        deviances = np.array([each.deviance for each in scored])
+        weights = akaike_weights(deviances)
+        order = np.argsort(-weights, kind="stable")
+        weights[order[_MOST_AVERAGED:]] = 0
+        weights[weights < _LEAST_WEIGHT * weights.max()] = 0
+        weights /= weights.sum()
+        mixture = [scored[i].prior * np.sqrt(weights[i]) for i in np.flatnonzero(weights)]
+        columns = _compact(np.concatenate(mixture, axis=1), rest, scale)
+
+        leader = scored[order[0]].candidate
+        fitted = _posterior_mean(columns, rest)
+        fits = [_posterior_mean(scored[i].prior, rest) - fitted for i in np.flatnonzero(weights)]
+        rivals = problem.adjusted(np.array(fits).T, curve.free)
+        rss = rest.rss - rest.score @ fitted
+        wants_more = (curve.may_grow and rss > 1e3 * self.noise.floor) and (
+            leader.k >= curve.largest_k or rest.has_finer_structure(fitted, rss / self.noise.n)
+        )
+        basis = Basis(curve.with_free(columns), shrunk=columns.shape[1])
+        candidates = [each.candidate for each in scored]
+        return Choice(
+            basis, leader, candidates, deviances / self.noise.n, weights, [], rivals, wants_more
+        )
+
+    def _score(self, ladders: list[Ladder], rest: Conditional, scale: float) -> list[_Scored]:
+        """With d, V the eigensystem of T'GT and c = V'T'r, −2·log-likelihood at τ is
+
+        misfit(rss − Σ τc²/(1 + τd)) + Σ log(1 + τd).
+        """
+        candidates, strengths, squares = [], [], []
+        for ladder in ladders:
+            applied, rights = rest.times(ladder.columns), rest.score @ ladder.columns
+            for candidate, span in zip(ladder.candidates, ladder.spans, strict=True):
+                values, vectors = eigen(candidate.columns.T @ applied[:, span])
+                candidates.append(candidate)
+                strengths.append(values)
+                squares.append((rights[span] @ vectors) ** 2)
+        if not candidates:
+            return []
+        ratios = _SIGNALS / scale
+        starts = np.cumsum([0, *(candidate.size for candidate in candidates[:-1])])
+        inflation = 1 + np.outer(ratios, np.concatenate(strengths))
+        gains = (
+            np.add.reduceat(np.concatenate(squares) / inflation, starts, axis=1) * ratios[:, None]
+        )
+        deviances = self.noise.misfit(rest.rss - gains, max(self.noise.n - rest.parameters, 1))
+        deviances += np.add.reduceat(np.log(inflation), starts, axis=1)
+        least = deviances.min(axis=0)
+        likelihoods = np.exp((least - deviances) / 2)
+        totals = likelihoods.sum(axis=0)
+        means = np.exp(np.log(ratios) @ likelihoods / totals)
+        return [
+            _Scored(candidate, deviance + _CHARGE * candidate.charge, mean)
+            for candidate, deviance, mean in zip(
+                candidates, (least - 2 * np.log(totals)).tolist(), means.tolist(), strict=True
+            )
+        ]
+
+
+def _posterior_mean(columns: Floats, rest: Conditional) -> Floats:
+    matrix = columns.T @ rest.times(columns) + np.eye(columns.shape[1])
+    return columns @ np.linalg.solve(matrix, rest.score @ columns)
+
+
+def _sharpest_place(scored: list[_Scored], rest: Conditional) -> float | None:
+    """Where the best evenly spaced fit differs most, given the data there, from a far stiffer one."""
+    even = [each for each in scored if not each.candidate.charge]
+    best = min(even, key=lambda each: each.deviance)
+    if best.candidate.k < 6:
+        return None
+    stiff = min(even, key=lambda each: abs(each.candidate.k - best.candidate.k / 2.5))
+    fine, coarse = (_posterior_mean(each.prior, rest) for each in (best, stiff))
+    difference = fine - coarse
+    energy = difference * rest.times(difference)
+    window = np.hanning(2 * (len(energy) // best.candidate.k) + 3)
+    place = (np.convolve(energy, window, mode="same").argmax() - 1) / (len(energy) - 3)
+    return float(place)
+
+
+def _compact(columns: Floats, rest: Conditional, scale: float) -> Floats:
+    """Fewer columns with the same prior covariance, but for directions too weak to matter."""
+    if columns.shape[1] > len(columns):
+        values, vectors = eigen(columns @ columns.T)
+        columns = vectors * np.sqrt(values)
+    # The second term keeps what lives in gaps of the data, where it makes the band wide.
+    values, vectors = eigen(
+        columns.T @ (rest.times(columns) + columns * (0.01 * scale / len(columns)))
+    )
+    return columns @ vectors[:, values > _LEAST_SIGNAL]

@@ -1,0 +1,1 @@
+"""Finding the parameters, once the bases are chosen."""

@@ -1,0 +1,39 @@
+"""Linear discriminant analysis, written as the multinomial logit that its posterior is."""
+
+from functools import partial
+from typing import Any
+
+import numpy as np
+
+from plm.data.rows import Frame
+from plm.errors import FitError
+from plm.gram import Gram
+from plm.layout import Predictor
+from plm.linalg import Cholesky
+from plm.solvers.working import Likelihood
+from plm.summary import summarise
+
+
+def discriminant(likelihood: Likelihood, null: Predictor, n: int) -> Predictor:
+    """δₐ(x) = x'Σ⁻¹μₐ − μₐ'Σ⁻¹μₐ/2 + log πₐ, less δ of the first class, for Σ pooled over classes."""
+    design, layout, classes = null.design, null.layouts[0], len(null.layouts) + 1
+    response, weight = likelihood.response, likelihood.weight
+
+    def each(frame: Frame) -> Any:
+        members = frame.values[response] == np.arange(classes)[:, None]
+        return design.blocks(frame), members.astype(float), frame.values[weight] if weight else None
+
+    gram = Gram(design, likelihood.rows.reduce(partial(summarise, each=each)))
+    sums, total = gram.project(layout), gram.reduce(layout)[1:, 1:]
+    sizes, means = sums[0], sums[1:] / sums[0]
+    within = total - means @ sums[1:].T
+    factor = Cholesky(within + np.diag(1e-14 * total.diagonal()))
+    if n <= classes or (factor.lower.diagonal() ** 2 < 1e-11 * total.diagonal()).any():
+        raise FitError(
+            "separation",
+            "Some combination of the terms does not vary within the classes, so it separates them "
+            "perfectly. Leave out the term that gives the class away.",
+        )
+    slopes = factor.solve(means) * (n - classes) * gram.weight / n
+    scores = np.vstack([np.log(sizes) - (slopes * means).sum(axis=0) / 2, slopes])
+    return Predictor(design, null.layouts, (scores[:, 1:] - scores[:, :1]).T.ravel())

@@ -1,0 +1,199 @@
+"""The quadratic approximation of the likelihood at some parameters, from one pass over the rows."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import partial
+from typing import Any
+
+import numpy as np
+
+from plm.arrays import Floats
+from plm.data.folds import Folds
+from plm.data.rows import Frame, Rows, merge
+from plm.design.design import Design
+from plm.families import Family
+from plm.gram import Gram
+from plm.layout import Layout, Predictor, combine, layout_spans
+from plm.summary import Summary, add_rows, summarise
+
+_LEAST_CURVATURE = 1e-14
+
+
+@dataclass(frozen=True)
+class System:
+    """The normal equations (hessian + ridge)·step = right. The solution is `base + step`.
+
+    `base` holds the current linear coefficients, so that a large level or slope costs no digits.
+    """
+
+    hessian: Floats
+    ridge: Floats
+    right: Floats
+    base: Floats
+
+    @property
+    def matrix(self) -> Floats:
+        return self.hessian + np.diag(self.ridge)
+
+
+@dataclass(frozen=True)
+class Working:
+    """One Gram for each pair of predictors. Its first target is the working response, less the
+    current linear part; any others are the curvatures against the family's own parameters.
+    """
+
+    at: Predictor
+    grams: dict[tuple[int, int], Gram]
+    loss: float
+    extra_right: Floats
+    extra_curvature: Floats
+
+    def system(self, layouts: tuple[Layout, ...]) -> System:
+        """The equations for any bases. The linear columns must be the current ones."""
+        spans, at = layout_spans(layouts), self.at
+        extra = slice(spans[-1].stop, spans[-1].stop + len(at.extra))
+        hessian = np.empty((extra.stop, extra.stop))
+        ridge, right, base = np.zeros((3, extra.stop))
+        hessian[extra, extra], right[extra], base[extra] = (
+            self.extra_curvature,
+            self.extra_right,
+            at.extra,
+        )
+        for a, (layout, span) in enumerate(zip(layouts, spans, strict=True)):
+            projected = self.grams[a, a].project(layout)
+            hessian[span, extra], hessian[extra, span] = projected[:, 1:], projected[:, 1:].T
+            right[span], ridge[span] = projected[:, 0], layout.ridge
+            linear = len(layout.kept)
+            base[span][:linear] = at.theta[at.spans[a]][:linear]
+            for b, other in enumerate(layouts):
+                gram = self.grams[min(a, b), max(a, b)]
+                if b >= a:
+                    hessian[span, spans[b]] = gram.reduce(layout, other)
+                    hessian[spans[b], span] = hessian[span, spans[b]].T
+                if b != a:
+                    right[span] += (
+                        gram.reduce(layout, at.layouts[b])[:, linear:]
+                        @ at.theta[at.spans[b]][linear:]
+                    )
+        return System(hessian, ridge, right, base)
+
+
+@dataclass(frozen=True)
+class Likelihood:
+    """A family and a response on some rows."""
+
+    rows: Rows
+    family: Family
+    response: str
+    weight: str | None
+
+    def weights(self, frame: Frame) -> Floats | None:
+        return frame.values[self.weight] if self.weight else None
+
+    def working(self, at: Predictor) -> Working:
+        # Only a quadratic's passes recur from fold to fold, so only they are worth keeping.
+        key = self._key(at) if self.family.is_quadratic else None
+        return _assemble(at, self.rows.reduce(self._step(at), key))
+
+    def working_by_fold(self, at: Predictor, folds: Folds) -> dict[int, Working]:
+        results = folds.each(self._step(at), self._key(at))
+        return {number: _assemble(at, result) for number, result in results.items()}
+
+    def prior(self, design: Design) -> Gram:
+        """The summary with the caller's weights and no targets."""
+
+        def each(frame: Frame) -> Any:
+            return design.blocks(frame), np.zeros((0, len(frame))), self.weights(frame)
+
+        return Gram(design, self.rows.reduce(partial(summarise, each=each)))
+
+    def loss(self, at: Predictor) -> float:
+        def each(frame: Frame) -> float:
+            eta = at.eta(frame, at.design.blocks(frame))
+            return weighted_sum(
+                self.family.loss(frame.values[self.response], eta, at.extra), self.weights(frame)
+            )
+
+        return self.rows.total(each) or 0.0
+
+    def _key(self, at: Predictor) -> Any:
+        return (
+            "working",
+            at.design.linear,
+            at.design.smooths,
+            at.design.offsets,
+            at.tables,
+            self.response,
+            self.weight,
+        )
+
+    def _step(self, at: Predictor) -> Any:
+        # The rows stay out of the task, which may be sent to another machine.
+        return partial(_approximate, at, self.family, self.response, self.weight)
+
+
+def weighted_sum(values: Floats, weights: Floats | None) -> Any:
+    return values.sum(axis=-1) if weights is None else values @ weights
+
+
+def _approximate(
+    at: Predictor, family: Family, response: str, weight: str | None, chunks: Iterator[Frame]
+) -> Any:
+    design, first = at.design, at.design.linear_blocks
+    summaries: dict[tuple[int, int], Summary] = {}
+    totals: Any = None
+    has_curves = any(basis.size for layout in at.layouts for basis in layout.bases)
+    for frame in chunks:
+        blocks, y = design.blocks(frame), frame.values[response]
+        weights = frame.values[weight] if weight else None
+        linear = np.array([combine(blocks[:first], tables[:first]) for tables in at.tables])
+        if design.offsets:
+            linear += design.offset(frame)
+        if family.is_quadratic:
+            add_rows(summaries.setdefault((0, 0), {}), blocks, y - linear, weights)
+            continue
+        smooth = (
+            np.array([combine(blocks[first:], tables[first:]) for tables in at.tables])
+            if has_curves
+            else np.zeros_like(linear)
+        )
+        eta = linear + smooth
+        found = family.derivatives(y, eta, at.extra, weights)
+        for (a, b), curvature in found.curvature.items():
+            targets = eta[:0]
+            if a == b:
+                curvature = np.maximum(curvature, _LEAST_CURVATURE)  # noqa: PLW2901
+                targets = (found.gradient[a] / curvature + smooth[a])[None]
+                if found.extra_cross is not None:
+                    targets = np.concatenate([targets, found.extra_cross / curvature])
+            add_rows(
+                summaries.setdefault((a, b), {}),
+                blocks,
+                targets,
+                curvature if weights is None else curvature * weights,
+            )
+        extra_right = None
+        if found.extra_gradient is not None and found.extra_cross is not None:
+            extra_right = weighted_sum(
+                found.extra_gradient + found.extra_cross * smooth[0], weights
+            )
+        totals = merge(
+            totals,
+            (
+                weighted_sum(family.loss(y, eta, at.extra), weights),
+                extra_right,
+                found.extra_curvature,
+            ),
+        )
+    return summaries, totals
+
+
+def _assemble(at: Predictor, result: Any) -> Working:
+    summaries, totals = result
+    loss, extra_right, extra_curvature = totals or (0.0, None, None)
+    if extra_right is None:
+        extra_right, extra_curvature = np.zeros(0), np.zeros((0, 0))
+    if not np.isfinite(loss):
+        return Working(at, {}, np.inf, extra_right, extra_curvature)
+    grams = {pair: Gram(at.design, summary) for pair, summary in summaries.items()}
+    return Working(at, grams, float(loss), extra_right, extra_curvature)
