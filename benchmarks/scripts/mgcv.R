@@ -1,0 +1,57 @@
+# Runs a list of mgcv fits. A job has `train` and `formula`, and may have:
+#   fitter     "gam" (REML, the default), "bam" (fREML) or "discrete"
+#   family     an R family, such as "poisson()"
+#   cycle      list(name, low, high) for a cyclic smooth
+#   test       rows to predict
+#   repeats    how often to time the fit; the best time is returned
+#   inference  also return standard errors, the smooth's band and its p-value
+suppressMessages(library(mgcv))
+paths <- commandArgs(trailingOnly = TRUE)
+
+read_table <- function(stored) {
+  values <- readBin(stored$path, "double", stored$rows * length(stored$names))
+  table <- setNames(as.data.frame(matrix(values, stored$rows)), unlist(stored$names))
+  for (name in names(stored$levels)) {
+    table[[name]] <- factor(unlist(stored$levels[[name]])[table[[name]] + 1])
+  }
+  table
+}
+
+fit_once <- function(job, train) {
+  formulas <- lapply(strsplit(job$formula, ";")[[1]], as.formula)
+  formula <- if (length(formulas) == 1) formulas[[1]] else formulas
+  family <- eval(str2lang(if (is.null(job$family)) "gaussian()" else job$family))
+  knots <- if (!is.null(job$cycle)) setNames(list(unlist(job$cycle[2:3])), job$cycle[[1]])
+  if (is.null(job$fitter) || job$fitter == "gam") {
+    gam(formula, family, train, knots = knots, method = "REML")
+  } else {
+    bam(formula, family, train, knots = knots, discrete = job$fitter == "discrete")
+  }
+}
+
+run <- function(job) {
+  train <- read_table(job$train)
+  result <- list(seconds = Inf)
+  for (i in seq_len(if (is.null(job$repeats)) 1 else job$repeats)) {
+    start <- Sys.time()
+    model <- suppressWarnings(fit_once(job, train))
+    result$seconds <- min(result$seconds, as.numeric(Sys.time() - start, units = "secs"))
+  }
+  if (is.null(job$test)) return(result)
+  test <- read_table(job$test)
+  result$predictions <- unname(predict(model, test, type = "response"))
+  if (isTRUE(job$inference)) {
+    terms <- predict(model, test, type = "terms", se.fit = TRUE)
+    last <- ncol(terms$fit)
+    result$g <- unname(terms$fit[, last])
+    result$g_se <- unname(terms$se.fit[, last])
+    result$se <- as.vector(predict(model, test, se.fit = TRUE)$se.fit)
+    result$beta <- c(coef(model)[[2]], sqrt(model$Vp[2, 2]))
+    result$variance <- model$sig2
+    result$p_value <- summary(model)$s.pv
+  }
+  result
+}
+
+results <- lapply(jsonlite::read_json(paths[1]), run)
+jsonlite::write_json(results, paths[2], auto_unbox = TRUE, digits = NA)
