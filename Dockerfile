@@ -6,10 +6,15 @@ WORKDIR /src
 COPY pyproject.toml requirements.lock README.md LICENSE ./
 COPY app app
 COPY plm plm
-ARG EXTRAS=postgres,tracing
+COPY examples examples
+ARG EXTRAS=tracing
 RUN /opt/plm/bin/pip install --no-cache-dir --constraint requirements.lock ".[${EXTRAS}]"
 
 FROM ${BASE}
+# A small font, for plots of columns with Chinese, Japanese or Korean names.
+RUN apt-get update \
+    && apt-get install --yes --no-install-recommends fonts-wqy-microhei \
+    && rm -rf /var/lib/apt/lists/*
 RUN useradd --uid 10001 --create-home plm && install -d -o plm -g plm /data
 COPY --from=build /opt/plm /opt/plm
 ENV PATH=/opt/plm/bin:$PATH PLM_HOST=0.0.0.0 PLM_PORT=8000 PLM_DATA_DIR=/data

@@ -15,9 +15,10 @@ check: .venv/test.stamp  ## Check style, types and layers.
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 
-openapi: .venv/serve.stamp  ## Rewrite the description of the API.
+openapi: .venv/serve.stamp  ## Rewrite the description of the API, and the page of options.
 	$(BIN)/plm openapi > openapi/openapi.json.new
 	mv openapi/openapi.json.new openapi/openapi.json
+	$(BIN)/python docs/make_options.py > docs/options.md
 
 lock: .venv/test.stamp  ## Rewrite the locked versions. ARGS=--upgrade moves them forward.
 	$(BIN)/uv pip compile pyproject.toml --all-extras --group dev --universal --quiet \

@@ -1,6 +1,7 @@
 """The `plm` command. Each subcommand imports what it needs, so that the others start quickly."""
 
 import os
+import signal
 import sys
 from contextlib import ExitStack
 from tempfile import TemporaryDirectory
@@ -41,6 +42,8 @@ def serve(
             "authenticates callers."
         )
     capture_library_logs()
+    # uvicorn raises the signal again once it has finished, which would skip all tidying up.
+    signal.signal(signal.SIGTERM, lambda *_: sys.exit())
     with ExitStack() as stack:
         if settings.workers > 1:
             folder = stack.enter_context(TemporaryDirectory(prefix="plm-metrics-"))

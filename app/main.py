@@ -24,11 +24,21 @@ from app.inference.routes import routes as inference
 from app.logs import capture_library_logs
 from app.models.routes import routes as models
 from app.predictions.routes import routes as predictions
+from app.reports.routes import routes as reports
 from app.services import Services
 from app.settings import Settings
 from plm.errors import PlmError
 
-OPERATIONS = [*models, *predictions, *diagnostics, *comparisons, *aliases, *inference, *health]
+OPERATIONS = [
+    *models,
+    *predictions,
+    *diagnostics,
+    *reports,
+    *comparisons,
+    *aliases,
+    *inference,
+    *health,
+]
 
 
 def create_app(services: Services) -> FastAPI:

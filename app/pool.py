@@ -121,7 +121,9 @@ class _Process:
         self._pid: int | None = None
         self.is_free = False
 
-    async def run(self, task: Callable[..., Any], arguments: object, time_limit: float) -> Any:
+    async def run(
+        self, task: Callable[..., Any], arguments: tuple[object, ...], time_limit: float
+    ) -> Any:
         self.is_free = False
         self._pid = self._pid or await asyncio.wrap_future(self._started)
         async with asyncio.timeout(time_limit):
@@ -155,8 +157,8 @@ def _start(settings: Settings) -> int:
     capture_library_logs()
     # Arrow sizes its threads from this when it is imported, and by the host's cores otherwise.
     os.environ["OMP_NUM_THREADS"] = str(settings.cpus)
-    plm.warm_up()
     threadpool_limits(max(1, settings.cpus // settings.processes))
+    plm.warm_up()
     _stores = Stores(settings)
     return os.getpid()
 

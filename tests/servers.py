@@ -112,7 +112,7 @@ class Service(Server):
     """`plm serve`. Each setting is a PLM_* variable; `env` holds any others."""
 
     def __init__(self, folder, env=None, command=(PLM, "serve"), **settings):
-        port = free_port()
+        self.port = port = free_port()
         self.url = f"http://127.0.0.1:{port}"
         self.client = httpx.Client(base_url=self.url, timeout=120, trust_env=False)
         settings = {"port": port, "data_dir": Path(folder) / "data", **settings}

@@ -3,22 +3,19 @@ from dataclasses import dataclass
 from starlette.requests import Request
 from starlette.responses import Response
 
-import plm
+from app.diagnostics import judging
 from app.http import examples
 from app.http.bodies import Body, query_options
 from app.http.responses import json_response, not_modified, validators
 from app.http.routing import Routes
-from app.intake import Form, Payload, TableForm
+from app.intake import Form
 from app.models.schemas import ModelChoice
-from app.replies import merged, to_json
 from app.services import Services
-from app.storage import Stores
 from plm.results import Diagnostics
 
 routes = Routes("Diagnostics")
 
 _MODEL = Form(ModelChoice)
-_DIAGNOSE = TableForm(ModelChoice)
 
 
 @dataclass(frozen=True)
@@ -41,14 +38,14 @@ async def get_diagnostics(request: Request) -> Response:
     name = query_options(request, _MODEL)[ModelChoice].model_id
     stored = await Services.of(request).recent.get(name)
     return not_modified(request, stored.id) or json_response(
-        _with_id(stored.id, stored.diagnostics), headers=validators(stored.id)
+        judging.with_id(stored.id, stored.diagnostics), headers=validators(stored.id)
     )
 
 
 @routes(
     "POST",
     "/diagnostics",
-    body=_DIAGNOSE,
+    body=judging.DIAGNOSE,
     example={"model_id": examples.ALIAS, "data": examples.TABLE},
     replies={200: ModelDiagnostics},
     errors=[404, 409],
@@ -58,17 +55,4 @@ async def diagnose(request: Request) -> Response:
 
     Without `data`, this gives the diagnostics of the training fit.
     """
-    return json_response(await Body(request).in_pool(_diagnose))
-
-
-def _diagnose(stores: Stores, payload: Payload) -> bytes:
-    submission = _DIAGNOSE.parse(payload)
-    stored = stores.models.load(submission.choices[ModelChoice].model_id)
-    if submission.data is None:
-        return _with_id(stored.id, stored.diagnostics)
-    table = submission.table(stored.model.needs, stored.model.optional_needs)
-    return _with_id(stored.id, to_json(plm.diagnose(stored.model, table)))
-
-
-def _with_id(model_id: str, diagnostics: bytes) -> bytes:
-    return merged(to_json({"model_id": model_id}), diagnostics)
+    return json_response(await Body(request).in_pool(judging.diagnose))

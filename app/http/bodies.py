@@ -7,6 +7,7 @@ from typing import TypeVar
 
 from anyio import to_thread
 from starlette.requests import Request
+from starlette.types import Message
 
 from app.errors import Stalled, TooLarge, storage_full
 from app.intake import Payload, Spool, json_object
@@ -49,16 +50,13 @@ class Body:
         """The whole request, unless its body has more than `most` bytes."""
         if (self._declared or 0) > most:
             return None
-        while self._has_more and self._received <= most:
-            self._held.append(await self._next())
+        await self._receive_past(most)
         return None if self._received > most else self._payload(b"".join(self._held))
 
     async def chunks(self) -> AsyncIterator[list[bytes]]:
         """All of the body, about a mebibyte at a time."""
         while self._has_more or self._held:
-            target = self._received + IN_MEMORY
-            while self._has_more and self._received < target:
-                self._held.append(await self._next())
+            await self._receive_past(self._received + IN_MEMORY)
             batch, self._held = self._held, []
             yield batch
 
@@ -86,20 +84,25 @@ class Body:
                 task, payload, *arguments, abandoned=self._request.is_disconnected
             )
 
-    async def _next(self) -> bytes:
+    async def _receive_past(self, size: int) -> None:
+        """One deadline for the whole stretch, so that a trickle cannot hold a place for ever."""
         patience = self._services.settings.body_timeout_seconds
         try:
             async with asyncio.timeout(patience):
-                message = await self._request.receive()
+                while self._has_more and self._received <= size:
+                    self._hold(await self._request.receive())
         except TimeoutError:
-            raise Stalled("body_timeout", f"The body stopped for {patience:g} seconds.") from None
+            raise Stalled(
+                "body_timeout", f"Less than 1 MiB of the body came in {patience:g} seconds."
+            ) from None
+
+    def _hold(self, message: Message) -> None:
         if message["type"] == "http.disconnect":
             raise Stalled("disconnected", "The caller hung up before the end of the body.")
-        chunk: bytes = message.get("body", b"")
+        self._held.append(message.get("body", b""))
         self._has_more = message.get("more_body", False)
-        self._received += len(chunk)
+        self._received += len(self._held[-1])
         self._check_size(self._received)
-        return chunk
 
     def _check_size(self, size: int) -> None:
         if size > self._limit:

@@ -1,6 +1,8 @@
 """The examples of the API's description. The first gives its model the alias that the rest use."""
 
+import json
 import math
+from pathlib import Path
 
 ALIAS = "example"
 
@@ -16,3 +18,5 @@ TABLE = {
 }
 NEW_ROWS = {"price": [2, 4], "hour": [9, 17]}
 FORMULA = "sales ~ price + s(hour)"
+EXPORT = json.loads(Path(__file__).with_name("example_export.json").read_bytes())
+"""`sales ~ price`, as the first release exported it. Every later one must import it."""

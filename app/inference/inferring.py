@@ -16,6 +16,7 @@ from app.predictions.scoring import counted, evaluate
 from app.replies import Reply, to_json
 from app.storage import Stores
 from app.storage.models import StoredModel
+from app.tables import answer_columns
 from plm.errors import SpecError, quoted, suggestion
 from plm.options import declare
 from plm.results import Prediction
@@ -72,16 +73,9 @@ def _split(body: bytes, header_length: str) -> tuple[InferenceRequest, memoryvie
 
 
 def _outputs(prediction: Prediction) -> dict[str, np.ndarray]:
-    columns: dict[str, np.ndarray] = {"predictions": prediction.predictions}
-    if prediction.lower is not None and prediction.upper is not None:
-        columns |= {"lower": prediction.lower, "upper": prediction.upper}
-    for kind, parts in (("probability", prediction.probabilities), ("term", prediction.terms)):
-        columns |= {f"{kind}[{name}]": part for name, part in (parts or {}).items()}
-    flagged = (prediction.extrapolated, [item.row for item in prediction.skipped])
-    for name, rows in zip(_FLAGS, flagged, strict=True):
-        columns[name] = np.zeros(len(prediction.predictions), bool)
-        columns[name][rows] = True
-    return columns
+    skipped = np.zeros(len(prediction.predictions), bool)
+    skipped[[item.row for item in prediction.skipped]] = True
+    return answer_columns(prediction) | {"skipped": skipped}
 
 
 def _written(

@@ -59,7 +59,7 @@ async def get_model_metadata(request: Request) -> Response:
     labels = model.document.levels
     outputs = [
         TensorMetadata("predictions", "BYTES" if labels else "FP64"),
-        *(TensorMetadata(f"probability[{label}]", "FP64") for label in labels or ()),
+        *(TensorMetadata(f"probabilities[{label}]", "FP64") for label in labels or ()),
         TensorMetadata("extrapolated", "BOOL"),
         TensorMetadata("skipped", "BOOL"),
     ]

@@ -1,6 +1,6 @@
 """The options that a route takes, from JSON values or from the text of a query or a form."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from contextlib import suppress
 from dataclasses import MISSING, fields
 from functools import cache
@@ -35,9 +35,7 @@ class Choices:
         return self.by_kind.get(kind, {})
 
 
-@cache
-def _defaults(kind: type) -> Any:
-    return kind()
+_defaults: Callable[[Any], Any] = cache(lambda kind: kind())
 
 
 class Form:

@@ -1,5 +1,6 @@
 """Checking a JSON document, as against a set of options, by its declared type."""
 
+from collections.abc import Callable
 from functools import cache
 from typing import Any, TypeVar
 
@@ -10,9 +11,7 @@ from plm.errors import SpecError, quoted
 Document = TypeVar("Document")
 
 
-@cache
-def _adapter(kind: Any) -> TypeAdapter[Any]:
-    return TypeAdapter(kind)
+_adapter: Callable[[Any], TypeAdapter[Any]] = cache(TypeAdapter)
 
 
 def validated(kind: type[Document], parsed: object, code: str) -> Document:

@@ -96,7 +96,14 @@ async def export_model(request: Request) -> Response:
     return json_response(content, headers=validators(model_id))
 
 
-@routes("POST", "/models/import", query=transfer.IMPORT, body=Export, replies={201: Model})
+@routes(
+    "POST",
+    "/models/import",
+    query=transfer.IMPORT,
+    body=Export,
+    example=examples.EXPORT,
+    replies={201: Model},
+)
 async def import_model(request: Request) -> Response:
     """Import an exported model.
 

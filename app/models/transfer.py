@@ -29,7 +29,6 @@ def export_model(stores: Stores, model_id: str) -> bytes:
 
 
 def import_model(stores: Stores, payload: Payload) -> NewModel:
-    """The model gets a new id, and its document is made again from its state."""
     filing = IMPORT.read(payload.query)[StoreOptions]
     export = validated(Export, json_object(payload), "invalid_export")
     return prepare(

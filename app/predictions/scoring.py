@@ -12,11 +12,13 @@ from app.replies import NeedsPool, Reply, negotiate, to_json
 from app.storage import Stores
 from app.storage.models import StoredModel
 from plm.columns import Need
+from plm.errors import DataError, quoted
 from plm.options import option
 from plm.results import Prediction
 
 _FORMATS = (JSON, *tables.ANSWER_TYPES)
 
+_INLINE_ROWS = 25_000
 _INLINE_WORK = 2_000_000
 """Cells of the design matrix that the server may work through itself: some tens of milliseconds."""
 
@@ -44,6 +46,13 @@ def score(stored: StoredModel, submission: Submission, accept: str, inline: bool
     table = submission.table(key_needs | model.needs, model.optional_needs, every_row=True)
     prediction = evaluate(model, table, submission.choices[plm.PredictOptions], inline)
     keys = {name: table[name] for name in names}
+    for name, column in keys.items():
+        if len(column) != len(prediction.predictions):
+            raise DataError(
+                "ragged_columns",
+                f"Key column {quoted(name)} has {len(column):,} values, and the other columns "
+                f"have {len(prediction.predictions):,}.",
+            )
     if media_type != JSON:
         content = tables.write_predictions(prediction, keys, media_type)
         return counted(prediction, Reply(content, media_type, {"X-Model-Id": stored.id}))
@@ -60,7 +69,7 @@ def evaluate(
         rows = max(map(len, table.values()), default=0)
         # An interval multiplies each row by the covariance matrix, which BLAS does quickly.
         per_row = model.width * (1 + model.width // 50 if options.interval else 1)
-        if rows * per_row > _INLINE_WORK:
+        if rows > _INLINE_ROWS or rows * per_row > _INLINE_WORK:
             raise NeedsPool
     return model.predict(table, options.interval, options.level, options.terms)
 

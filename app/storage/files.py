@@ -19,11 +19,8 @@ def open_store(url: str) -> ObjectStore:
     """A store that gives up within seconds, where the default would retry for minutes."""
     if url.startswith("file:"):
         return LocalStore.from_url(url, mkdir=True)
-    return from_url(
-        url,
-        client_options={"connect_timeout": timedelta(seconds=2)},
-        retry_config={"max_retries": 2, "retry_timeout": timedelta(seconds=5)},
-    )
+    # No `client_options`: any at all would override those in the environment, AWS_ALLOW_HTTP too.
+    return from_url(url, retry_config={"max_retries": 2, "retry_timeout": timedelta(seconds=5)})
 
 
 @contextmanager

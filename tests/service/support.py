@@ -1,6 +1,7 @@
 """Data and short cuts for the service's tests."""
 
 import socket
+import subprocess
 from contextlib import contextmanager
 from http.client import HTTPResponse
 
@@ -59,7 +60,7 @@ def pool_processes(service):
 @contextmanager
 def held_upload(service, body, path="/fit"):
     """A JSON request that the service has begun to read. Gives a function that sends the body."""
-    with socket.create_connection(("127.0.0.1", service.client.base_url.port), 60) as connection:
+    with socket.create_connection(("127.0.0.1", service.port), 60) as connection:
         connection.sendall(
             f"POST {path} HTTP/1.1\r\nHost: localhost\r\nContent-Type: application/json\r\n"
             f"Expect: 100-continue\r\nContent-Length: {len(body)}\r\n\r\n".encode()
@@ -73,3 +74,12 @@ def held_upload(service, body, path="/fit"):
             return reply.status, orjson.loads(reply.read())
 
         yield finish
+
+
+def output_of(*command, **options):
+    """Run a program that must succeed."""
+    ended = subprocess.run(
+        [str(word) for word in command], capture_output=True, text=True, **options
+    )
+    assert ended.returncode == 0, ended.stdout[-6000:] + ended.stderr[-6000:]
+    return ended.stdout

@@ -115,6 +115,7 @@ def test_sigterm_finishes_what_is_in_flight_and_leaves_no_process(serve):
         eventually(lambda: "Waiting for connections" in service.log())
         status, document = finish()
     assert (status, document["n"]) == (201, 25_000)
+    assert service.process.wait(30) == 0
     eventually(lambda: all(map(is_gone, processes)), 10)
     assert {event["level"] for event in service.events()} == {"info"}
 

@@ -144,7 +144,7 @@ def test_an_unknown_route_or_method_gets_a_problem_document(client):
     refusal(client.get("/fits"), 404, "not_found")
     reply = client.post("/aliases/a")
     refusal(reply, 405, "method_not_allowed")
-    assert reply.headers["allow"] == "GET, HEAD, PUT, DELETE"
+    assert reply.headers["allow"] == "GET, PUT, DELETE, HEAD"
 
 
 def test_an_idempotency_key_gives_one_model(client):

@@ -128,7 +128,7 @@ def test_a_file_holds_no_more_for_more_rows(new):
         fitted = plm.fit_and_diagnose(sample(rows), plm.specify(FORMULA, k=8))
         return len(prepare(*fitted, Provenance("", 0, "0"), StoreOptions()).content)
 
-    assert size(40_000) < 1.1 * size(2_000)
+    assert size(200_000) < 1.1 * size(20_000)
 
 
 class Trap:

@@ -1,0 +1,178 @@
+"""Requests, load and measurements that the studies of the running service share."""
+
+import json
+import os
+import subprocess
+import tempfile
+import threading
+import time
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass
+from http.client import HTTPConnection
+from pathlib import Path
+
+import numpy as np
+import orjson
+import psutil
+import pyarrow as pa
+import pyarrow.parquet
+
+from benchmarks.peers import peer_python
+from tests.servers import Server, free_port
+
+FORMULA = "y ~ a + b + c + s(z)"
+JSON = "application/json"
+ARROW = "application/vnd.apache.arrow.stream"
+PARQUET = "application/vnd.apache.parquet"
+RIVALS = Path(__file__).with_name("rivals")
+MLSERVER = ["mlserver==1.7.1", "mlserver-sklearn==1.7.1"]
+
+
+def draw(rows: int, seed: int = 0) -> dict[str, np.ndarray]:
+    generator = np.random.default_rng(seed)
+    a, b, c, z = generator.random((4, rows))
+    y = 2 * a - b + c / 2 + np.sin(6 * z) + generator.normal(0, 0.5, rows)
+    return dict(zip("abczy", np.round([a, b, c, z, y], 6), strict=True))
+
+
+def features(rows: int) -> dict[str, np.ndarray]:
+    return {name: column for name, column in draw(rows, seed=1).items() if name != "y"}
+
+
+@dataclass(frozen=True)
+class Call:
+    """A request, encoded beforehand so that sending it costs the client next to nothing."""
+
+    path: str
+    body: bytes | None = None
+    media_type: str = JSON
+    accept: str = "*/*"
+    method: str = "POST"
+
+    def send(self, connection: HTTPConnection) -> tuple[int, bytes]:
+        headers = {"Content-Type": self.media_type, "Accept": self.accept}
+        connection.request(self.method, self.path, self.body, headers)
+        reply = connection.getresponse()
+        return reply.status, reply.read()
+
+    def timed(self, connection: HTTPConnection) -> float:
+        started = time.perf_counter()
+        status, content = self.send(connection)
+        assert status < 300, content
+        return time.perf_counter() - started
+
+
+def connect(port: int) -> HTTPConnection:
+    return HTTPConnection("127.0.0.1", port, timeout=600)
+
+
+def as_json(value: object) -> bytes:
+    return orjson.dumps(value, option=orjson.OPT_SERIALIZE_NUMPY)
+
+
+def fit_call(rows: int, query: str = "") -> Call:
+    sink = pa.BufferOutputStream()
+    pyarrow.parquet.write_table(pa.table(draw(rows)), sink)
+    return Call(f"/fit?y=y&x=a&x=b&x=c&z=z{query}", sink.getvalue().to_pybytes(), PARQUET)
+
+
+def predict_call(rows: int, model: str = "live") -> Call:
+    return Call("/predict", as_json({"model_id": model, "data": features(rows)}))
+
+
+def arrow_call(rows: int) -> Call:
+    table, sink = pa.table(features(rows)), pa.BufferOutputStream()
+    with pa.ipc.new_stream(sink, table.schema) as writer:
+        writer.write_table(table)
+    return Call("/predict?model_id=live", sink.getvalue().to_pybytes(), ARROW, ARROW)
+
+
+def mlserver_call(rows: int) -> Call:
+    """One matrix, which MLServer decodes faster than a tensor for each column."""
+    matrix = np.column_stack(list(features(rows).values()))
+    tensor = {"name": "rows", "shape": matrix.shape, "datatype": "FP64", "data": matrix.ravel()}
+    return Call("/v2/models/spline/infer", as_json({"inputs": [tensor]}))
+
+
+class Rival(Server):
+    """A server on `port` that is ready once it answers `probe`."""
+
+    def __init__(self, command: list, folder: Path, port: int, probe: Call, **options) -> None:
+        self.port = port
+
+        def is_ready() -> bool:
+            with suppress(OSError):
+                return probe.send(connect(port))[0] == 200
+            return False
+
+        super().__init__(command, folder, is_ready, **options)
+
+
+def mlserver(folder: Path) -> Rival:
+    """At its quickest for one worker: inference in the server's process, and no access log."""
+    python, port = peer_python("mlserver", MLSERVER), free_port()
+    folder.mkdir()
+    np.save(folder / "rows.npy", np.column_stack(list(draw(5_000).values())))
+    subprocess.run([python, RIVALS / "spline_pipeline.py"], cwd=folder, check=True)
+    settings = {"host": "127.0.0.1", "parallel_workers": 0, "debug": False, "http_port": port}
+    settings |= {"grpc_port": free_port(), "metrics_port": free_port()}
+    (folder / "settings.json").write_text(json.dumps(settings))
+    probe = Call("/v2/models/spline/ready", method="GET")
+    return Rival([python.with_name("mlserver"), "start", "."], folder, port, probe)
+
+
+def memory_mib(server: Server) -> float:
+    """Resident memory, summed over all of a server's processes."""
+    total = 0
+    for process in server.processes():
+        with suppress(psutil.NoSuchProcess):
+            total += process.memory_info().rss
+    return total / 2**20
+
+
+@contextmanager
+def sampling(measure: Callable[[], float], pause: float) -> Iterator[list[float]]:
+    """Take a measurement again and again, in a thread, while the block runs."""
+    values: list[float] = []
+    done = threading.Event()
+
+    def repeat() -> None:
+        while not done.wait(pause):
+            values.append(measure())
+
+    thread = threading.Thread(target=repeat)
+    thread.start()
+    try:
+        yield values
+        assert thread.is_alive(), "a measurement failed"
+    finally:
+        done.set()
+        thread.join()
+
+
+_WRK_SCRIPT = """
+wrk.method, wrk.body = "POST", io.open("body", "rb"):read("*a")
+wrk.headers["Content-Type"], wrk.headers["Accept"] = os.getenv("TYPE"), os.getenv("ACCEPT")
+function done(summary, latency)
+  local failed = summary.errors
+  print(summary.requests / summary.duration * 1e6, latency:percentile(99) / 1e3,
+        failed.status + failed.connect + failed.read + failed.write + failed.timeout)
+end
+"""
+
+
+def hammer(port: int, call: Call, connections: int, seconds: int) -> tuple[float, float]:
+    """Requests a second, and the 99th percentile in milliseconds, by wrk."""
+    with tempfile.TemporaryDirectory() as folder:
+        Path(folder, "body").write_bytes(call.body)
+        Path(folder, "post.lua").write_text(_WRK_SCRIPT)
+        flags = ["-t1", f"-c{connections}", f"-d{seconds}s", "--timeout=30s", "-spost.lua"]
+        report = subprocess.check_output(
+            ["wrk", *flags, f"http://127.0.0.1:{port}{call.path}"],
+            cwd=folder,
+            env=os.environ | {"TYPE": call.media_type, "ACCEPT": call.accept},
+        )
+    rate, p99, failed = map(float, report.splitlines()[-1].split())
+    assert not failed, report
+    return rate, p99
