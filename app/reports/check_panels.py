@@ -1,0 +1,159 @@
+"""How well the model fits, and how the search or the solver got there."""
+
+from collections.abc import Iterator
+from functools import partial
+from typing import Any
+
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.ticker import MaxNLocator
+from scipy.special import ndtri
+
+from app.reports import contents
+from app.reports.canvas import BLUE, COLOURS, GREY, INK, MUTED, RED, Panel, dots, label
+from app.reports.wording import shortened
+from plm.results import (
+    Classification,
+    Descent,
+    Diagnostics,
+    ModelDocument,
+    PenaltyPath,
+    ResidualSample,
+    SmoothDocument,
+)
+
+_MOST_PATHS = 200
+
+
+def check_panels(model: ModelDocument, diagnostics: Diagnostics) -> Iterator[Panel]:
+    if (sample := diagnostics.sample) and sample.residuals:
+        yield Panel(
+            "Residuals against fitted",
+            "The line joins the means of groups of rows. It should stay near zero.",
+            partial(_residuals, sample, model),
+        )
+        if not model.levels:
+            caption = "Normal errors would lie along the line."
+            yield Panel("Normal Q–Q", caption, partial(_quantiles, sample, model))
+    if diagnostics.classification:
+        caption = "Rows by true class and given label, shaded by their share of the class."
+        yield Panel("Confusion matrix", caption, partial(_confusion, diagnostics.classification))
+    yield from _searches(model)
+    if (path := model.path) and path.alphas:
+        caption = "The dashed line marks the chosen α."
+        yield Panel("Penalty path", caption, partial(_path, path))
+        yield Panel("Choice of α", caption, partial(_path_error, path))
+    if model.descent:
+        yield Panel("Gradient descent", "The cost at each step.", partial(_cost, model.descent))
+
+
+def _searches(model: ModelDocument) -> Iterator[Panel]:
+    """One panel for each search, which the curves of a `by` may share."""
+    shown = []
+    for smooth in model.smooths:
+        scored = {trial.k for trial in smooth.selection if trial.score is not None}
+        if len(scored) > 1 and smooth.selection not in shown:
+            shown.append(smooth.selection)
+            yield Panel(
+                f"Choice of k for {smooth.name}",
+                "Lower is better. There is a line for each placement of the centres.",
+                partial(_selection, smooth, contents.criterion(model)),
+            )
+
+
+def _residuals(sample: ResidualSample, model: ModelDocument, axes: Axes) -> None:
+    fitted, residuals = np.array(sample.fitted), np.array(sample.residuals)
+    axes.axhline(0, color=MUTED, linewidth=0.8)
+    dots(axes, fitted, residuals, BLUE)
+    groups = np.array_split(np.argsort(fitted), int(np.clip(len(fitted) // 30, 1, 12)))
+    means = [(fitted[group].mean(), residuals[group].mean()) for group in groups]
+    axes.plot(*zip(*means, strict=True), color=RED, marker="o", markersize=3)
+    axes.locator_params(axis="x", nbins=6)
+    subject = "probability" if model.levels else model.response
+    label(axes, f"Fitted {subject}", _residual_name(model))
+
+
+def _quantiles(sample: ResidualSample, model: ModelDocument, axes: Axes) -> None:
+    residuals = np.sort(sample.residuals)
+    expected = ndtri((np.arange(len(residuals)) + 0.5) / len(residuals))
+    low, high = np.quantile(residuals, [0.25, 0.75])
+    ends = expected[[0, -1]]
+    dots(axes, expected, residuals, BLUE, size=12)
+    axes.plot(ends, (low + high) / 2 + ends * (high - low) / (2 * ndtri(0.75)), c=RED, lw=1.2)
+    label(axes, "Normal quantile", _residual_name(model))
+
+
+def _residual_name(model: ModelDocument) -> str:
+    return "Residual" if model.family == "gaussian" else "Pearson residual"
+
+
+def _confusion(found: Classification, axes: Axes) -> None:
+    counts = np.array(found.confusion)
+    shares = counts / np.maximum(counts.sum(axis=1, keepdims=True), 1)
+    places = np.arange(len(counts))
+    axes.pcolormesh(places, places, shares, cmap="Blues", vmin=0, vmax=1, edgecolors="white")
+    for (row, column), count in np.ndenumerate(counts if len(counts) <= 8 else counts[:0]):
+        colour = "white" if shares[row, column] > 0.55 else INK
+        axes.text(column, row, f"{count:,}", ha="center", va="center", color=colour, size=9.5)
+    names = [shortened(name, 16) for name in found.labels]
+    is_crowded = len(names) * max(map(len, names)) > 40
+    size = min(9.5, 140 / len(names))
+    slant = {"rotation": 45, "ha": "right", "rotation_mode": "anchor"} if is_crowded else {}
+    axes.set_xticks(places, names, size=size, **slant)  # type: ignore[arg-type]
+    axes.set_yticks(places, names, size=size)
+    axes.invert_yaxis()
+    axes.grid(False)
+    axes.spines[:].set_visible(False)
+    axes.tick_params(length=0)
+    label(axes, "Label given", "True class")
+
+
+def _selection(smooth: SmoothDocument, criterion: str, axes: Axes) -> None:
+    trials = [(t.placement, t.k, t.score) for t in smooth.selection if t.score is not None]
+    lines: dict[str, dict[int, float]] = {}
+    # From worst to best, so that each k keeps the best of its widths.
+    for placement, k, score in sorted(trials, key=lambda trial: -trial[2]):
+        lines.setdefault(placement, {})[k] = score
+    legend = {}
+    for placement, line in lines.items():
+        is_chosen = placement == smooth.placement
+        look: dict[str, Any] = {"c": BLUE, "zorder": 3} if is_chosen else {"c": GREY, "lw": 1}
+        (drawn,) = axes.plot(*zip(*sorted(line.items()), strict=True), "o-", markersize=3, **look)
+        legend[f"centres: {placement}" if is_chosen else "other placements"] = drawn
+    if (best := lines.get(smooth.placement, {}).get(smooth.k)) is not None:
+        (ring,) = axes.plot(smooth.k, best, "o", markersize=11, mfc="none", mec=RED, mew=1.6)
+        legend[f"chosen: k = {smooth.k}"] = ring
+    axes.legend(legend.values(), list(legend))
+    axes.xaxis.set_major_locator(MaxNLocator(8, integer=True, steps=[1, 2, 5, 10]))
+    label(axes, "Interior knots, k" if smooth.basis == "bspline" else "Centres, k", criterion)
+
+
+def _path(path: PenaltyPath, axes: Axes) -> None:
+    chosen = int(np.abs(np.array(path.alphas) - path.alpha).argmin())
+    ranked = sorted(path.coefficients.items(), key=lambda item: -abs(item[1][chosen]))
+    named = [axes.plot(path.alphas, values)[0] for _, values in ranked[: len(COLOURS) - 2]]
+    for _, values in ranked[len(named) : _MOST_PATHS]:
+        axes.plot(path.alphas, values, color=MUTED, linewidth=0.6, alpha=0.5, zorder=1.5)
+    names = [shortened(name, 14) for name, _ in ranked[: len(named)]]
+    axes.legend(named, names, loc="upper left", bbox_to_anchor=(1, 1), handlelength=1)
+    _mark_alpha(path, "Coefficient", axes)
+
+
+def _path_error(path: PenaltyPath, axes: Axes) -> None:
+    axes.plot(path.alphas, path.cv_error)
+    _mark_alpha(path, "Cross-validated error", axes)
+
+
+def _mark_alpha(path: PenaltyPath, subject: str, axes: Axes) -> None:
+    axes.axvline(path.alpha, color=INK, linestyle="--", linewidth=1)
+    axes.set_xscale("log")
+    # matplotlib's own labels for powers are mathematical text, which is switched off.
+    axes.xaxis.set_major_formatter("{x:g}")
+    axes.tick_params(axis="x", which="minor", labelbottom=False)
+    label(axes, "α", subject)
+
+
+def _cost(descent: Descent, axes: Axes) -> None:
+    axes.plot(descent.steps, descent.cost_history)
+    axes.xaxis.set_major_locator(MaxNLocator(6, integer=True))
+    label(axes, "Step", "Cost, RSS/2n")

@@ -1,0 +1,58 @@
+"""The report: one HTML page that needs nothing else to open."""
+
+from base64 import b64encode
+from collections.abc import Mapping
+
+from jinja2 import Environment, PackageLoader, StrictUndefined
+from markupsafe import Markup
+
+from app.reports import POLICY, contents
+from app.reports.canvas import PANEL_INCHES, Panel, render
+from app.reports.check_panels import check_panels
+from app.reports.smooth_panels import smooth_panels
+from app.reports.wording import printable
+from plm.results import Diagnostics, ModelDocument
+
+
+def report_html(model: ModelDocument, diagnostics: Diagnostics, record: Mapping[str, str]) -> str:
+    """`record` holds what identifies the model, for the foot of the page."""
+    return _TEMPLATES.get_template("report.html").render(
+        policy=POLICY,
+        title=contents.title(model),
+        formula=model.formula,
+        facts=contents.facts(model),
+        notes=[*model.warnings, *diagnostics.findings],
+        metrics=contents.metrics(model, diagnostics),
+        estimates=contents.estimates(model, diagnostics),
+        checks=[each for each in contents.checks(diagnostics) if each.title != "Confusion matrix"],
+        smooth_panels=list(smooth_panels(model, diagnostics)),
+        check_panels=list(check_panels(model, diagnostics)),
+        sampled=len(diagnostics.sample.residuals) if diagnostics.sample else 0,
+        rows=diagnostics.n,
+        record=record,
+    )
+
+
+def _image(panel: Panel) -> str:
+    svg = render(lambda figure: panel.draw(figure.add_subplot()), PANEL_INCHES, "svg")
+    return "data:image/svg+xml;base64," + b64encode(svg).decode()
+
+
+def _with_code(message: str) -> Markup:
+    """Messages put options between backticks."""
+    parts = printable(message).split("`")
+    if len(parts) % 2 == 0:
+        return Markup.escape(printable(message))
+    code = Markup("<code>{}</code>")
+    return Markup().join(code.format(part) if i % 2 else part for i, part in enumerate(parts))
+
+
+_TEMPLATES = Environment(
+    loader=PackageLoader("app.reports", "."),
+    autoescape=True,
+    undefined=StrictUndefined,
+    finalize=lambda value: printable(value) if type(value) is str else value,
+    trim_blocks=True,
+    lstrip_blocks=True,
+)
+_TEMPLATES.filters |= {"image": _image, "with_code": _with_code}

@@ -1,0 +1,114 @@
+"""The summary, the plots and the report, for every family and kind of smooth."""
+
+import io
+from functools import cache
+from xml.etree import ElementTree
+
+import pytest
+from matplotlib import font_manager
+from matplotlib.figure import Figure
+from PIL import Image
+from rich.cells import cell_len
+
+import plm
+from app.reports import canvas
+from app.reports.check_panels import check_panels
+from app.reports.pictures import plot
+from app.reports.smooth_panels import smooth_panels
+from app.reports.text import summary_text
+from app.reports.wording import number
+from tests.reports.models import MODELS, table
+
+RESIDUALS = ["Residuals against fitted", "Normal Q–Q"]
+PANELS = {
+    "curve": ["s(z)", *RESIDUALS, "Choice of k for s(z)"],
+    "reml": ["s(z)", "s(w)", "Choice of k for s(w)"],
+    "paper": ["s(z)", "Choice of k for s(z)"],
+    "dates and times": ["s(day)", "2022", "s(clock)", "12:00"],
+    "by": ["s(z):kind[new]", "s(z):kind[old]", "Effect of x on y"],
+    "map": ["s(z, w)", "Effect on y"],
+    "three variables": ["z", "day", "Effect on y"],
+    "ols": RESIDUALS,
+    "lasso": ["Penalty path", "Choice of α", "kind[old]"],
+    "descent": ["Gradient descent"],
+    "binomial": ["Effect on log odds", "Fitted probability", "Confusion matrix"],
+    "poisson": ["Effect on log mean", "Pearson residual"],
+    "ordinal": ["s(z)", "Confusion matrix"],
+    "multinomial": ["low: s(z)", "mid: s(z)"],
+    "lda": ["Confusion matrix", "high"],
+    "constant": ["s(z)"],
+    "odd names": ["$x^2$ <b>距离</b>", "Effect on 房价"],
+}
+
+
+@cache
+def fitted(name):
+    formula, options = MODELS[name]
+    model, diagnostics = plm.fit_and_diagnose(table(), plm.specify(formula, **options))
+    return model.document, diagnostics
+
+
+def words_in(svg):
+    return {text.text for text in ElementTree.fromstring(svg).iterfind(".//{*}text")}
+
+
+@pytest.mark.parametrize("name", MODELS)
+def test_each_model_shows_its_own_plots_and_estimates(name):
+    model, diagnostics = fitted(name)
+    assert words_in(plot(model, diagnostics, "svg")) >= set(PANELS[name])
+    lines = summary_text(model, diagnostics).splitlines()
+    for each in model.coefficients:
+        assert any(line.startswith(each.name) and number(each.estimate) in line for line in lines)
+
+
+def test_the_curve_and_its_dots_are_the_models_own():
+    model, diagnostics = fitted("curve")
+    (panel,), axes = smooth_panels(model, diagnostics), Figure().add_subplot()
+    panel.draw(axes)
+    grid, sample = model.smooths[0].grid, diagnostics.sample.partial["s(z)"]
+    dots, whole_band, band = axes.collections
+    assert axes.lines[0].get_xydata().T.tolist() == [grid.z, grid.g]
+    assert dots.get_offsets().T.tolist() == [sample.z, sample.values]
+    assert set(band.get_paths()[0].vertices[:, 1]) == {*grid.lower, *grid.upper}
+    assert whole_band.get_paths()[0].vertices[:, 1].max() == max(grid.simultaneous_upper)
+
+
+def test_the_ring_marks_the_lowest_score():
+    model, diagnostics = fitted("paper")
+    axes = Figure().add_subplot()
+    list(check_panels(model, diagnostics))[-1].draw(axes)
+    best = min(model.smooths[0].selection, key=lambda trial: trial.score)
+    assert axes.lines[-1].get_xydata().tolist() == [[best.k, best.score]]
+
+
+def test_only_some_plots():
+    assert not words_in(plot(*fitted("curve"), "svg", "smooths")) & set(RESIDUALS)
+    assert "nothing" in words_in(plot(*fitted("ols"), "svg", "smooths")).pop()
+
+
+def test_png_draws_chinese_characters():
+    if not set(canvas._CJK_FONTS) & set(font_manager.get_font_names()):
+        pytest.skip("needs a CJK font, which `.ci/run` installs")
+
+    def pixels(text):
+        png = canvas.render(lambda figure: figure.text(0.1, 0.1, text), (1, 1), "png")
+        return Image.open(io.BytesIO(png)).tobytes()
+
+    # Without a font, both would be the same box.
+    assert pixels("房") != pixels("价")
+
+
+def test_the_summary_lines_up_and_cannot_steer_a_terminal():
+    model, diagnostics = fitted("odd names")
+    coefficients = summary_text(model, diagnostics).split("\n\n")[2].splitlines()[1:]
+    assert len(set(map(cell_len, coefficients))) == 1
+    document = plm.fit(table(), "y ~ C(`城市`, ref='北京')").document
+    assert r"\x1b[31m" in summary_text(document, diagnostics)
+
+
+@pytest.mark.parametrize(
+    ("value", "text"),
+    [(None, "–"), (0.99999, "1.000"), (-1234567.8, "-1,234,568"), (2e-7, "2.000e-07")],
+)
+def test_numbers(value, text):
+    assert number(value) == text
