@@ -9,7 +9,7 @@ import numpy as np
 
 from plm.arrays import Floats
 from plm.bases import BASES
-from plm.bases.warps import Even, Warp
+from plm.bases.warps import Even, Warp, Zoom
 from plm.design.axis import Focus
 from plm.design.design import slices
 from plm.design.mesh import nodes, straight_line, tabulate
@@ -33,6 +33,7 @@ class Candidate:
     charge: float = 0.0
     """Parameters spent on the placement."""
     truncated: bool = False
+    warp: Warp | None = None
 
     @property
     def size(self) -> int:
@@ -98,7 +99,10 @@ class Recipe:
             widths = np.full(len(widths), width)
         places = nodes(self.cells)
         warped = self.warp(places)
-        raw = tabulate(kind.evaluate(warped, centers, widths, self.cyclic))
+        values = kind.evaluate(warped, centers, widths, self.cyclic)
+        if isinstance(self.warp, Zoom):
+            values *= self.warp.amplitude(places)[:, None]
+        raw = tabulate(values)
         if penalised:
             columns = kind.prior(raw, self.cyclic)
             columns = columns / math.sqrt(np.vdot(columns, columns) / len(columns))
@@ -109,7 +113,9 @@ class Recipe:
             centers = np.where(inside, np.interp(centers, warped, places), centers)
         truncated = self.basis == "rbf" and columns.shape[1] < len(centers) - self.cyclic
         name = ("asinh, " if self.focus else "") + (placement or str(self.warp))
-        return Candidate(k, name, centers[:, None], widths, raw, columns, self.charge, truncated)
+        return Candidate(
+            k, name, centers[:, None], widths, raw, columns, self.charge, truncated, self.warp
+        )
 
     def _orthonormal(self, raw: Floats) -> Floats:
         """What the functions add to the constant and the line, at their numerical rank."""

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from plm.arrays import Floats, Ints
+from plm.design.axis import Focus
 
 _GAP = 0.1
 """A stretch without rows counts as a gap from this share of the axis on."""
@@ -37,17 +38,24 @@ class Log:
 
 @dataclass(frozen=True)
 class Zoom:
-    """Gives half of the centres to a narrow region inside the range, for a spike, step or kink."""
+    """Crowds the centres round one place inside the range, for a spike, a step or a kink.
+
+    The prior's amplitude grows with the distance from that place, to the power `taper`: 0 for a
+    step, which is as large close up as from afar, and 1 for a kink.
+    """
 
     at: float
     width: float
+    taper: float
 
     def __call__(self, places: Floats) -> Floats:
-        start, end = np.arctan((np.array([0.0, 1.0]) - self.at) / self.width)
-        return (places + (np.arctan((places - self.at) / self.width) - start) / (end - start)) / 2  # type: ignore[no-any-return]
+        return Focus(1 / self.width, self.at)(places)
+
+    def amplitude(self, places: Floats) -> Floats:
+        return np.hypot(self.width, places - self.at) ** self.taper
 
     def __str__(self) -> str:
-        return f"zoom({self.at:.3g}, {self.width:g})"
+        return f"zoom({self.at:.3g}, {self.taper:g})"
 
 
 @dataclass(frozen=True)

@@ -7,6 +7,7 @@ import numpy as np
 
 from plm.arrays import Floats
 from plm.bases.candidates import Candidate, Ladder
+from plm.bases.warps import Warp
 from plm.layout import Basis
 
 Probe = Callable[[Floats], Floats]
@@ -31,8 +32,8 @@ class Curve:
     may_be_straight: bool
     may_grow: bool
     """Whether a finer space would allow candidates that this one does not."""
-    zooms: Callable[[float], list[Ladder]] | None = None
-    """Candidates that crowd their centres round a given place."""
+    zooms: Callable[[Warp | None], list[Ladder]]
+    """Candidates that crowd their centres round one place: anywhere, or near that of a warp."""
     gaps: tuple[tuple[float, float], ...] = ()
 
     @property

@@ -98,7 +98,7 @@ class Planner:
                     may_grow=is_open_ended(shape, method)
                     and most > 1.2 * plan.ks[-1]
                     and resolution + 1 < RESOLUTIONS,
-                    zooms=None if smooth.is_joint else partial(plan.zooms, most),
+                    zooms=partial(plan.zooms, most),
                     gaps=plan.gaps,
                 )
             )

@@ -10,7 +10,7 @@ from plm.arrays import Floats, Ints
 from plm.bases import BASES
 from plm.bases.candidates import Candidate, Ladder, Recipe, ladder
 from plm.bases.placement import kmeans, random_points
-from plm.bases.warps import Even, Log, Squeeze, Zoom, find_gaps
+from plm.bases.warps import Even, Log, Squeeze, Warp, Zoom, find_gaps
 from plm.design.axis import Axis, quantiles
 from plm.design.mesh import Mesh
 from plm.options import ShapeOptions
@@ -19,10 +19,10 @@ from plm.search.sizes import sizes
 
 _LOG_STRENGTHS = {"select": (10.0,), "reml": (4.0, 20.0), "paper": ()}
 _LARGEST_WARPED = 50
-_ZOOM_WIDTHS = (0.03, 0.1)
-_ZOOM_SIZES = (8, 11, 16, 22, 32)
-_ZOOM_CHARGE = 2.0
-_ZOOM_PLACES = 64
+_ZOOM_SHAPES = ((0.04, -0.5), (0.04, 0.0), (0.02, 1.0))
+"""The width and taper for a spike, a step and a kink."""
+_ZOOM_SIZES, _ZOOM_CHARGE = (4, 8, 16), 2.5
+_SCOUT_SIZE, _SCOUT_PLACES = 8, 14
 _REFERENCE_KNOTS = 5
 
 
@@ -119,15 +119,16 @@ class CurvePlan:
             ladder(replace(self._recipe, warp=warp, charge=1.0), ks).up_to(most) for warp in warps
         )
 
-    def zooms(self, most: int, place: float) -> list[Ladder]:
-        if not self._warps_allowed:
-            return []
-        at = round(place * _ZOOM_PLACES) / _ZOOM_PLACES
+    def zooms(self, most: int, near: Warp | None) -> list[Ladder]:
+        """First scouts along the whole axis, and then more sizes and places `near` the best."""
         ks = tuple(k for k in _ZOOM_SIZES if self.ks[0] <= k <= min(most, self.ks[-1]))
-        return [
-            ladder(replace(self._recipe, warp=Zoom(at, width), charge=_ZOOM_CHARGE), ks)
-            for width in _ZOOM_WIDTHS
-        ]
+        if not self._warps_allowed or _SCOUT_SIZE not in ks:
+            return []
+        recipe = replace(self._recipe, charge=_ZOOM_CHARGE)
+        if not isinstance(near, Zoom):
+            return [_scouts(recipe)]
+        warps = [replace(near, at=near.at + step / (5 * _SCOUT_PLACES)) for step in range(-2, 3)]
+        return [ladder(replace(recipe, warp=warp), ks) for warp in warps]
 
     def _within(self, most: int) -> tuple[int, ...]:
         """Every k where some fit; the whole list stays the same for all data, so it can be cached."""
@@ -172,6 +173,14 @@ class CurvePlan:
             first * mesh.cells, last * mesh.cells, mesh.cells // 4 + 1
         ).round().astype(np.intp)
         return lambda columns: columns[knots]
+
+
+@lru_cache(maxsize=4)
+def _scouts(recipe: Recipe) -> Ladder:
+    places = (np.arange(1, _SCOUT_PLACES) / _SCOUT_PLACES).tolist()
+    warps = [Zoom(at, *shape) for at in places for shape in _ZOOM_SHAPES]
+    found = [replace(recipe, warp=warp).candidate(_SCOUT_SIZE) for warp in warps]
+    return Ladder.of(found, recipe.cells + 3)
 
 
 @lru_cache(maxsize=32)

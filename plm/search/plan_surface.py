@@ -102,7 +102,7 @@ class SurfacePlan:
     def warped(self, most: int) -> tuple[Ladder, ...]:
         return ()
 
-    def zooms(self, most: int, place: float) -> list[Ladder]:
+    def zooms(self, most: int, near: object) -> list[Ladder]:
         return []
 
     def reference(self, most_parameters: int) -> Floats:

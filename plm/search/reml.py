@@ -6,6 +6,7 @@ again one ridge regression, so inference and prediction need to know nothing of 
 """
 
 from dataclasses import dataclass
+from operator import attrgetter
 
 import numpy as np
 
@@ -20,6 +21,9 @@ _SIGNALS = np.exp(np.arange(-1.0, 28.0, 0.75))
 """The grid of τ times the total weight: the prior variance of g in units of σ²/n."""
 _CHARGE = 3.0
 """The cost, in −2·log-likelihood, of each parameter that a placement spends."""
+_LEAST_DETAIL = 4
+_SCOUT_MARGIN = 30.0
+_DEVIANCE = attrgetter("deviance")
 _LEAST_WEIGHT = 0.01
 _MOST_AVERAGED = 10
 _LEAST_SIGNAL = 1e-3
@@ -60,8 +64,7 @@ class Averager:
                 np.zeros((len(nothing), 1)),
                 False,
             )
-        if curve.zooms and (place := _sharpest_place(scored, rest)) is not None:
-            scored += self._score(curve.zooms(place), rest, scale)
+        scored += self._zoomed(curve, rest, scale, min(scored, key=_DEVIANCE))
         deviances = np.array([each.deviance for each in scored])
         weights = akaike_weights(deviances)
         order = np.argsort(-weights, kind="stable")
@@ -84,6 +87,19 @@ class Averager:
         return Choice(
             basis, leader, candidates, deviances / self.noise.n, weights, [], rivals, wants_more
         )
+
+    def _zoomed(
+        self, curve: Curve, rest: Conditional, scale: float, best: _Scored
+    ) -> list[_Scored]:
+        """Candidates for one sharp feature, where the curve is detailed enough to have one."""
+        if best.candidate.k < _LEAST_DETAIL:
+            return []
+        scout = min(self._score(curve.zooms(None), rest, scale), key=_DEVIANCE, default=None)
+        if scout is None or scout.deviance > best.deviance + _SCOUT_MARGIN * max(
+            1, self.noise.n / 1000
+        ):
+            return []
+        return self._score(curve.zooms(scout.candidate.warp), rest, scale)
 
     def _score(self, ladders: list[Ladder], rest: Conditional, scale: float) -> list[_Scored]:
         """With d, V the eigensystem of T'GT and c = V'T'r, −2·log-likelihood at τ is
@@ -123,21 +139,6 @@ class Averager:
 def _posterior_mean(columns: Floats, rest: Conditional) -> Floats:
     matrix = columns.T @ rest.times(columns) + np.eye(columns.shape[1])
     return columns @ np.linalg.solve(matrix, rest.score @ columns)
-
-
-def _sharpest_place(scored: list[_Scored], rest: Conditional) -> float | None:
-    """Where the best evenly spaced fit differs most, given the data there, from a far stiffer one."""
-    even = [each for each in scored if not each.candidate.charge]
-    best = min(even, key=lambda each: each.deviance)
-    if best.candidate.k < 6:
-        return None
-    stiff = min(even, key=lambda each: abs(each.candidate.k - best.candidate.k / 2.5))
-    fine, coarse = (_posterior_mean(each.prior, rest) for each in (best, stiff))
-    difference = fine - coarse
-    energy = difference * rest.times(difference)
-    window = np.hanning(2 * (len(energy) // best.candidate.k) + 3)
-    place = (np.convolve(energy, window, mode="same").argmax() - 1) / (len(energy) - 3)
-    return float(place)
 
 
 def _compact(columns: Floats, rest: Conditional, scale: float) -> Floats:

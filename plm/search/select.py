@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import cache
 
 import numpy as np
 from scipy.linalg import lapack
@@ -18,6 +19,7 @@ from plm.search.curve import Choice, Curve
 _PLAUSIBLE = 8.0
 """A candidate this far behind the best, in −2·log-likelihood, has too little weight to matter."""
 _RANK_TOLERANCE = 1e-12
+_LOOSEST_GUARD = 9.0
 
 
 @dataclass(frozen=True)
@@ -31,8 +33,14 @@ class Selector:
     def choose(self, curve: Curve, problem: Conditional) -> Choice:
         rest = problem.given(curve.free)
         scale = float(curve.constant @ (problem.own @ curve.constant))
-        candidates, gammas, scores, deviances = self._score_all(curve, rest, scale)
-        admitted, rejected = self._admit(curve, problem.own, candidates, deviances)
+        candidates, gammas, gains, scores, deviances = self._score_all(curve, rest, scale)
+        admitted, rejected = self._admit(
+            curve,
+            problem.own,
+            candidates,
+            deviances,
+            np.maximum(rest.rss - gains, self.noise.floor),
+        )
         unguarded = not admitted
         if unguarded:
             admitted, rejected = rejected[:1] or [0], rejected[1:]
@@ -68,14 +76,16 @@ class Selector:
 
     def _score_all(
         self, curve: Curve, rest: Conditional, scale: float
-    ) -> tuple[list[Candidate], list[Floats], Floats, Floats]:
+    ) -> tuple[list[Candidate], list[Floats], Floats, Floats, Floats]:
         candidates: list[Candidate] = []
         gammas: list[Floats] = []
         sums: list[float] = []
+        gains = []
 
         def add(candidate: Candidate, gamma: Floats, gain: float) -> None:
             candidates.append(candidate)
             gammas.append(gamma)
+            gains.append(gain)
             held_out = self.held_out_rss
             sums.append(
                 held_out(curve.with_free(candidate.columns)) if held_out else rest.rss - gain
@@ -91,7 +101,7 @@ class Selector:
         for ladder in curve.warped:
             for fit in _fits(ladder.up_to(1.5 * best.k + 6), rest, 1e-14 * scale):
                 add(*fit)
-        return candidates, gammas, *self._scores(candidates, sums, rest)
+        return candidates, gammas, np.array(gains), *self._scores(candidates, sums, rest)
 
     def _scores(
         self, candidates: list[Candidate], sums: list[float], rest: Conditional
@@ -115,21 +125,28 @@ class Selector:
         return scores, np.where(crowded, np.inf, deviances)
 
     def _admit(
-        self, curve: Curve, own: Square, candidates: list[Candidate], deviances: Floats
+        self, curve: Curve, own: Square, candidates: list[Candidate], deviances: Floats, rss: Floats
     ) -> tuple[list[int], list[int]]:
-        """The plausible candidates that pass the guard, best first, and those that failed it."""
+        """The plausible candidates that pass the variance guard, best first, and those that fail.
+
+        The bound is σ². It yields a little where the best candidate within it fits far worse:
+        a curve that is uncertain at one edge beats one that is wrong everywhere.
+        """
+
+        @cache
+        def variance(index: int) -> float:
+            checked = self.guarded and candidates[index].size
+            return _largest_variance(curve, own, candidates[index]) if checked else 0.0
+
+        order = np.argsort(deviances, kind="stable").tolist()
+        safe = next((index for index in order if variance(index) <= 1), order[0])
         admitted: list[int] = []
         rejected: list[int] = []
-        for index in np.argsort(deviances, kind="stable").tolist():
+        for index in order:
             if admitted and not deviances[index] < deviances[admitted[0]] + _PLAUSIBLE:
                 break
-            candidate = candidates[index]
-            passes = (
-                not self.guarded
-                or not candidate.size
-                or _largest_variance(curve, own, candidate) <= 1
-            )
-            (admitted if passes else rejected).append(index)
+            bound = min(max(rss[safe] / rss[index], 1.0) ** 2, _LOOSEST_GUARD)
+            (admitted if variance(index) <= bound else rejected).append(index)
         return admitted, rejected
 
 

@@ -82,11 +82,11 @@ class Newton:
         def objective(loss: float, theta: Floats) -> float:
             return loss + float(system.ridge @ theta**2) / 2 + self.solver.penalty(theta)
 
-        known = working if working.at.layouts is layouts else self.null
-        best = known.at.theta if known is working else self.null.system(layouts).base
-        least = objective(known.loss, best)
+        comparable = working.at.layouts is layouts
+        best = working.at.theta if comparable else self.null.system(layouts).base
+        least = objective((working if comparable else self.null).loss, best)
         for _ in range(_MOST_PASSES):
-            if known is working:
+            if comparable:
                 step = theta - best
                 gain = float(step @ system.matrix @ step)
                 flat, small = (
@@ -100,11 +100,11 @@ class Newton:
             trial = self.likelihood.working(Predictor(design, layouts, theta))
             value = objective(trial.loss, theta)
             if value <= least + 1e-11 * (abs(least) + self.prior.weight):
-                known = working = trial
+                working, comparable = trial, True
                 best, least, system = theta, value, trial.system(layouts)
                 theta = self.solver.solve(system)
             else:
-                theta = (theta + best) / 2
+                theta, comparable = (theta + best) / 2, False
         raise FitError(
             "not_converged",
             f"The fit did not converge in {_MOST_PASSES} passes. Look for extreme values, or add "
