@@ -4,6 +4,7 @@ import os
 import signal
 import sys
 from contextlib import ExitStack
+from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import TYPE_CHECKING, Annotated, NoReturn
 
@@ -63,6 +64,27 @@ def serve(
             # Longer than a gateway keeps an idle connection, or it would reuse one as it closes.
             timeout_keep_alive=95,
         )
+
+
+@cli.command()
+def paper(
+    out: Annotated[Path, typer.Option(help="The folder for tables and figures.")] = Path("paper"),
+    draws: Annotated[int, typer.Option(min=2, help="Samples for each curve and size.")] = 500,
+    seed: Annotated[int, typer.Option(min=0, help="The seed of the simulation.")] = 0,
+    count_end_knots: Annotated[
+        bool, typer.Option(help="Count both ends among the B-spline's 2 to 10 knots.")
+    ] = False,
+) -> None:
+    """Run the article's experiments, on all cores."""
+    from app.paper.estimators import estimators
+    from app.paper.results import reproduce
+
+    try:
+        out.mkdir(parents=True, exist_ok=True)
+        typer.echo(reproduce(out, estimators(count_end_knots), draws, seed))
+    except OSError as error:
+        _fail(f"Cannot write to {out}: {error.strerror}. Name another folder with --out.")
+    typer.echo(f"\nThe tables and figures are in {out}.")
 
 
 @cli.command()

@@ -1,5 +1,6 @@
 """Wiring: the application, from its settings."""
 
+import gc
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager, suppress
 from functools import cache
@@ -83,7 +84,10 @@ def from_environment() -> FastAPI:
     capture_library_logs()
     # The server itself does only small sums, where BLAS threads cost more than they give.
     threadpool_limits(1)
-    return create_app(Services.open(Settings()))
+    app = create_app(Services.open(Settings()))
+    # Full collections would otherwise pause the server to walk every imported module.
+    gc.freeze()
+    return app
 
 
 async def _to_docs(request: Request) -> Response:

@@ -88,11 +88,17 @@ def arrow_call(rows: int) -> Call:
     return Call("/predict?model_id=live", sink.getvalue().to_pybytes(), ARROW, ARROW)
 
 
-def mlserver_call(rows: int) -> Call:
-    """One matrix, which MLServer decodes faster than a tensor for each column."""
-    matrix = np.column_stack(list(features(rows).values()))
-    tensor = {"name": "rows", "shape": matrix.shape, "datatype": "FP64", "data": matrix.ravel()}
-    return Call("/v2/models/spline/infer", as_json({"inputs": [tensor]}))
+def mlserver_call(rows: int, tuned: bool = False) -> Call:
+    """Columns by name, as we take them, or else one matrix, which MLServer decodes faster."""
+    columns = features(rows)
+    if tuned:
+        columns = {"rows": np.column_stack(list(columns.values()))}
+    inputs = [
+        {"name": name, "shape": values.shape, "datatype": "FP64", "data": values.ravel()}
+        for name, values in columns.items()
+    ]
+    parameters = {"content_type": "np" if tuned else "pd"}
+    return Call("/v2/models/spline/infer", as_json({"parameters": parameters, "inputs": inputs}))
 
 
 class Rival(Server):
@@ -109,13 +115,17 @@ class Rival(Server):
         super().__init__(command, folder, is_ready, **options)
 
 
-def mlserver(folder: Path) -> Rival:
-    """At its quickest for one worker: inference in the server's process, and no access log."""
+def mlserver(folder: Path, tuned: bool = False) -> Rival:
+    """One process with default settings. Tuned, it takes a matrix and keeps no access log."""
     python, port = peer_python("mlserver", MLSERVER), free_port()
     folder.mkdir()
     np.save(folder / "rows.npy", np.column_stack(list(draw(5_000).values())))
-    subprocess.run([python, RIVALS / "spline_pipeline.py"], cwd=folder, check=True)
-    settings = {"host": "127.0.0.1", "parallel_workers": 0, "debug": False, "http_port": port}
+    subprocess.run(
+        [python, RIVALS / "spline_pipeline.py", "matrix" if tuned else "columns"],
+        cwd=folder,
+        check=True,
+    )
+    settings = {"host": "127.0.0.1", "parallel_workers": 0, "debug": not tuned, "http_port": port}
     settings |= {"grpc_port": free_port(), "metrics_port": free_port()}
     (folder / "settings.json").write_text(json.dumps(settings))
     probe = Call("/v2/models/spline/ready", method="GET")

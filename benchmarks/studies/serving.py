@@ -26,8 +26,13 @@ def run() -> list[Section]:
             traffic.fit_call(5_000, "&alias=live").timed(connect(ours.port))
         ours.is_ready = lambda: ours.client.get("/v2/models/live/ready").is_success
         starting = _starting(ours, theirs)
-        with ours, theirs, _bare_route(folder / "bare") as bare:
-            return [_predicting(ours, theirs, bare), _fitting(ours), starting]
+        tuned = traffic.mlserver(folder / "tuned", tuned=True)
+        with ours, theirs, tuned, _bare_route(folder / "bare") as bare:
+            return [
+                _predicting(ours.port, theirs.port, tuned.port, bare.port),
+                _fitting(ours),
+                starting,
+            ]
 
 
 def _bare_route(folder: Path) -> traffic.Rival:
@@ -37,7 +42,7 @@ def _bare_route(folder: Path) -> traffic.Rival:
     return traffic.Rival(command, folder, port, traffic.predict_call(1))
 
 
-def _predicting(ours: Service, theirs: traffic.Rival, bare: traffic.Rival) -> Section:
+def _predicting(ours: int, theirs: int, tuned: int, bare: int) -> Section:
     def measure(calls: list[tuple[int, Call]], connections: int) -> np.ndarray:
         for port, call in calls:
             call.timed(connect(port))
@@ -45,23 +50,29 @@ def _predicting(ours: Service, theirs: traffic.Rival, bare: traffic.Rival) -> Se
         return np.median(rounds, axis=0).T
 
     def json_calls(rows: int) -> list[tuple[int, Call]]:
-        plain = traffic.predict_call(rows)
-        return [(ours.port, plain), (theirs.port, traffic.mlserver_call(rows)), (bare.port, plain)]
+        return [
+            (ours, traffic.predict_call(rows)),
+            (theirs, traffic.mlserver_call(rows)),
+            (tuned, traffic.mlserver_call(rows, tuned=True)),
+            (bare, traffic.predict_call(rows)),
+        ]
 
-    def line(name: str, own: float, mlserver: float, plain: float) -> list[object]:
-        return [name, own, mlserver, plain, own / mlserver, own / plain]
+    def line(name: str, own: float, *peers: float) -> list[object]:
+        return [name, own, *(cell for peer in peers for cell in (peer, own / peer))]
 
     rates, p99 = measure(json_calls(1), connections=16)
-    batches = [*json_calls(BATCH), (ours.port, traffic.arrow_call(BATCH))]
+    batches = [*json_calls(BATCH), (ours, traffic.arrow_call(BATCH))]
     *in_json, in_arrow = BATCH * measure(batches, connections=4)[0]
     return Section(
         "Predicting over HTTP",
         f"`{traffic.FORMULA}`, by alias, on one worker with default settings, which log and count "
-        "every request. MLServer 1.7 serves a scikit-learn spline pipeline with "
-        "`parallel_workers=0`, and the bare route is FastAPI, pydantic and numpy; neither logs. "
-        f"Load is from wrk, on 16 connections for one row and 4 for batches. Medians of {ROUNDS} "
-        "turns. The peers take no Arrow, so that line sets ours beside their JSON.",
-        ["", "plm-service", "MLServer", "Bare route", "÷ MLServer", "÷ bare route"],
+        "every request. MLServer 1.7 serves a scikit-learn spline pipeline on named columns, with "
+        "its defaults but for `parallel_workers=0`. Tuned, it takes one unnamed matrix and logs "
+        "nothing. The bare route is FastAPI, pydantic and numpy, and logs nothing. Each ratio is "
+        "ours over the peer to its left. Load is from wrk, on 16 connections for one row and 4 "
+        f"for batches; medians of {ROUNDS} turns. The peers take no Arrow, so that line has their "
+        "JSON.",
+        ["", "plm-service", "MLServer", "Ratio", "MLServer, tuned", "Ratio", "Bare route", "Ratio"],
         [
             line("One row, requests/s", *rates),
             line("One row, p99 in ms", *p99),
@@ -79,8 +90,8 @@ def _fitting(ours: Service) -> Section:
     return Section(
         "Fitting over HTTP",
         f"`/fit` on {FIT_ROWS:,} rows of Parquet: upload, reading, search, diagnostics and a "
-        "synced file. gamrs fits the same columns in memory with k = 10, and does nothing else; its "
-        "time is its best. Both fit on one thread, and we read and hash the file on two.",
+        "synced file. gamrs fits the same columns in memory with k = 10, and does nothing else. "
+        "Its time is its best. Both fit on one thread, and we read and hash the file on two.",
         ["", "plm-service, ms", "gamrs, ms", "Times faster"],
         [
             ["Median of 5", 1e3 * later, 1e3 * gamrs, gamrs / later],
