@@ -18,15 +18,15 @@ def summary_text(model: ModelDocument, diagnostics: Diagnostics) -> str:
     blocks = [
         [contents.title(model), _wrapped(model.formula)],
         _aligned([[f"{name}:", fact] for name, fact in contents.facts(model).items()], 2),
-        *map(_table, contents.estimates(model, diagnostics)),
+        *map(table_lines, contents.estimates(model, diagnostics)),
         ["Fit", *_ruled(_aligned(list(figures.items()), 1))],
-        *map(_table, contents.checks(diagnostics)),
+        *map(table_lines, contents.checks(diagnostics)),
         ["Findings", *([_wrapped(note, "- ") for note in notes] or ["None."])],
     ]
     return "\n\n".join("\n".join(block) for block in blocks) + "\n"
 
 
-def _table(table: contents.Table) -> list[str]:
+def table_lines(table: contents.Table) -> list[str]:
     header, *rows = _aligned([table.header, *table.rows], table.text_columns)
     return [table.title, header, *_ruled(rows, header), *map(_wrapped, table.notes)]
 

@@ -1,0 +1,1 @@
+"""The experiments of "Gaussian Radial Basis Function Estimation of Partially Linear Model"."""
