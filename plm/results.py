@@ -67,7 +67,8 @@ class Trial:
 class SmoothDocument:
     """A fitted curve or surface. Under `reml`, k and the centres are the leading candidate's.
 
-    `rejected` holds the candidates that scored well, but that the data do not pin down everywhere.
+    `rejected` holds the candidates that scored better and were passed over: the data do not pin
+    them down everywhere, or they are far larger and only just better.
     """
 
     name: str

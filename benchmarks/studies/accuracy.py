@@ -26,13 +26,24 @@ def mgcv_errors(cases):
     ]
     results = iter(peers.mgcv(jobs))
     return np.array(
-        [np.mean([[np.abs(next(results)["predictions"] - each[-1]).mean() for _ in range(2)] for each in case], axis=0) for case in cases]
+        [
+            np.mean(
+                [
+                    [np.abs(next(results)["predictions"] - each[-1]).mean() for _ in range(2)]
+                    for each in case
+                ],
+                axis=0,
+            )
+            for case in cases
+        ]
     )
 
 
 def own_errors(cases, options):
     def error(linear, z, train, test, truth):
-        return np.abs(plm.fit(train, f"{linear} + s({z})", **options).predict(test).predictions - truth).mean()
+        return np.abs(
+            plm.fit(train, f"{linear} + s({z})", **options).predict(test).predictions - truth
+        ).mean()
 
     return np.array([np.mean([error(*each) for each in case]) for case in cases])
 
@@ -43,13 +54,18 @@ def synthetic_cases(truths, seed):
         for n in SIZES:
             rng = np.random.default_rng([seed, number, n])
             draws = (curves.article_design(curve, n, rng) for _ in range(DRAWS))
-            cases[f"{name}, n = {n}"] = [("y ~ x", "z", train, test, 2 * GRID + curve(GRID)) for train in draws]
+            cases[f"{name}, n = {n}"] = [
+                ("y ~ x", "z", train, test, 2 * GRID + curve(GRID)) for train in draws
+            ]
     return cases
 
 
 def real_cases():
     return {
-        case.name: [(case.formula("1"), case.z[0], train, test, test[case.y].to_numpy()) for train, test in case.folds(10, 3000)]
+        case.name: [
+            (case.formula("1"), case.z[0], train, test, test[case.y].to_numpy())
+            for train, test in case.folds(10, 3000)
+        ]
         for case in reference.one_smooth_cases()
     }
 
@@ -59,7 +75,10 @@ def ratios(name, cases, options):
     ours = [own_errors(cases.values(), method | options) for method in METHODS.values()]
     table = np.array([theirs[:, 0], *ours]) / theirs.min(axis=1)
     worst = [f"{row.max():.2f} ({list(cases)[row.argmax()]})" for row in table]
-    return [[name, *(f"{mean:.3f}" for mean in np.exp(np.log(table).mean(axis=1)))], ["worst case", *worst]]
+    return [
+        [name, *(f"{mean:.3f}" for mean in np.exp(np.log(table).mean(axis=1)))],
+        ["worst case", *worst],
+    ]
 
 
 def run() -> list[Section]:

@@ -30,6 +30,8 @@ class Curve:
     """A basis fixed before the search, for tests that the search must not bias."""
     probe: Probe
     may_be_straight: bool
+    climbs: bool
+    """The caller set no top to the range of k."""
     may_grow: bool
     """Whether a finer space would allow candidates that this one does not."""
     zooms: Callable[[Warp | None], list[Ladder]]
@@ -52,7 +54,7 @@ class Choice:
     scores: Floats
     weights: Floats
     rejected: list[int]
-    """Candidates that failed the variance guard."""
+    """Candidates that scored better than the leader, and were passed over."""
     rivals: Floats
     """Space × candidates with weight: how each one's curve differs from the fitted one."""
     wants_more: bool

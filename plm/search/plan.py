@@ -95,6 +95,7 @@ class Planner:
                     np.concatenate([lacking, plan.reference(room)], axis=1),
                     plan.probe(groups.reach[0, :, index], groups.reach[1, :, index]),
                     may_be_straight=not stated and not shape.k_min,
+                    climbs=is_open_ended(shape, method),
                     may_grow=is_open_ended(shape, method)
                     and most > 1.2 * plan.ks[-1]
                     and resolution + 1 < RESOLUTIONS,

@@ -131,9 +131,11 @@ class CurvePlan:
         return [ladder(replace(recipe, warp=warp), ks) for warp in warps]
 
     def _within(self, most: int) -> tuple[int, ...]:
-        """Every k where some fit; the whole list stays the same for all data, so it can be cached."""
+        """The sizes to tabulate. Where it can, the list stays the same for all data, to be cached."""
         if self.ks[0] > most:
             return (most,) if most > 0 else ()
+        if most == self.most_centers < self.ks[-1]:
+            return tuple(sorted({most, *(k for k in self.ks if k < most)}))
         return self.ks if self.ks[-1] <= 64 else tuple(k for k in self.ks if k <= most)
 
     def _placed(self, recipe: Recipe, ks: list[int]) -> Ladder:

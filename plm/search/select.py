@@ -2,24 +2,30 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from functools import cache
 
 import numpy as np
 from scipy.linalg import lapack
 
 from plm import criteria
-from plm.arrays import Floats
+from plm.arrays import Bools, Floats
 from plm.bases.candidates import Candidate, Ladder, no_curvature
-from plm.gram import Square
 from plm.layout import Basis
-from plm.linalg import Cholesky, eigen
+from plm.linalg import eigen
 from plm.search.conditional import Conditional, Noise, akaike_weights
 from plm.search.curve import Choice, Curve
+from plm.search.guard import first_to_pass, stay_close
 
 _PLAUSIBLE = 8.0
 """A candidate this far behind the best, in −2·log-likelihood, has too little weight to matter."""
+_STEP, _LEAP = 2, 4.0
+"""A candidate more than `_STEP` rungs above the best so far must beat it by `_LEAP`.
+
+Among dozens of large candidates one often wins narrowly by chance, and that costs much accuracy.
+"""
 _RANK_TOLERANCE = 1e-12
-_LOOSEST_GUARD = 9.0
+
+_Fit = tuple[Candidate, Floats, float]
+"""A candidate, its coefficients, and the RSS by which it is judged."""
 
 
 @dataclass(frozen=True)
@@ -33,33 +39,33 @@ class Selector:
     def choose(self, curve: Curve, problem: Conditional) -> Choice:
         rest = problem.given(curve.free)
         scale = float(curve.constant @ (problem.own @ curve.constant))
-        candidates, gammas, gains, scores, deviances = self._score_all(curve, rest, scale)
-        admitted, rejected = self._admit(
-            curve,
-            problem.own,
-            candidates,
-            deviances,
-            np.maximum(rest.rss - gains, self.noise.floor),
-        )
-        unguarded = not admitted
-        if unguarded:
-            admitted, rejected = rejected[:1] or [0], rejected[1:]
-        weights = np.zeros(len(candidates))
-        weights[admitted] = akaike_weights(np.minimum(deviances[admitted], 1e300))
-        leader = candidates[admitted[0]]
+        fits, leaps = self._climb(curve, rest, scale)
+        candidates = [candidate for candidate, _, _ in fits]
+        sums, scores, deviances = self._scores(fits, rest)
+        order = np.argsort(deviances + _LEAP * leaps, kind="stable")
+        ranked = (candidates[i] for i in order)
+        rank = first_to_pass(curve, problem.own, scale, ranked, sums[order]) if self.guarded else 0
+        best = order[rank or 0]
+        leader, fitted = candidates[best], _curve_of(fits[best])
+        rss = max(rest.rss - rest.score @ fitted, self.noise.floor)
 
-        fitted = leader.columns @ gammas[admitted[0]]
-        fits = [candidates[i].columns @ gammas[i] - fitted for i in weights.nonzero()[0]]
-        rivals = problem.adjusted(np.array(fits).T, curve.free)
+        weights = np.zeros(len(fits))
+        near = np.sort(order[rank or 0 :])
+        near = near[(deviances[near] < deviances[best] + _PLAUSIBLE) | (near == best)]
+        rivals = problem.adjusted(
+            (np.array([_curve_of(fits[i]) for i in near]) - fitted).T, curve.free
+        )
+        close = stay_close(curve, rivals, scale, rss / self.noise.n)
+        weights[near[close]] = akaike_weights(np.minimum(deviances[near[close]], 1e300))
 
         # Orthonormal on the data, so that the final solve loses no digits however skewed z is.
         values, vectors = eigen(leader.columns.T @ rest.times(leader.columns) / scale)
         usable = values > _RANK_TOLERANCE
         columns = leader.columns @ (vectors[:, usable] / np.sqrt(values[usable]))
-        rss = rest.rss - rest.score @ fitted
+        # Where the guard has stopped the climb, more centres would only fail it again.
         wants_more = (curve.may_grow and rss > self.noise.floor) and (
             leader.k > curve.largest_k / 1.25
-            or rest.has_finer_structure(fitted, rss / self.noise.n)
+            or (not rank and rest.has_finer_structure(fitted, rss / self.noise.n))
         )
         return Choice(
             Basis(curve.with_free(columns)),
@@ -67,117 +73,75 @@ class Selector:
             candidates,
             scores,
             weights,
-            rejected,
-            rivals,
+            np.flatnonzero(scores < scores[best]).tolist(),
+            rivals[:, close],
             wants_more,
-            unguarded,
+            unguarded=rank is None,
             truncated=leader.truncated or not usable.all(),
         )
 
-    def _score_all(
-        self, curve: Curve, rest: Conditional, scale: float
-    ) -> tuple[list[Candidate], list[Floats], Floats, Floats, Floats]:
-        candidates: list[Candidate] = []
-        gammas: list[Floats] = []
-        sums: list[float] = []
-        gains = []
-
-        def add(candidate: Candidate, gamma: Floats, gain: float) -> None:
-            candidates.append(candidate)
-            gammas.append(gamma)
-            gains.append(gain)
-            held_out = self.held_out_rss
-            sums.append(
-                held_out(curve.with_free(candidate.columns)) if held_out else rest.rss - gain
-            )
-
+    def _climb(self, curve: Curve, rest: Conditional, scale: float) -> tuple[list[_Fit], Bools]:
+        """All the fits, and which of them are leaps from the best that small steps reach."""
+        fits = []
         if curve.may_be_straight or not any(ladder.columns.size for ladder in curve.ladders):
-            add(no_curvature(len(rest.score), 1), np.zeros(0), 0.0)
-        for ladder in curve.ladders:
-            for fit in _fits(ladder, rest, 1e-14 * scale):
-                add(*fit)
-        # A warp is there to do with fewer centres, so a far larger warped basis cannot win.
-        best = candidates[int(self._scores(candidates, sums, rest)[1].argmin())]
-        for ladder in curve.warped:
-            for fit in _fits(ladder.up_to(1.5 * best.k + 6), rest, 1e-14 * scale):
-                add(*fit)
-        return candidates, gammas, np.array(gains), *self._scores(candidates, sums, rest)
-
-    def _scores(
-        self, candidates: list[Candidate], sums: list[float], rest: Conditional
-    ) -> tuple[Floats, Floats]:
-        """Each candidate's criterion, and the same on the scale of −2·log-likelihood."""
-        noise, n = self.noise, self.noise.n
-        rss = np.maximum(sums, noise.floor)
-        sizes = np.array([candidate.size + candidate.charge for candidate in candidates])
-        parameters = rest.parameters + sizes
-        if self.criterion in criteria.PENALISED_LIKELIHOODS:
-            scores = criteria.PENALISED_LIKELIHOODS[self.criterion](
-                noise.misfit(rss, n) / n, parameters, n
+            fits.append(
+                self._judged(curve, no_curvature(len(rest.score), 1), np.zeros(0), rest.rss)
             )
+        for ladder in curve.ladders:
+            fits += self._fit_all(curve, ladder, rest, scale)
+        by_k: dict[int, float] = {}
+        for (candidate, _, _), deviance in zip(
+            fits, self._scores(fits, rest)[2].tolist(), strict=True
+        ):
+            by_k[candidate.k] = min(deviance, by_k.get(candidate.k, np.inf))
+        ks, reached = sorted(by_k), 0
+        for rung, k in enumerate(ks):
+            if by_k[k] < by_k[ks[reached]] - _LEAP * (curve.climbs and rung > reached + _STEP):
+                reached = rung
+        plain, step = len(fits), ks[min(reached + _STEP, len(ks) - 1)]
+        # A warp is there to do with fewer centres, so a far larger warped basis cannot win.
+        for ladder in curve.warped:
+            fits += self._fit_all(curve, ladder.up_to(1.5 * ks[reached] + 4), rest, scale)
+        leaps = [fit[0].k > (step if i < plain else ks[reached]) for i, fit in enumerate(fits)]
+        return fits, np.array(leaps) & curve.climbs
+
+    def _fit_all(self, curve: Curve, ladder: Ladder, rest: Conditional, scale: float) -> list[_Fit]:
+        applied, rights = rest.times(ladder.columns), rest.score @ ladder.columns
+        jitter, fits = 1e-14 * scale, []
+        for candidate, span in zip(ladder.candidates, ladder.spans, strict=True):
+            right = rights[span]
+            if not len(right):
+                continue
+            matrix = candidate.columns.T @ applied[:, span]
+            matrix.ravel()[:: len(right) + 1] += jitter
+            _, gamma, failed = lapack.dposv(matrix.T, right)
+            if failed:
+                values, vectors = eigen(matrix)
+                gamma = vectors @ (right @ vectors / (values + 100 * jitter))
+            fits.append(self._judged(curve, candidate, gamma, rest.rss - right.dot(gamma)))
+        return fits
+
+    def _judged(self, curve: Curve, candidate: Candidate, gamma: Floats, rss: float) -> _Fit:
+        held_out = self.held_out_rss
+        return candidate, gamma, held_out(curve.with_free(candidate.columns)) if held_out else rss
+
+    def _scores(self, fits: list[_Fit], rest: Conditional) -> tuple[Floats, Floats, Floats]:
+        """Each candidate's RSS, its criterion, and that on the scale of −2·log-likelihood."""
+        noise, n = self.noise, self.noise.n
+        sums = np.maximum([rss for _, _, rss in fits], noise.floor)
+        sizes = np.array([len(gamma) + candidate.charge for candidate, gamma, _ in fits])
+        parameters = rest.parameters + sizes
+        if criterion := criteria.PENALISED_LIKELIHOODS.get(self.criterion):
+            scores = criterion(noise.misfit(sums, n) / n, parameters, n)
             deviances = n * scores
         else:
-            scores = rss / (n * noise.mean_weight)
+            scores = sums / (n * noise.mean_weight)
             scores = criteria.gcv(scores, parameters, n) if self.criterion == "gcv" else scores
             deviances = n * np.log(scores)
         # A fit that nearly interpolates always looks best, and never is.
-        crowded = (sizes > sizes.min()) & (sizes > (n - rest.parameters) / 2)
-        return scores, np.where(crowded, np.inf, deviances)
-
-    def _admit(
-        self, curve: Curve, own: Square, candidates: list[Candidate], deviances: Floats, rss: Floats
-    ) -> tuple[list[int], list[int]]:
-        """The plausible candidates that pass the variance guard, best first, and those that fail.
-
-        The bound is σ². It yields a little where the best candidate within it fits far worse:
-        a curve that is uncertain at one edge beats one that is wrong everywhere.
-        """
-
-        @cache
-        def variance(index: int) -> float:
-            checked = self.guarded and candidates[index].size
-            return _largest_variance(curve, own, candidates[index]) if checked else 0.0
-
-        order = np.argsort(deviances, kind="stable").tolist()
-        safe = next((index for index in order if variance(index) <= 1), order[0])
-        admitted: list[int] = []
-        rejected: list[int] = []
-        for index in order:
-            if admitted and not deviances[index] < deviances[admitted[0]] + _PLAUSIBLE:
-                break
-            bound = min(max(rss[safe] / rss[index], 1.0) ** 2, _LOOSEST_GUARD)
-            (admitted if variance(index) <= bound else rejected).append(index)
-        return admitted, rejected
+        crowded = sizes > max(sizes.min(), (n - rest.parameters) / 2)
+        return sums, scores, np.where(crowded, np.inf, deviances)
 
 
-def _fits(
-    ladder: Ladder, rest: Conditional, jitter: float
-) -> list[tuple[Candidate, Floats, float]]:
-    """Each candidate with its coefficients, and the fall in RSS that it brings."""
-    applied, rights = rest.times(ladder.columns), rest.score @ ladder.columns
-    fits = []
-    for candidate, span in zip(ladder.candidates, ladder.spans, strict=True):
-        if not candidate.size:
-            continue
-        matrix, right = candidate.columns.T @ applied[:, span], rights[span]
-        matrix.reshape(-1)[:: len(right) + 1] += jitter
-        _, gamma, failed = lapack.dposv(matrix, right)
-        if failed:
-            values, vectors = eigen(matrix)
-            gamma = vectors @ (right @ vectors / (values + 100 * jitter))
-        fits.append((candidate, gamma, float(right @ gamma)))
-    return fits
-
-
-def _largest_variance(curve: Curve, own: Square, candidate: Candidate) -> float:
-    """The largest variance of the centred ĝ over the range of z, in units of σ².
-
-    It rests on z alone. Variance that comes from an x that follows z is real, and must show in
-    the standard errors instead of pushing the search to a stiffer curve.
-    """
-    with_constant = [curve.constant[:, None]] if curve.centred else []
-    columns = np.concatenate([*with_constant, curve.free, candidate.columns], axis=1)
-    applied = own @ columns
-    values = curve.probe(columns) @ Cholesky(columns.T @ applied, 1e-13).inverse_root()
-    leverage = np.einsum("ij,ij->i", values, values).max()
-    return float((leverage * (curve.constant @ (own @ curve.constant)) - 1) / curve.rows)
+def _curve_of(fit: _Fit) -> Floats:
+    return fit[0].columns @ fit[1]
