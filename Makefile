@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: serve test check openapi lock
+.PHONY: serve test check bench openapi lock
 
 serve: .venv/serve.stamp  ## Run the service. Pass flags in ARGS, such as ARGS="--port 9000".
 	$(BIN)/plm serve $(ARGS)
@@ -14,6 +14,9 @@ check: .venv/test.stamp  ## Check style, types and layers.
 	$(BIN)/ruff check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
+
+bench: .venv/test.stamp  ## Rewrite docs/performance.md. ARGS names studies. Needs wrk and micromamba.
+	$(BIN)/python -m benchmarks $(ARGS)
 
 openapi: .venv/serve.stamp  ## Rewrite the description of the API, and the page of options.
 	$(BIN)/plm openapi > openapi/openapi.json.new

@@ -5,8 +5,8 @@ import sys
 from pathlib import Path
 
 import pytest
-from benchmarks.peers import peer_python
 
+from benchmarks.peers import peer_python
 from tests.servers import ROOT
 from tests.service.support import fit, output_of, predict, sample
 
