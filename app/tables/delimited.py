@@ -125,7 +125,7 @@ class CsvFile(TableFile):
             nonlocal offset
             for match in LINE.finditer(self._content, start, self._dialect.end):
                 offset = match.end()
-                yield match[0].decode(errors="replace")
+                yield match[0].decode(errors="surrogateescape")
 
         reader = csv.reader(
             lines(), delimiter=self._dialect.separator, skipinitialspace=True, strict=True
@@ -145,7 +145,15 @@ class CsvFile(TableFile):
                 'Close it, and write a quote inside a quoted cell as "".',
             ) from None
         columns = zip(*rows, strict=True) if rows else [() for _ in positions]
-        return table_of([pa.array(column, pa.string()) for column in columns]), offset
+        try:
+            return table_of([pa.array(column, pa.string()) for column in columns]), offset
+        except UnicodeEncodeError as error:
+            cell = error.object.encode(errors="surrogateescape").decode(errors="replace")
+            raise DataError(
+                "wrong_encoding",
+                f"The file was read as UTF-8, and the cell {quoted(cell)} is not. "
+                "Set `encoding`, or save the file as UTF-8.",
+            ) from None
 
     def _aligned(self, row: list[str], line: int) -> list[str] | None:
         """One cell for each name, or `None` for a line that is no row of the table."""

@@ -40,8 +40,15 @@ def locate(
             break
     for name in required:
         if name not in positions:
-            raise unknown_column(name, [tidy(other) for other in names if other])
+            raise _absent(name, names)
     return {name: positions[name] for name in wanted if name in positions}
+
+
+def _absent(name: str, names: Sequence[str]) -> DataError:
+    error = unknown_column(name, [tidy(other) for other in names if other])
+    if name.isascii() or "".join(names).isascii():
+        return error
+    return DataError(error.code, f"{error.message} If a CSV's names look garbled, set `encoding`.")
 
 
 def duplicate_column(name: str) -> DataError:

@@ -76,6 +76,24 @@ def test_the_only_accent_may_come_late():
     assert read(content, "kind")["kind"][-1] == "café"
 
 
+def test_an_accent_past_the_opening_megabytes_asks_for_the_encoding():
+    content = ("a,kind\n" + f"1,{'plain' * 200}\n" * 5_000 + "2,café\n").encode("cp1252")
+    assert "Set `encoding`" in refusal(content, "kind").message
+    assert read(content, "a")["a"][-1] == 2
+    assert read(content, "kind", encoding="cp1252")["kind"][-1] == "café"
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-16", "gb18030"])
+def test_a_long_file_is_not_cut_inside_a_character(encoding):
+    label = "北京的房价" * 101
+    content = ("a,kind\n" + f"1,{label}\n" * 5_000).encode(encoding)
+    assert set(read(content, "kind")["kind"]) == {label}
+
+
+def test_garbled_names_point_to_the_encoding():
+    assert "`encoding`" in refusal("房价,a\n1,2\n", "房价", encoding="cp1252").message
+
+
 def test_options_settle_the_encoding_and_separator():
     content = "t °C;a,b\n1;2,3\n".encode("cp1252")
     assert read(content, "t °C", encoding="cp1252", separator="semicolon") == {"t °C": [1]}

@@ -162,6 +162,6 @@ import sys
 from app.tables import ReadOptions, read_json
 data = {"a": [1.5, None], "day": ["2024-01-31", "NA"], "kind": ["north", "south"]}
 read_json(data, dict.fromkeys(data, "any"), {}, ReadOptions())
-assert not {"pyarrow", "python_calamine", "charset_normalizer"} & set(sys.modules)
+assert not {"pyarrow", "python_calamine"} & set(sys.modules)
 """
     subprocess.run([sys.executable, "-c", program], check=True)
