@@ -17,15 +17,15 @@ class ArrowFile(TableFile):
     def __init__(self, content: Content) -> None:
         self._content = content
         self._schema = pa.ipc.open_stream(_stream(content)).schema
+        self._sizes = list(unpacked_sizes(content))
         self.names = self._schema.names
 
     def read(self, needs: Mapping[int, Need]) -> pa.Table:
-        check_unpacked(0, sum(unpacked_sizes(self._content)))
+        check_unpacked(0, sum(self._sizes))
         return super().read(needs)
 
     def batches(self, positions: Sequence[int]) -> Iterator[pa.Table]:
-        largest = max(unpacked_sizes(self._content), default=0)
-        check_size(largest, UNPACKED_BYTES, "bytes in one batch when unpacked")
+        check_size(max(self._sizes, default=0), UNPACKED_BYTES, "bytes in one batch when unpacked")
         is_empty = True
         for batch in pa.ipc.open_stream(_stream(self._content)):
             table = table_of([batch.column(position) for position in positions])

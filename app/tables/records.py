@@ -2,8 +2,11 @@
 
 import json
 import re
+import struct
 from collections.abc import Mapping
 from typing import Any
+
+import numpy as np
 
 from app.tables.formats import Content, unreadable
 from app.tables.names import locate
@@ -33,9 +36,10 @@ def read_json(
                 "not_a_column", f"Column {quoted(name)} must be a list, even of one value."
             )
         try:
-            # The quickest proof that a list holds numbers alone.
-            sum(cells)
-        except (TypeError, OverflowError):
+            # The quickest proof that a list holds numbers alone, and the quickest way to an array.
+            if type(sum(cells)) is float and wanted[name] != "category":
+                columns[name] = np.frombuffer(struct.pack(f"{len(cells)}d", *cells))
+        except (TypeError, OverflowError, struct.error):
             if wanted[name] != "category":
                 columns[name] = _settled(name, cells, wanted[name], options)
     return columns
