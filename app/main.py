@@ -19,7 +19,6 @@ from app.health.routes import routes as health
 from app.http import openapi
 from app.http.access import Access
 from app.http.observing import Observing
-from app.http.problems import handle_errors
 from app.http.responses import link
 from app.inference.routes import routes as inference
 from app.logs import capture_library_logs
@@ -27,7 +26,7 @@ from app.models.routes import routes as models
 from app.predictions.routes import routes as predictions
 from app.reports.routes import routes as reports
 from app.services import Services
-from app.settings import Settings
+from app.settings import MIB, Settings
 from plm.errors import PlmError
 
 OPERATIONS = [
@@ -73,9 +72,10 @@ def create_app(services: Services) -> FastAPI:
     app.state.services = services
     app.openapi = cache(lambda: openapi.describe(OPERATIONS))  # type: ignore[method-assign]
     app.add_route("/", _to_docs)
-    handle_errors(app)
-    app.add_middleware(Access, settings)
-    app.add_middleware(Observing, services.metrics, settings.access_log)
+    # In place of FastAPI's five layers, which serve features that no route here uses.
+    app.middleware_stack = Observing(
+        Access(app.router, settings), services.metrics, settings.access_log
+    )
     return app
 
 
@@ -84,6 +84,9 @@ def from_environment() -> FastAPI:
     capture_library_logs()
     # The server itself does only small sums, where BLAS threads cost more than they give.
     threadpool_limits(1)
+    # Once glibc has freed a block this large, it keeps smaller ones for reuse. It would otherwise
+    # ask the kernel for every batch's memory anew, which takes longer than predicting it.
+    bytes(16 * MIB)
     app = create_app(Services.open(Settings()))
     # Full collections would otherwise pause the server to walk every imported module.
     gc.freeze()

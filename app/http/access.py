@@ -10,9 +10,7 @@ from pydantic import SecretStr
 from starlette.types import ASGIApp, Receive, Scope, Send
 
 from app.errors import Forbidden, Unauthenticated
-from app.http.problems import problem
 from app.settings import PATH_PREFIX, Settings, is_loopback
-from plm.errors import PlmError
 
 HEALTH = {"/healthz", "/readyz", "/v2/health/live", "/v2/health/ready"}
 # A browser cannot send a key with a page, and the description of the API holds no secret.
@@ -34,20 +32,16 @@ class Access:
         self._is_local = not settings.has_keys and settings.auth != "gateway"
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
-        app = self._app
         if scope["type"] == "http":
             headers = scope["plm.headers"]
             path = self._mount(scope, headers)
-            try:
-                if path in HEALTH:
-                    pass
-                elif self._has_keys:
-                    self._check_key(scope["method"], path, headers)
-                elif self._is_local:
-                    _check_browser(scope["method"], headers)
-            except PlmError as error:
-                app = problem(scope, error)
-        await app(scope, receive, send)
+            if path in HEALTH:
+                pass
+            elif self._has_keys:
+                self._check_key(scope["method"], path, headers)
+            elif self._is_local:
+                _check_browser(scope["method"], headers)
+        await self._app(scope, receive, send)
 
     def _mount(self, scope: Scope, headers: Headers) -> str:
         """Put the gateway's prefix in the scope, and return the path that the router will see."""

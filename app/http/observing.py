@@ -1,19 +1,22 @@
-"""The outermost layer: a request id, a line in the log, a timing, and the last word on bugs."""
+"""The outermost layer: a request id, a line in the log, a timing, and the reply to an error."""
 
 import re
 from random import getrandbits
 from time import perf_counter
 
+from starlette.exceptions import HTTPException
+from starlette.responses import Response
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from app import logs
-from app.http.problems import problem
+from app.http.access import HEALTH
+from app.http.problems import no_route, problem
 from app.metrics import Metrics
 from plm.errors import PlmError
 
 _REQUEST_ID = re.compile(rb"[A-Za-z0-9._=-]{1,100}")
 _METHODS = {"GET", "HEAD", "POST", "PUT", "DELETE"}
-_PROBES = {"/healthz", "/readyz", "/v2/health/live", "/v2/health/ready", "/metrics"}
+_PROBES = {*HEALTH, "/metrics"}
 _BUG = PlmError("internal_error", "The service failed. Its log has the cause, by `request_id`.")
 
 
@@ -48,9 +51,9 @@ class Observing:
         try:
             await self._app(scope, receive, send_marked)
         except Exception as error:
-            logs.log("error", "request failed", trace=logs.trace(error))
+            response = _explain(scope, error)
             if not status:
-                await problem(scope, _BUG, 500)(scope, receive, send_marked)
+                await response(scope, receive, send_marked)
         finally:
             self._record(scope, status, perf_counter() - started)
 
@@ -68,3 +71,12 @@ class Observing:
                 code=scope.get("plm.code"),
                 ms=round(seconds * 1000, 2),
             )
+
+
+def _explain(scope: Scope, error: Exception) -> Response:
+    if isinstance(error, PlmError):
+        return problem(scope, error)
+    if isinstance(error, HTTPException):
+        return no_route(scope, error.status_code)
+    logs.log("error", "request failed", trace=logs.trace(error))
+    return problem(scope, _BUG, 500)

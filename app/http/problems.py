@@ -3,9 +3,6 @@
 from dataclasses import dataclass, field
 from http import HTTPStatus
 
-from fastapi import FastAPI
-from starlette.exceptions import HTTPException
-from starlette.requests import Request
 from starlette.responses import Response
 from starlette.routing import Match
 from starlette.types import Scope
@@ -71,27 +68,23 @@ def problem(scope: Scope, error: PlmError, status: int | None = None) -> Respons
     return Response(to_json(body), status, _HEADERS.get(status), MEDIA_TYPE)
 
 
-def handle_errors(app: FastAPI) -> None:
-    @app.exception_handler(PlmError)
-    async def refuse(request: Request, error: PlmError) -> Response:
-        return problem(request.scope, error)
-
-    @app.exception_handler(HTTPException)
-    async def refuse_route(request: Request, error: HTTPException) -> Response:
-        route = f"{request.method} {quoted(request.scope['path'])}"
-        code = HTTPStatus(error.status_code).name.lower()
-        refusal = PlmError(code, f"There is no route {route}. `/docs` lists the routes.")
-        response = problem(request.scope, refusal, error.status_code)
-        if error.status_code == HTTPStatus.METHOD_NOT_ALLOWED:
-            response.headers["Allow"] = ", ".join(_allowed_methods(app, request.scope))
-        return response
+def no_route(scope: Scope, status: int) -> Response:
+    """The router's own refusals: no such path, or not by this method."""
+    route = f"{scope['method']} {quoted(scope['path'])}"
+    code = HTTPStatus(status).name.lower()
+    refusal = PlmError(code, f"There is no route {route}. `/docs` lists the routes.")
+    response = problem(scope, refusal, status)
+    if status == HTTPStatus.METHOD_NOT_ALLOWED:
+        response.headers["Allow"] = ", ".join(_allowed_methods(scope))
+    return response
 
 
-def _allowed_methods(app: FastAPI, scope: Scope) -> list[str]:
+def _allowed_methods(scope: Scope) -> list[str]:
     """Starlette names only the methods of the first route that has the path."""
+    routes = scope["app"].routes
     methods = [
         method
         for method in ("GET", "POST", "PUT", "DELETE")
-        if any(route.matches({**scope, "method": method})[0] is Match.FULL for route in app.routes)
+        if any(route.matches({**scope, "method": method})[0] is Match.FULL for route in routes)
     ]
     return [*methods, "HEAD"] if "GET" in methods else methods

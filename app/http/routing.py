@@ -7,7 +7,7 @@ from typing import Any
 from fastapi.routing import APIRoute
 from starlette.requests import Request
 from starlette.responses import Response
-from starlette.routing import request_response
+from starlette.types import Receive, Scope, Send
 
 from app.intake import Form
 
@@ -38,7 +38,11 @@ class Operation(APIRoute):
         self.method, self.contract = method, contract
         # Endpoints read their own options, so FastAPI's solving of dependencies can be left out.
         # It would cost as much as a one-row prediction.
-        self.app = request_response(endpoint)
+        self.app = self._answer
+
+    async def _answer(self, scope: Scope, receive: Receive, send: Send) -> None:
+        response = await self.endpoint(Request(scope, receive))
+        await response(scope, receive, send)
 
 
 class Routes(list[Operation]):
