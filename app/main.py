@@ -7,6 +7,7 @@ from functools import cache
 
 from anyio.to_thread import run_sync
 from fastapi import FastAPI
+from fastapi.middleware.asyncexitstack import AsyncExitStackMiddleware
 from fastapi_offline import FastAPIOffline
 from starlette.requests import Request
 from starlette.responses import RedirectResponse, Response
@@ -72,10 +73,9 @@ def create_app(services: Services) -> FastAPI:
     app.state.services = services
     app.openapi = cache(lambda: openapi.describe(OPERATIONS))  # type: ignore[method-assign]
     app.add_route("/", _to_docs)
-    # In place of FastAPI's five layers, which serve features that no route here uses.
-    app.middleware_stack = Observing(
-        Access(app.router, settings), services.metrics, settings.access_log
-    )
+    # In place of FastAPI's five layers. Only its own `/docs` route needs the one that is left.
+    guarded = Access(AsyncExitStackMiddleware(app.router), settings)
+    app.middleware_stack = Observing(guarded, services.metrics, settings.access_log)
     return app
 
 
