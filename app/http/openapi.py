@@ -44,6 +44,7 @@ _PATH_PARAMETERS = {
     "model_id": ("A model's id, or an alias.", examples.ALIAS),
     "alias": ("The alias.", "staging"),
 }
+_EMPTY: Schema = {"string": "", "array": [], "object": {}}
 _OTHER_ID = ("The id that the service gave it.", "0" * 28)
 
 
@@ -147,7 +148,7 @@ class _Components:
             options = _object(self._text_options(contract.body))
             options["description"] = "The options, when the body is a file. Each is a query key."
             parameter = _parameter("options", "query", options)
-            parameters.append(parameter | {"style": "form", "explode": True, "example": {}})
+            parameters.append(parameter | {"style": "form", "explode": True})
         return parameters
 
     def _body(self, operation: Operation) -> Schema:
@@ -201,11 +202,14 @@ def _response(status: int, content: Schema) -> Schema:
 
 
 def _parameter(name: str, place: str, schema: Schema, example: object = None) -> Schema:
-    """Only required parameters have an example, since Swagger UI sends every example."""
+    """Optional parameters get an empty example: Postman makes up a value where there is none."""
     schema = dict(schema)
     parameter = {"name": name, "in": place, "description": schema.pop("description", "")}
-    required = {} if example is None else {"required": True, "example": example}
-    return parameter | {"schema": schema} | required
+    if example is not None:
+        parameter |= {"required": True, "example": example}
+    elif schema["type"] in _EMPTY and "enum" not in schema:
+        parameter["example"] = _EMPTY[schema["type"]]
+    return parameter | {"schema": schema}
 
 
 def _as_text(schema: Schema) -> Schema:

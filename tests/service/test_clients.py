@@ -12,6 +12,7 @@ from tests.service.support import fit, output_of, predict, sample
 
 pytestmark = pytest.mark.outside
 
+SUCCESSES = range(200, 300)
 SCRIPTS = Path(__file__).with_name("clients")
 DESCRIPTION = ROOT / "openapi/openapi.json"
 
@@ -49,15 +50,21 @@ def test_a_generated_client(service, client, python, tmp_path):
 
 def test_the_postman_collection_runs_as_it_stands(serve, program, tmp_path):
     collection, results = tmp_path / "collection.json", tmp_path / "results.json"
-    output_of(program("openapi2postmanv2"), "--spec", DESCRIPTION, "--output", collection)
+    output_of(
+        *(program("openapi2postmanv2"), "--spec", DESCRIPTION, "--output", collection),
+        *("--options", "parametersResolution=Example"),
+    )
     output_of(
         *(program("newman"), "run", collection, "--env-var", f"baseUrl={serve().url}"),
         *("--reporters", "json", "--reporter-json-export", results),
     )
     executions = json.loads(results.read_text())["run"]["executions"]
-    statuses = {item["item"]["name"]: item["response"]["code"] for item in executions}
-    assert len(statuses) == sum(map(len, json.loads(DESCRIPTION.read_text())["paths"].values()))
-    assert {name: code for name, code in statuses.items() if code >= 300} == {}
+    assert len(executions) == sum(map(len, json.loads(DESCRIPTION.read_text())["paths"].values()))
+    for execution in executions:
+        name, path = execution["item"]["name"], execution["request"]["url"]["path"]
+        # An id comes only from the service, and the example's alias keeps its model for the rest.
+        expected = [404] if "0" * 28 in path else [409] if name == "Delete a model" else SUCCESSES
+        assert execution["response"]["code"] in expected, name
 
 
 def test_schemathesis_finds_no_500_and_no_reply_outside_the_schema(serve, tmp_path):

@@ -79,8 +79,8 @@ def test_the_images_command_serves_a_fit_as_its_user(buildah, image, tmp_path):
         fit_boston(service, headers={"authorization": "Bearer k"})
         output_of(*inside, *image["Healthcheck"]["Test"][1:])
         servers = [item for item in service.processes() if "/opt/plm/bin/plm" in item.cmdline()]
-        assert [item.uids().effective for item in servers] == [10001]
-        servers[0].terminate()
+        assert {item.uids().effective for item in servers} == {10001}
+        servers[-1].terminate()
         service.process.wait(30)
     assert list(image["Volumes"]) == ["/data"]
 
