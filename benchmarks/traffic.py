@@ -1,6 +1,5 @@
 """Requests, load and measurements that the studies of the running service share."""
 
-import json
 import os
 import subprocess
 import tempfile
@@ -8,7 +7,7 @@ import threading
 import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from http.client import HTTPConnection
 from pathlib import Path
 
@@ -18,25 +17,24 @@ import psutil
 import pyarrow as pa
 import pyarrow.parquet
 
-from benchmarks.peers import peer_python
-from tests.servers import Server, free_port
+from tests.servers import Server
 
 FORMULA = "y ~ a + b + c + s(z)"
 JSON = "application/json"
 ARROW = "application/vnd.apache.arrow.stream"
 PARQUET = "application/vnd.apache.parquet"
-RIVALS = Path(__file__).with_name("rivals")
-MLSERVER = ["mlserver==1.7.1", "mlserver-sklearn==1.7.1"]
+
+Table = dict[str, np.ndarray]
 
 
-def draw(rows: int, seed: int = 0) -> dict[str, np.ndarray]:
+def draw(rows: int, seed: int = 0) -> Table:
     generator = np.random.default_rng(seed)
     a, b, c, z = generator.random((4, rows))
     y = 2 * a - b + c / 2 + np.sin(6 * z) + generator.normal(0, 0.5, rows)
     return dict(zip("abczy", np.round([a, b, c, z, y], 6), strict=True))
 
 
-def features(rows: int) -> dict[str, np.ndarray]:
+def features(rows: int) -> Table:
     return {name: column for name, column in draw(rows, seed=1).items() if name != "y"}
 
 
@@ -49,9 +47,10 @@ class Call:
     media_type: str = JSON
     accept: str = "*/*"
     method: str = "POST"
+    headers: dict[str, str] = field(default_factory=dict)
 
     def send(self, connection: HTTPConnection) -> tuple[int, bytes]:
-        headers = {"Content-Type": self.media_type, "Accept": self.accept}
+        headers = {"Content-Type": self.media_type, "Accept": self.accept, **self.headers}
         connection.request(self.method, self.path, self.body, headers)
         reply = connection.getresponse()
         return reply.status, reply.read()
@@ -68,13 +67,24 @@ def connect(port: int) -> HTTPConnection:
 
 
 def as_json(value: object) -> bytes:
-    return orjson.dumps(value, option=orjson.OPT_SERIALIZE_NUMPY)
+    return orjson.dumps(value, np.ndarray.tolist, orjson.OPT_SERIALIZE_NUMPY)
+
+
+def as_parquet(columns: Table) -> bytes:
+    sink = pa.BufferOutputStream()
+    pyarrow.parquet.write_table(pa.table(columns), sink)
+    return sink.getvalue().to_pybytes()
+
+
+def as_arrow(columns: Table) -> bytes:
+    table, sink = pa.table(columns), pa.BufferOutputStream()
+    with pa.ipc.new_stream(sink, table.schema) as writer:
+        writer.write_table(table)
+    return sink.getvalue().to_pybytes()
 
 
 def fit_call(rows: int, query: str = "") -> Call:
-    sink = pa.BufferOutputStream()
-    pyarrow.parquet.write_table(pa.table(draw(rows)), sink)
-    return Call(f"/fit?y=y&x=a&x=b&x=c&z=z{query}", sink.getvalue().to_pybytes(), PARQUET)
+    return Call(f"/fit?y=y&x=a&x=b&x=c&z=z{query}", as_parquet(draw(rows)), PARQUET)
 
 
 def predict_call(rows: int, model: str = "live") -> Call:
@@ -82,54 +92,17 @@ def predict_call(rows: int, model: str = "live") -> Call:
 
 
 def arrow_call(rows: int) -> Call:
-    table, sink = pa.table(features(rows)), pa.BufferOutputStream()
-    with pa.ipc.new_stream(sink, table.schema) as writer:
-        writer.write_table(table)
-    return Call("/predict?model_id=live", sink.getvalue().to_pybytes(), ARROW, ARROW)
+    return Call("/predict?model_id=live", as_arrow(features(rows)), ARROW, ARROW)
 
 
-def mlserver_call(rows: int, tuned: bool = False) -> Call:
-    """Columns by name, as we take them, or else one matrix, which MLServer decodes faster."""
-    columns = features(rows)
-    if tuned:
-        columns = {"rows": np.column_stack(list(columns.values()))}
-    inputs = [
+def tensors(columns: Table) -> list[dict[str, object]]:
+    """The inputs of an Open Inference Protocol request, in JSON."""
+    text = {"datatype": "BYTES", "parameters": {"content_type": "str"}}
+    return [
         {"name": name, "shape": values.shape, "datatype": "FP64", "data": values.ravel()}
+        | (text if values.dtype.kind == "U" else {})
         for name, values in columns.items()
     ]
-    parameters = {"content_type": "np" if tuned else "pd"}
-    return Call("/v2/models/spline/infer", as_json({"parameters": parameters, "inputs": inputs}))
-
-
-class Rival(Server):
-    """A server on `port` that is ready once it answers `probe`."""
-
-    def __init__(self, command: list, folder: Path, port: int, probe: Call, **options) -> None:
-        self.port = port
-
-        def is_ready() -> bool:
-            with suppress(OSError):
-                return probe.send(connect(port))[0] == 200
-            return False
-
-        super().__init__(command, folder, is_ready, **options)
-
-
-def mlserver(folder: Path, tuned: bool = False) -> Rival:
-    """One process with default settings. Tuned, it takes a matrix and keeps no access log."""
-    python, port = peer_python("mlserver", MLSERVER), free_port()
-    folder.mkdir()
-    np.save(folder / "rows.npy", np.column_stack(list(draw(5_000).values())))
-    subprocess.run(
-        [python, RIVALS / "spline_pipeline.py", "matrix" if tuned else "columns"],
-        cwd=folder,
-        check=True,
-    )
-    settings = {"host": "127.0.0.1", "parallel_workers": 0, "debug": not tuned, "http_port": port}
-    settings |= {"grpc_port": free_port(), "metrics_port": free_port()}
-    (folder / "settings.json").write_text(json.dumps(settings))
-    probe = Call("/v2/models/spline/ready", method="GET")
-    return Rival([python.with_name("mlserver"), "start", "."], folder, port, probe)
 
 
 def memory_mib(server: Server) -> float:

@@ -1,5 +1,6 @@
-"""Makes MLServer's model repository in the current folder, from `rows.npy`: a, b, c, z and y.
+"""Makes MLServer's model repository in the current folder, from the table in `rows.npz`.
 
+`z` gets a spline, the category `shop` gets dummies, and `y` is the response.
 The argument says what the pipeline takes: named `columns`, or a `matrix`.
 """
 
@@ -13,13 +14,17 @@ import pandas as pd
 from sklearn.compose import make_column_transformer
 from sklearn.linear_model import LinearRegression
 from sklearn.pipeline import make_pipeline
-from sklearn.preprocessing import SplineTransformer
+from sklearn.preprocessing import OneHotEncoder, SplineTransformer
 
-rows = pd.DataFrame(np.load("rows.npy"), columns=list("abczy"))
-features = rows[list("abcz")] if sys.argv[1] == "columns" else rows[list("abcz")].to_numpy()
-spline = SplineTransformer(n_knots=10, include_bias=False)
-columns = make_column_transformer((spline, [3]), remainder="passthrough")
-joblib.dump(make_pipeline(columns, LinearRegression()).fit(features, rows["y"]), "model.joblib")
+rows = pd.DataFrame(dict(np.load("rows.npz")))
+y = rows.pop("y")
+steps = [(SplineTransformer(n_knots=10, include_bias=False), [rows.columns.get_loc("z")])]
+if "shop" in rows:
+    steps.append((OneHotEncoder(drop="first"), ["shop"]))
+pipeline = make_pipeline(
+    make_column_transformer(*steps, remainder="passthrough"), LinearRegression()
+)
+joblib.dump(pipeline.fit(rows if sys.argv[1] == "columns" else rows.to_numpy(), y), "model.joblib")
 Path("model-settings.json").write_text(
     json.dumps(
         {

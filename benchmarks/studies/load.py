@@ -13,7 +13,7 @@ import numpy as np
 
 from app.settings import Settings
 from app.storage import Stores, schema
-from benchmarks import traffic
+from benchmarks import rivals, traffic
 from benchmarks.page import Section
 from benchmarks.traffic import Call, connect, sampling
 from tests.servers import Service
@@ -26,7 +26,7 @@ OVERLOAD_SECONDS = 25
 def run() -> list[Section]:
     with tempfile.TemporaryDirectory() as name:
         folder = Path(name)
-        with Service(folder / "plm") as ours, traffic.mlserver(folder / "mlserver") as theirs:
+        with Service(folder / "plm") as ours, rivals.mlserver(folder / "mlserver") as theirs:
             traffic.fit_call(5_000, "&alias=live").timed(connect(ours.port))
             probes = _probes(ours, theirs)
         with Service(folder / "plm") as ours:
@@ -39,7 +39,7 @@ def _probing(port: int, path: str):
     return sampling(lambda: 1e3 * probe.timed(connection), pause=0.01)
 
 
-def _probes(ours: Service, theirs: traffic.Rival) -> Section:
+def _probes(ours: Service, theirs: rivals.Rival) -> Section:
     def line(name: str, port: int, path: str, calls: list[Call]) -> list[object]:
         with _probing(port, path) as waits, ThreadPoolExecutor(len(calls)) as threads:
             list(threads.map(lambda call: call.timed(connect(port)), calls))
@@ -60,7 +60,7 @@ def _probes(ours: Service, theirs: traffic.Rival) -> Section:
                 f"MLServer, with the same {size}",
                 theirs.port,
                 "/v2/health/live",
-                [traffic.mlserver_call(HUGE_ROWS)],
+                [rivals.mlserver_call(traffic.features(HUGE_ROWS))],
             ),
         ],
     )

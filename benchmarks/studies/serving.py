@@ -1,17 +1,16 @@
 """Serving from one worker with default settings, beside MLServer and a bare FastAPI route."""
 
-import sys
 import tempfile
 import time
 from pathlib import Path
 
 import numpy as np
 
-from benchmarks import traffic
+from benchmarks import rivals, traffic
 from benchmarks.page import Section
 from benchmarks.peers import gamrs_seconds
 from benchmarks.traffic import Call, connect, hammer
-from tests.servers import Server, Service, free_port
+from tests.servers import Server, Service
 
 ROUNDS = 3
 BATCH = 10_000
@@ -21,25 +20,18 @@ FIT_ROWS = 1_000_000
 def run() -> list[Section]:
     with tempfile.TemporaryDirectory() as name:
         folder = Path(name)
-        ours, theirs = Service(folder / "plm"), traffic.mlserver(folder / "mlserver")
+        ours, theirs = Service(folder / "plm"), rivals.mlserver(folder / "mlserver")
         with ours:
             traffic.fit_call(5_000, "&alias=live").timed(connect(ours.port))
         ours.is_ready = lambda: ours.client.get("/v2/models/live/ready").is_success
         starting = _starting(ours, theirs)
-        tuned = traffic.mlserver(folder / "tuned", tuned=True)
-        with ours, theirs, tuned, _bare_route(folder / "bare") as bare:
+        tuned = rivals.mlserver(folder / "tuned", tuned=True)
+        with ours, theirs, tuned, rivals.bare_route(folder / "bare") as bare:
             return [
                 _predicting(ours.port, theirs.port, tuned.port, bare.port),
                 _fitting(ours),
                 starting,
             ]
-
-
-def _bare_route(folder: Path) -> traffic.Rival:
-    port = free_port()
-    command = [sys.executable, "-m", "uvicorn", "bare_route:app", "--app-dir", traffic.RIVALS]
-    command += ["--port", port, "--no-access-log"]
-    return traffic.Rival(command, folder, port, traffic.predict_call(1))
 
 
 def _predicting(ours: int, theirs: int, tuned: int, bare: int) -> Section:
@@ -52,8 +44,8 @@ def _predicting(ours: int, theirs: int, tuned: int, bare: int) -> Section:
     def json_calls(rows: int) -> list[tuple[int, Call]]:
         return [
             (ours, traffic.predict_call(rows)),
-            (theirs, traffic.mlserver_call(rows)),
-            (tuned, traffic.mlserver_call(rows, tuned=True)),
+            (theirs, rivals.mlserver_call(traffic.features(rows))),
+            (tuned, rivals.mlserver_call(traffic.features(rows), tuned=True)),
             (bare, traffic.predict_call(rows)),
         ]
 
@@ -109,7 +101,7 @@ def _starting(ours: Service, theirs: Server) -> Section:
             time.sleep(1)
             return seconds, traffic.memory_mib(server)
 
-    pair = [(ours, traffic.predict_call(1)), (theirs, traffic.mlserver_call(1))]
+    pair = [(ours, traffic.predict_call(1)), (theirs, rivals.mlserver_call(traffic.features(1)))]
     seconds, memory = np.median([[start(*side) for side in pair] for _ in range(ROUNDS)], axis=0).T
     with ours:
         traffic.fit_call(5_000).timed(connect(ours.port))
