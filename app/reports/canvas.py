@@ -13,7 +13,7 @@ from matplotlib import font_manager
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-from app.reports.wording import shortened
+from app.reports.wording import folded, shortened
 
 ImageFormat = Literal["png", "svg"]
 
@@ -74,7 +74,7 @@ def render_panels(
 
 
 def label(axes: Axes, x: str, y: str) -> None:
-    axes.set(xlabel=shortened(x, 56), ylabel=shortened(y, 38))
+    axes.set(xlabel=shortened(x, 56), ylabel=folded(y, 38))
 
 
 def dots(axes: Axes, x: Any, y: Any, colour: str = MUTED, size: float = 9) -> None:

@@ -11,7 +11,7 @@ from scipy.special import ndtri
 
 from app.reports import contents
 from app.reports.canvas import BLUE, COLOURS, GREY, INK, MUTED, RED, Panel, dots, label
-from app.reports.wording import shortened
+from app.reports.wording import folded, shortened
 from plm.results import (
     Classification,
     Descent,
@@ -23,6 +23,10 @@ from plm.results import (
 )
 
 _MOST_PATHS = 200
+_SEARCH = "Lower is better. Each line is one way of placing the centres."
+_PASSED_OVER = (
+    " Crosses are curves that the data do not pin down, or that gain little for their size."
+)
 
 
 def check_panels(model: ModelDocument, diagnostics: Diagnostics) -> Iterator[Panel]:
@@ -56,7 +60,7 @@ def _searches(model: ModelDocument) -> Iterator[Panel]:
             shown.append(smooth.selection)
             yield Panel(
                 f"Choice of k for {smooth.name}",
-                "Lower is better. There is a line for each placement of the centres.",
+                _SEARCH + (_PASSED_OVER if smooth.rejected else ""),
                 partial(_selection, smooth, contents.criterion(model)),
             )
 
@@ -95,8 +99,8 @@ def _confusion(found: Classification, axes: Axes) -> None:
     for (row, column), count in np.ndenumerate(counts if len(counts) <= 8 else counts[:0]):
         colour = "white" if shares[row, column] > 0.55 else INK
         axes.text(column, row, f"{count:,}", ha="center", va="center", color=colour, size=9.5)
-    names = [shortened(name, 16) for name in found.labels]
-    is_crowded = len(names) * max(map(len, names)) > 40
+    names = [(folded if len(counts) <= 6 else shortened)(name, 14) for name in found.labels]
+    is_crowded = len(names) * max(map(len, "\n".join(names).split("\n"))) > 40
     size = min(9.5, 140 / len(names))
     slant = {"rotation": 45, "ha": "right", "rotation_mode": "anchor"} if is_crowded else {}
     axes.set_xticks(places, names, size=size, **slant)  # type: ignore[arg-type]
@@ -115,11 +119,15 @@ def _selection(smooth: SmoothDocument, criterion: str, axes: Axes) -> None:
     for placement, k, score in sorted(trials, key=lambda trial: -trial[2]):
         lines.setdefault(placement, {})[k] = score
     legend = {}
-    for placement, line in lines.items():
+    for placement, line in sorted(lines.items(), key=lambda item: item[0] != smooth.placement):
         is_chosen = placement == smooth.placement
         look: dict[str, Any] = {"c": BLUE, "zorder": 3} if is_chosen else {"c": GREY, "lw": 1}
         (drawn,) = axes.plot(*zip(*sorted(line.items()), strict=True), "o-", markersize=3, **look)
-        legend[f"centres: {placement}" if is_chosen else "other placements"] = drawn
+        if placement != "none":
+            legend[f"centres: {placement}" if is_chosen else "other placements"] = drawn
+    if rejected := [(t.k, t.score) for t in smooth.rejected if t.score is not None]:
+        crosses = axes.plot(*zip(*rejected, strict=True), "x", c=MUTED, markersize=4)
+        legend["passed over"] = crosses[0]
     if (best := lines.get(smooth.placement, {}).get(smooth.k)) is not None:
         (ring,) = axes.plot(smooth.k, best, "o", markersize=11, mfc="none", mec=RED, mew=1.6)
         legend[f"chosen: k = {smooth.k}"] = ring
@@ -135,7 +143,7 @@ def _path(path: PenaltyPath, axes: Axes) -> None:
     for _, values in ranked[len(named) : _MOST_PATHS]:
         axes.plot(path.alphas, values, color=MUTED, linewidth=0.6, alpha=0.5, zorder=1.5)
     names = [shortened(name, 14) for name, _ in ranked[: len(named)]]
-    axes.legend(named, names, loc="upper left", bbox_to_anchor=(1, 1), handlelength=1)
+    axes.legend(named, names, ncols=2, handlelength=1, columnspacing=1, fontsize=8)
     _mark_alpha(path, "Coefficient", axes)
 
 

@@ -17,10 +17,10 @@ _FAMILIES = {
 _ERRORS = {"classical": "classical", "cluster": "cluster-robust", "hac": "Newey–West"}
 _BASES = {"rbf": "Gaussian RBF", "bspline": "B-spline"}
 _SCALES = {
-    "binomial": "log odds",
+    "binomial": "log odds of class {last}",
     "poisson": "log mean",
-    "ordinal": "log odds",
-    "multinomial": "log odds",
+    "ordinal": "log odds of a higher class",
+    "multinomial": "log odds against {first}",
 }
 _METRICS = {
     "r2": "R²",
@@ -66,7 +66,10 @@ def title(model: ModelDocument) -> str:
 
 def scale(model: ModelDocument) -> str:
     """What a coefficient or a curve adds to."""
-    return _SCALES.get(model.family, model.response)
+    if model.family not in _SCALES:
+        return model.response
+    levels = model.levels or [""]
+    return _SCALES[model.family].format(first=levels[0], last=levels[-1])
 
 
 def criterion(model: ModelDocument) -> str:

@@ -12,7 +12,7 @@ from matplotlib.ticker import MaxNLocator
 
 from app.reports import contents
 from app.reports.canvas import BLUE, INK, MUTED, Panel, dots, label
-from app.reports.wording import number, shortened
+from app.reports.wording import folded, number
 from plm.arrays import Floats
 from plm.columns import meaning
 from plm.results import Diagnostics, ModelDocument, PartialResiduals, SmoothDocument
@@ -30,39 +30,45 @@ def smooth_panels(model: ModelDocument, diagnostics: Diagnostics) -> Iterator[Pa
         effect = f"Effect {f'of {by} ' if is_slope else ''}on {contents.scale(model)}"
         sample = diagnostics.sample.partial.get(smooth.name) if diagnostics.sample else None
         if len(smooth.variables) == 1:
-            caption = _CURVE + (" Dots are partial residuals." if sample else "")
-            yield Panel(smooth.name, caption, partial(_curve, smooth, sample, effect))
+            # A class's partial residuals are two streaks that say nothing and flatten the curve.
+            as_rug = bool(model.levels)
+            marks = " Ticks mark sampled rows." if as_rug else " Dots are partial residuals."
+            draw = partial(_curve, smooth, sample, as_rug, effect)
+            yield Panel(smooth.name, _CURVE + (marks if sample else ""), draw)
         else:
             yield from _maps(smooth, sample, effect)
 
 
 def _curve(
-    smooth: SmoothDocument, sample: PartialResiduals | None, effect: str, axes: Axes
+    smooth: SmoothDocument, sample: PartialResiduals | None, as_rug: bool, effect: str, axes: Axes
 ) -> None:
     grid = smooth.grid
     z = _positions(grid.z)
     bands = ((grid.simultaneous_lower, grid.simultaneous_upper), (grid.lower, grid.upper))
-    if sample:
-        dots(axes, _positions(sample.z), sample.values)
     for (lower, upper), alpha in zip(bands, (0.13, 0.24), strict=True):
         edges = np.array([lower, upper], dtype=float)
-        axes.fill_between(z, *edges, color=BLUE, alpha=alpha, linewidth=0)
+        axes.fill_between(z, *edges, color=BLUE, alpha=alpha, linewidth=0, zorder=1.5)
     axes.plot(z, grid.g, color=BLUE, linewidth=2.2)
-    if sample:
-        _leave_out_far_dots(axes, np.array(sample.values), np.array(grid.g))
+    if sample and as_rug:
+        foot = axes.get_xaxis_transform()
+        axes.vlines(_positions(sample.z), 0, 0.03, INK, alpha=0.25, lw=0.6, transform=foot)
+    elif sample:
+        dots(axes, _positions(sample.z), sample.values)
+        _keep_curve_in_view(axes, np.array(sample.values), np.array(grid.g))
     axes.margins(x=0.02)
     _format(axes.xaxis, grid.z)
     label(axes, smooth.variables[0], effect)
 
 
-def _leave_out_far_dots(axes: Axes, values: Floats, g: Floats) -> None:
-    """A few wild residuals would flatten the curve, so the plot counts them instead."""
+def _keep_curve_in_view(axes: Axes, values: Floats, g: Floats) -> None:
+    """A wild residual or band would flatten the curve, so the plot cuts them off."""
     low, high = np.quantile(values, [0.02, 0.98]) if len(values) else (0, 0)
     low, high = min(low, g.min()), max(high, g.max())
+    if high == low:
+        return
     bottom, top = axes.get_ylim()
-    bottom, top = max(bottom, 1.5 * low - 0.5 * high), min(top, 1.5 * high - 0.5 * low)
-    if high > low and (hidden := np.count_nonzero((values < bottom) | (values > top))):
-        axes.set_ylim(bottom, top)
+    bottom, top = axes.set_ylim(max(bottom, 1.5 * low - high / 2), min(top, 1.5 * high - low / 2))
+    if hidden := np.count_nonzero((values < bottom) | (values > top)):
         note = f"{hidden} dot{'s' if hidden > 1 else ''} out of view"
         axes.text(1, 1, note, transform=axes.transAxes, ha="right", va="top", size=8.5, c=MUTED)
 
@@ -72,7 +78,9 @@ def _maps(smooth: SmoothDocument, sample: PartialResiduals | None, effect: str) 
     coordinates = list(zip(*smooth.grid.z, strict=True))
     g = np.ma.masked_array(smooth.grid.g, smooth.grid.extrapolated)
     g = g if g.count() else np.ma.masked_array(g.data)
-    levels = MaxNLocator(16, steps=[1, 2, 2.5, 5, 10]).tick_values(g.min(), g.max())
+    # A few extreme cells, where rows are scarce, would wash out the rest of the map.
+    low, high = np.quantile(g.compressed(), [0.02, 0.98])
+    levels = MaxNLocator(16, steps=[1, 2, 2.5, 5, 10]).tick_values(low, high)
     caption = "Blank parts are far from any row."
     if len(coordinates) == 2:
         draw = partial(_map, smooth, coordinates, g, levels, sample, effect)
@@ -104,9 +112,9 @@ def _map(
     colours: dict[str, Any] = {"cmap": "RdBu_r", "vmin": -reach, "vmax": reach}
     colours = colours if levels[0] < 0 < levels[-1] else {"cmap": "viridis"}
     if min(surface.shape) > 1:
-        filled = axes.contourf(x, y, surface, levels, **colours)
+        filled = axes.contourf(x, y, surface, levels, extend="both", **colours)
         axes.contour(x, y, surface, levels, colors=INK, linewidths=0.3, alpha=0.4, linestyles="-")
-        bar = axes.figure.colorbar(filled, ax=axes, label=shortened(effect, 38), pad=0.03)
+        bar = axes.figure.colorbar(filled, ax=axes, label=folded(effect, 38), pad=0.03)
         bar.ax.spines[:].set_visible(False)
     if sample and sample.z:
         across, up = map(_positions, zip(*sample.z, strict=True))

@@ -1,5 +1,6 @@
 """Figures and callers' names as people read them."""
 
+import textwrap
 import unicodedata
 
 from rich.cells import cell_len, set_cell_size
@@ -40,6 +41,12 @@ def printable(text: str) -> str:
 def shortened(text: str, width: int) -> str:
     text = printable(text)
     return text if cell_len(text) <= width else set_cell_size(text, width - 1).rstrip() + "…"
+
+
+def folded(text: str, width: int) -> str:
+    """On two lines at most."""
+    first, *rest = textwrap.wrap(printable(text), width, break_long_words=False) or [""]
+    return "\n".join(shortened(line, width) for line in (first, " ".join(rest)) if line)
 
 
 def _is_control(character: str) -> bool:

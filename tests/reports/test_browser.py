@@ -49,6 +49,8 @@ def test_a_saved_report_stands_alone(page, client, tmp_path, width):
     expect(page.locator("script, figure b, h1 b")).to_have_count(0)
     assert page.evaluate("[...document.images].map(image => image.naturalWidth > 0)") == [True] * 4
     assert page.evaluate("document.documentElement.scrollWidth") <= width
+    tables = page.locator(".scroll")
+    assert tables.evaluate_all("boxes => boxes.every(box => box.scrollWidth <= box.clientWidth)")
 
 
 def test_a_fit_from_swagger_ui(page, service):

@@ -31,10 +31,10 @@ PANELS = {
     "ols": RESIDUALS,
     "lasso": ["Penalty path", "Choice of α", "kind[old]"],
     "descent": ["Gradient descent"],
-    "binomial": ["Effect on log odds", "Fitted probability", "Confusion matrix"],
+    "binomial": ["Effect on log odds of class true", "Fitted probability", "Confusion matrix"],
     "poisson": ["Effect on log mean", "Pearson residual"],
-    "ordinal": ["s(z)", "Confusion matrix"],
-    "multinomial": ["low: s(z)", "mid: s(z)"],
+    "ordinal": ["Effect on log odds of a higher class", "Confusion matrix"],
+    "multinomial": ["low: s(z)", "mid: s(z)", "Effect on log odds against high"],
     "lda": ["Confusion matrix", "high"],
     "constant": ["s(z)"],
     "odd names": ["$x^2$ <b>距离</b>", "Effect on 房价"],
@@ -66,7 +66,7 @@ def test_the_curve_and_its_dots_are_the_models_own():
     (panel,), axes = smooth_panels(model, diagnostics), Figure().add_subplot()
     panel.draw(axes)
     grid, sample = model.smooths[0].grid, diagnostics.sample.partial["s(z)"]
-    dots, whole_band, band = axes.collections
+    whole_band, band, dots = axes.collections
     assert axes.lines[0].get_xydata().T.tolist() == [grid.z, grid.g]
     assert dots.get_offsets().T.tolist() == [sample.z, sample.values]
     assert set(band.get_paths()[0].vertices[:, 1]) == {*grid.lower, *grid.upper}
