@@ -4,6 +4,7 @@ import os
 import signal
 import sys
 from contextlib import ExitStack
+from importlib.util import find_spec
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import TYPE_CHECKING, Annotated, NoReturn
@@ -67,6 +68,22 @@ def serve(
 
 
 @cli.command()
+def worker() -> None:
+    """Run jobs, and serve nothing. Give it the service's PLM_* variables."""
+    import asyncio
+
+    from app.logs import capture_library_logs
+    from app.services import Services
+    from app.worker import work
+
+    settings = _read_settings()
+    if not settings.job_slots:
+        _fail("PLM_JOB_SLOTS is 0, so this worker would run no job.")
+    capture_library_logs()
+    asyncio.run(work(Services.open(settings)))
+
+
+@cli.command()
 def paper(
     out: Annotated[Path, typer.Option(help="The folder for tables and figures.")] = Path("paper"),
     draws: Annotated[int, typer.Option(min=2, help="Samples for each curve and size.")] = 500,
@@ -102,14 +119,17 @@ def _read_settings() -> "Settings":
     from app.settings import Settings
 
     try:
-        return Settings()
+        settings = Settings()
     except ValidationError as error:
         _fail(
             "\n".join(
-                "".join(f"PLM_{name}: ".upper() for name in item["loc"]) + item["msg"]
+                "".join(f"PLM_{name}: ".upper() for name in item["loc"][:1]) + item["msg"]
                 for item in error.errors()
             )
         )
+    if settings.dask_scheduler and not find_spec("distributed"):
+        _fail("PLM_DASK_SCHEDULER is set, but Dask is missing. Install the extra `dask`.")
+    return settings
 
 
 def _fail(message: str) -> NoReturn:

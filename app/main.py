@@ -15,6 +15,7 @@ from threadpoolctl import threadpool_limits
 
 from app.aliases.routes import routes as aliases
 from app.comparisons.routes import routes as comparisons
+from app.datasets.routes import routes as datasets
 from app.diagnostics.routes import routes as diagnostics
 from app.health.routes import routes as health
 from app.http import openapi
@@ -22,12 +23,14 @@ from app.http.access import Access
 from app.http.observing import Observing
 from app.http.responses import link
 from app.inference.routes import routes as inference
+from app.jobs.routes import routes as jobs
 from app.logs import capture_library_logs
 from app.models.routes import routes as models
 from app.predictions.routes import routes as predictions
 from app.reports.routes import routes as reports
 from app.services import Services
 from app.settings import MIB, Settings
+from app.worker import running_jobs
 from plm.errors import PlmError
 
 OPERATIONS = [
@@ -37,6 +40,8 @@ OPERATIONS = [
     *reports,
     *comparisons,
     *aliases,
+    *datasets,
+    *jobs,
     *inference,
     *health,
 ]
@@ -50,7 +55,8 @@ def create_app(services: Services) -> FastAPI:
         # Migrate now if the database is up. If not, `/readyz` says so until it is.
         with suppress(PlmError):
             await run_sync(services.stores.database.check)
-        yield
+        async with running_jobs(services):
+            yield
         services.close()
 
     app = FastAPIOffline(

@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Annotated, Literal
 
 from joblib import cpu_count
-from pydantic import BeforeValidator, Field, SecretStr
+from pydantic import AfterValidator, BeforeValidator, Field, SecretStr
 from pydantic_settings import BaseSettings, NoDecode, SettingsConfigDict
 
 MIB = 2**20
@@ -18,6 +18,9 @@ def _split(value: object) -> object:
 
 
 Keys = Annotated[tuple[SecretStr, ...], NoDecode, BeforeValidator(_split)]
+Prefix = Annotated[
+    str, Field(pattern=r"^(s3://|file:///)[^/]"), AfterValidator(lambda url: url.rstrip("/"))
+]
 
 
 def is_loopback(host: str) -> bool:
@@ -53,6 +56,17 @@ class Settings(BaseSettings):
     queue_size: int = Field(32, ge=0)
     queue_bytes: int = Field(1024 * MIB, ge=1)
     cache_bytes: int = Field(256 * MIB, ge=1)
+
+    max_dataset_bytes: int = Field(64 * 1024 * MIB, ge=1)
+    dataset_prefixes: Annotated[tuple[Prefix, ...], NoDecode, BeforeValidator(_split)] = ()
+    chunk_bytes: int = Field(32 * MIB, ge=1024)
+    dask_scheduler: str | None = Field(None, pattern=r"^(tcp|tls)://.+:\d+$")
+
+    job_slots: int = Field(2, ge=0)
+    max_jobs: int = Field(1000, ge=1)
+    job_time_limit_seconds: float = Field(86_400, gt=0)
+    job_lease_seconds: float = Field(20, ge=2)
+    job_retention_seconds: float = Field(7 * 86_400, gt=0)
 
     access_log: bool = True
     tracing: bool = False

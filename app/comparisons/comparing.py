@@ -4,9 +4,11 @@ from dataclasses import dataclass
 from typing import Any
 
 import plm
-from app.intake import Payload, TableForm
+from app.intake import Choices, Payload, TableForm
+from app.jobs.accepting import Checked
 from app.replies import to_json
 from app.storage import Stores
+from app.streaming import DatasetChoice, Progress, with_dataset
 from plm import limits
 from plm.errors import SpecError
 from plm.options import option
@@ -21,12 +23,27 @@ class CandidateOptions:
     )
 
 
-COMPARE = TableForm(plm.Options, CandidateOptions, plm.FoldOptions)
+COMPARE = TableForm(plm.Options, CandidateOptions, plm.FoldOptions, DatasetChoice)
 
 
-def compare(stores: Stores, payload: Payload) -> bytes:
-    submission = COMPARE.parse(payload)
-    choices = submission.choices
+def compare(stores: Stores, payload: Payload, progress: Progress | None = None) -> bytes:
+    progress = progress or Progress()
+    submission = with_dataset(stores, COMPARE.parse(payload), progress)
+    plan = _plan(submission.choices)
+    for spec in plan.candidates.values():
+        progress.expect(spec, plan.folding.folds)
+    with submission.rows(plan.needs) as rows:
+        return to_json(plm.compare(rows, plan))
+
+
+def check(stores: Stores, payload: Payload) -> Checked:
+    """What can be checked before the comparison becomes a job."""
+    submission = with_dataset(stores, COMPARE.parse(payload))
+    submission.check(_plan(submission.choices).needs)
+    return Checked(submission.choices[DatasetChoice].dataset_id)
+
+
+def _plan(choices: Choices) -> plm.ComparisonPlan:
     candidates = choices.plain(CandidateOptions).get("candidates")
     if candidates is not None and not (
         isinstance(candidates, list) and all(isinstance(item, dict) for item in candidates)
@@ -34,7 +51,6 @@ def compare(stores: Stores, payload: Payload) -> bytes:
         raise SpecError(
             "invalid_option", '`candidates` must be a list of objects, such as [{"k": 5}].'
         )
-    plan = plm.plan_comparison(
+    return plm.plan_comparison(
         candidates=candidates, **choices.plain(plm.Options), **choices.plain(plm.FoldOptions)
     )
-    return to_json(plm.compare(submission.table(plan.needs), plan))

@@ -5,17 +5,18 @@ from app.intake import Payload, TableForm
 from app.models.schemas import ModelChoice
 from app.replies import merged, to_json
 from app.storage import Stores
+from app.streaming import DatasetChoice, with_dataset
 
-DIAGNOSE = TableForm(ModelChoice)
+DIAGNOSE = TableForm(ModelChoice, DatasetChoice)
 
 
 def diagnose(stores: Stores, payload: Payload) -> bytes:
-    submission = DIAGNOSE.parse(payload)
+    submission = with_dataset(stores, DIAGNOSE.parse(payload))
     stored = stores.models.load(submission.choices[ModelChoice].model_id)
     if submission.data is None:
         return with_id(stored.id, stored.diagnostics)
-    table = submission.table(stored.model.needs, stored.model.optional_needs)
-    return with_id(stored.id, to_json(plm.diagnose(stored.model, table)))
+    with submission.rows(stored.model.needs, stored.model.optional_needs) as rows:
+        return with_id(stored.id, to_json(plm.diagnose(stored.model, rows)))
 
 
 def with_id(model_id: str, diagnostics: bytes) -> bytes:

@@ -10,14 +10,13 @@ from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from app import logs
 from app.http.access import HEALTH
-from app.http.problems import no_route, problem
+from app.http.problems import BUG, no_route, problem
 from app.metrics import Metrics
 from plm.errors import PlmError
 
 _REQUEST_ID = re.compile(rb"[A-Za-z0-9._=-]{1,100}")
 _METHODS = {"GET", "HEAD", "POST", "PUT", "DELETE"}
 _PROBES = {*HEALTH, "/metrics"}
-_BUG = PlmError("internal_error", "The service failed. Its log has the cause, by `request_id`.")
 
 
 class Observing:
@@ -79,4 +78,4 @@ def _explain(scope: Scope, error: Exception) -> Response:
     if isinstance(error, HTTPException):
         return no_route(scope, error.status_code)
     logs.log("error", "request failed", trace=logs.trace(error))
-    return problem(scope, _BUG, 500)
+    return problem(scope, BUG, 500)

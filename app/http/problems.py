@@ -13,6 +13,7 @@ from app.tables import UnsupportedFormat
 from plm.errors import PlmError, quoted
 
 MEDIA_TYPE = "application/problem+json"
+BUG = PlmError("internal_error", "The service failed. Its log has the cause, by `request_id`.")
 
 _STATUSES: dict[type[PlmError], int] = {
     errors.Malformed: 400,
@@ -57,14 +58,19 @@ def status_of(error: PlmError) -> int:
     return next(_STATUSES[kind] for kind in type(error).__mro__ if kind in _STATUSES)
 
 
-def problem(scope: Scope, error: PlmError, status: int | None = None) -> Response:
+def described(error: PlmError, status: int | None = None) -> Problem:
     status = status or status_of(error)
-    scope["plm.code"] = error.code
     # Half of a surrogate pair can come from a file, and JSON cannot hold it.
     detail = error.message.encode(errors="backslashreplace").decode()
-    body = vars(Problem(title(status), status, error.code, detail, logs.request_id.get()))
+    return Problem(title(status), status, error.code, detail, logs.request_id.get())
+
+
+def problem(scope: Scope, error: PlmError, status: int | None = None) -> Response:
+    scope["plm.code"] = error.code
+    body = vars(described(error, status))
+    status = body["status"]
     if scope["path"].startswith(scope["root_path"] + "/v2"):
-        body["error"] = detail  # Where clients of the Open Inference Protocol look.
+        body["error"] = body["detail"]  # Where clients of the Open Inference Protocol look.
     return Response(to_json(body), status, _HEADERS.get(status), MEDIA_TYPE)
 
 

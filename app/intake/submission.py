@@ -2,6 +2,7 @@
 
 import hashlib
 from collections.abc import Mapping
+from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass
 from typing import Any
 
@@ -66,9 +67,19 @@ class Submission:
                 options,
                 every_row=every_row,
             )
-        if data is None:
-            raise SpecError("missing_data", f"The request has no `data`. {_WAYS}")
+        self.check(needs)
         return tables.read_json(data, needs, optional_needs or {}, options)
+
+    def rows(
+        self, needs: Mapping[str, Need], optional_needs: Mapping[str, Need] | None = None
+    ) -> AbstractContextManager[Any]:
+        """The table, for a part of the core that also takes a `plm.Source`, as a dataset gives."""
+        return nullcontext(self.table(needs, optional_needs))
+
+    def check(self, needs: Mapping[str, Need]) -> None:
+        """Refuse what is plainly wrong without reading a row."""
+        if self.data is None:
+            raise SpecError("missing_data", f"The request has no `data` or `dataset_id`. {_WAYS}")
 
     def is_cheap_to_read(self) -> bool:
         data = self.data

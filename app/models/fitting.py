@@ -8,29 +8,43 @@ import orjson
 import plm
 from app import VERSION
 from app.intake import Payload, Submission, TableForm
+from app.jobs.accepting import Checked
 from app.models.filing import prepare
 from app.models.schemas import Provenance, StoreOptions
 from app.storage import Stores
 from app.storage.models import NewModel
+from app.streaming import DatasetChoice, Progress, with_dataset
 
-FIT = TableForm(plm.Options, StoreOptions)
+FIT = TableForm(plm.Options, StoreOptions, DatasetChoice)
 
 
-def fit(stores: Stores, payload: Payload) -> NewModel:
-    submission = FIT.parse(payload)
+def fit(stores: Stores, payload: Payload, progress: Progress | None = None) -> NewModel:
+    progress = progress or Progress()
+    submission = with_dataset(stores, FIT.parse(payload), progress)
     filing = submission.choices[StoreOptions]
     spec = plm.specify(**submission.choices.plain(plm.Options))
+    progress.expect(spec)
     with ThreadPoolExecutor(1) as beside:
         hashing = beside.submit(submission.data_sha256)
-        model, diagnostics = plm.fit_and_diagnose(submission.table(spec.needs), spec)
-    provenance = Provenance(hashing.result(), spec.options.seed, VERSION)
+        with submission.rows(spec.needs) as rows:
+            model, diagnostics = plm.fit_and_diagnose(rows, spec)
+    dataset_id = submission.choices[DatasetChoice].dataset_id
+    provenance = Provenance(hashing.result(), spec.options.seed, VERSION, dataset_id)
     fingerprint = _fingerprint(submission, provenance.data_sha256)
     return prepare(model, diagnostics, provenance, filing, fingerprint)
 
 
+def check(stores: Stores, payload: Payload) -> Checked:
+    """What can be checked before the fit becomes a job."""
+    submission = with_dataset(stores, FIT.parse(payload))
+    submission.check(plm.specify(**submission.choices.plain(plm.Options)).needs)
+    dataset_id = submission.choices[DatasetChoice].dataset_id
+    return Checked(dataset_id, _fingerprint(submission, submission.data_sha256()))
+
+
 def fingerprint(stores: Stores, payload: Payload) -> str:
     """The same for a repeated request, though a form's boundary differs each time."""
-    submission = FIT.parse(payload)
+    submission = with_dataset(stores, FIT.parse(payload))
     return _fingerprint(submission, submission.data_sha256())
 
 

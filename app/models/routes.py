@@ -11,6 +11,8 @@ from app.http.bodies import Body, header, query_options
 from app.http.responses import json_response, link, not_modified, validators
 from app.http.routing import Routes
 from app.intake import Form
+from app.jobs.accepting import PREFER, accept, prefers_job
+from app.jobs.schemas import Job
 from app.models import fitting, transfer
 from app.models.schemas import (
     Export,
@@ -23,7 +25,7 @@ from app.models.schemas import (
 )
 from app.replies import merged, to_json
 from app.services import Services
-from app.storage.models import Entry, Filter, NewModel
+from app.storage.models import Entry, Filter, NewModel, check_same_request
 from plm.errors import SpecError, quoted
 
 routes = Routes("Models")
@@ -37,8 +39,12 @@ _IDEMPOTENCY_KEY = re.compile(r"[ -~]{1,255}")
     "/fit",
     body=fitting.FIT,
     example={"formula": examples.FORMULA, "alias": examples.ALIAS, "data": examples.TABLE},
-    headers={"Idempotency-Key": "A repeat of the request with this key gives the same model."},
-    replies={201: Model},
+    headers={
+        "Idempotency-Key": "A repeat of the request with this key gives the same model or job.",
+        **PREFER,
+    },
+    replies={201: Model, 202: Job},
+    errors=[404, 409],
 )
 async def fit(request: Request) -> Response:
     """Fit a model, and store it.
@@ -46,7 +52,12 @@ async def fit(request: Request) -> Response:
     A 201 means that the model is on disk. The rows are not kept.
     """
     services, key = Services.of(request), idempotency_key(request)
-    if key and (earlier := await run_sync(services.stores.models.with_key, key)):
+    earlier = await run_sync(services.stores.models.with_key, key) if key else None
+    if prefers_job(request):
+        job = await run_sync(services.stores.jobs.with_key, key) if key else None
+        if job or not earlier:
+            return await accept(request, "fit", fitting.check, key)
+    if earlier:
         return await _replay(request, earlier, await Body(request).in_pool(fitting.fingerprint))
     new = await Body(request).in_pool(fitting.fit)
     entry = await _store(services, new, key)
@@ -143,7 +154,7 @@ async def _store(services: Services, new: NewModel, key: str | None = None) -> E
 
 
 async def _replay(request: Request, earlier: Entry, fingerprint: str | None) -> Response:
-    earlier.check_same_request(fingerprint)
+    check_same_request(earlier.fingerprint, fingerprint)
     stored = await Services.of(request).recent.get(earlier.id)
     response = _created(request, stored.id, stored.document)
     response.headers["Idempotent-Replayed"] = "true"

@@ -13,6 +13,7 @@ from app.models.schemas import ModelChoice
 from app.predictions import scoring
 from app.replies import NeedsPool, Reply
 from app.services import Services
+from app.streaming import DatasetChoice
 from app.tables import ANSWER_TYPES
 from plm.results import Figure, Grid, Metrics, Skipped
 
@@ -73,7 +74,7 @@ async def predict(request: Request) -> Response:
 
 async def _predict_inline(services: Services, payload: Payload) -> Reply:
     submission = scoring.PREDICT.parse(payload)
-    if not submission.is_cheap_to_read():
+    if submission.choices.plain(DatasetChoice) or not submission.is_cheap_to_read():
         raise NeedsPool
     stored = await services.recent.get(submission.choices[ModelChoice].model_id)
     return scoring.score(stored, submission, payload.accept, inline=True)

@@ -11,6 +11,7 @@ from app.models.schemas import CurveOptions, ModelChoice, as_tuple
 from app.replies import NeedsPool, Reply, negotiate, to_json
 from app.storage import Stores
 from app.storage.models import StoredModel
+from app.streaming import DatasetChoice, with_dataset
 from plm.columns import Need
 from plm.errors import DataError, quoted
 from plm.options import option
@@ -28,12 +29,12 @@ class KeyOptions:
     keys: str | tuple[str, ...] | None = option("Columns to give back beside the predictions.")
 
 
-PREDICT = TableForm(ModelChoice, plm.PredictOptions, KeyOptions)
+PREDICT = TableForm(ModelChoice, plm.PredictOptions, KeyOptions, DatasetChoice)
 CURVE = Form(CurveOptions)
 
 
 def predict(stores: Stores, payload: Payload) -> Reply:
-    submission = PREDICT.parse(payload)
+    submission = with_dataset(stores, PREDICT.parse(payload))
     stored = stores.models.load(submission.choices[ModelChoice].model_id)
     return score(stored, submission, payload.accept)
 

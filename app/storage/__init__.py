@@ -3,7 +3,9 @@
 from app.settings import Settings
 from app.storage.aliases import AliasStore
 from app.storage.database import Database
+from app.storage.datasets import DatasetStore
 from app.storage.files import Files
+from app.storage.jobs import JobStore
 from app.storage.models import ModelStore
 
 
@@ -16,3 +18,5 @@ class Stores:
         self.files = Files(settings)
         self.models = ModelStore(self.database, self.files, settings.cache_bytes)
         self.aliases = AliasStore(self.database)
+        self.datasets = DatasetStore(self.database, self.files)
+        self.jobs = JobStore(self.database, self.files, settings.job_retention_seconds)

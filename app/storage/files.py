@@ -12,7 +12,11 @@ from obstore.store import LocalStore, ObjectStore, from_url
 
 from app.errors import Unavailable, storage_full
 from app.logs import log
-from app.settings import Settings
+from app.settings import MIB, Settings
+
+
+def store_url(settings: Settings) -> str:
+    return settings.storage_url or (settings.data_dir.resolve() / "files").as_uri()
 
 
 def open_store(url: str) -> ObjectStore:
@@ -44,17 +48,14 @@ def _unavailable() -> Unavailable:
 
 class Files:
     def __init__(self, settings: Settings) -> None:
-        self.store: ObjectStore = (
-            open_store(settings.storage_url)
-            if settings.storage_url
-            else LocalStore(settings.data_dir.resolve() / "files", mkdir=True)
-        )
+        self.store = open_store(store_url(settings))
 
     def put(self, name: str, content: bytes | Path) -> None:
         """Once this returns, the file survives a power cut."""
         try:
             with storage_errors():
-                self.store.put(name, content)
+                # S3 takes 10,000 parts, which at the default size would be too few for a dataset.
+                self.store.put(name, content, chunk_size=16 * MIB, max_concurrency=4)
                 self.sync(name)
         except FileNotFoundError:  # The bucket is missing.
             raise _unavailable() from None
@@ -72,6 +73,10 @@ class Files:
     def get(self, name: str) -> bytes:
         with storage_errors():
             return self.store.get(name).bytes().to_bytes()
+
+    def names(self, folder: str) -> list[str]:
+        with storage_errors():
+            return [item["path"] for item in self.store.list(folder).collect()]
 
     def delete(self, name: str) -> None:
         with suppress(FileNotFoundError), storage_errors():

@@ -1,6 +1,7 @@
 """Stored models: a row in the catalog, a file, and a bounded cache of the files in use."""
 
 import threading
+from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass
 from datetime import datetime
@@ -44,12 +45,13 @@ class Entry:
     sha256: str
     fingerprint: str | None
 
-    def check_same_request(self, fingerprint: str | None) -> None:
-        if fingerprint != self.fingerprint:
-            raise SpecError(
-                "idempotency_key_reused",
-                "This `Idempotency-Key` was used with other data or options. Use a new key.",
-            )
+
+def check_same_request(earlier_fingerprint: str | None, fingerprint: str | None) -> None:
+    if fingerprint != earlier_fingerprint:
+        raise SpecError(
+            "idempotency_key_reused",
+            "This `Idempotency-Key` was used with other data or options. Use a new key.",
+        )
 
 
 @dataclass(frozen=True)
@@ -81,7 +83,12 @@ class ModelStore:
         self._cache: LRUCache[str, StoredModel] = LRUCache(cache_bytes, attrgetter("size"))
         self._cache_lock = threading.Lock()
 
-    def add(self, new: NewModel, idempotency_key: str | None = None) -> Entry:
+    def add(
+        self,
+        new: NewModel,
+        idempotency_key: str | None = None,
+        together_with: Callable[[sa.Connection], None] | None = None,
+    ) -> Entry:
         """Write the file, then commit its row. If the key is taken, give the model that has it."""
         row = {
             "id": new.id,
@@ -97,13 +104,15 @@ class ModelStore:
             self._files.put(_file_name(new.id), new.content)
             with self._database.transaction() as connection:
                 connection.execute(models.insert(), row)
+                if together_with:
+                    together_with(connection)
                 if new.tags:
                     connection.execute(
                         tags.insert(), [{"tag": tag, "model_id": new.id} for tag in new.tags]
                     )
                 if new.alias:
                     point(connection, new.alias, new.id)
-        except StorageFull:
+        except (StorageFull, Conflict):
             # After other failures the file stays: a lost connection may have committed the row.
             self._files.delete(_file_name(new.id))
             raise

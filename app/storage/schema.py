@@ -53,3 +53,29 @@ aliases = sa.Table(
     sa.Column("model_id", sa.ForeignKey(models.c.id), nullable=False, index=True),
     sa.Column("previous_model_id", sa.String),
 )
+
+datasets = sa.Table(
+    "datasets",
+    metadata,
+    sa.Column("id", sa.String, primary_key=True),
+    sa.Column("document", sa.Text, nullable=False),
+    sa.Column("files", sa.Text, nullable=False),
+)
+
+jobs = sa.Table(
+    "jobs",
+    metadata,
+    sa.Column("id", sa.String, primary_key=True),
+    sa.Column("kind", sa.String, nullable=False),
+    sa.Column("request", sa.Text, nullable=False),
+    sa.Column("dataset_id", sa.ForeignKey(datasets.c.id), index=True),
+    sa.Column("idempotency_key", sa.String, unique=True),
+    sa.Column("fingerprint", sa.String),
+    sa.Column("status", sa.String, nullable=False),
+    sa.Column("progress", sa.Double, nullable=False),
+    sa.Column("attempts", sa.Integer, nullable=False),
+    sa.Column("outcome", sa.Text),
+    sa.Column("created_at", sa.Double, nullable=False),
+    sa.Column("seen_at", sa.Double, nullable=False),
+    sa.Column("finished_at", sa.Double, index=True),
+)

@@ -1,0 +1,1 @@
+"""Tables that are uploaded or named once, and used many times."""

@@ -1,0 +1,61 @@
+"""Parquet files that a caller names. Only stores that the operator has listed are ever opened."""
+
+from collections.abc import Sequence
+from itertools import islice
+from typing import Any
+
+from app.errors import Forbidden, NotFound
+from app.storage.files import storage_errors
+from app.streaming.parquet import Location, store_at
+from plm.errors import LimitError, SpecError, quoted
+
+MOST_FILES = 10_000
+
+
+def find_files(source: str, prefixes: Sequence[str]) -> list[Location]:
+    """The file at `source`, or the Parquet files in that folder, in the order of their names."""
+    prefix = next((each for each in prefixes if f"{source}/".startswith(f"{each}/")), None)
+    if prefix is None:
+        raise Forbidden(
+            "source_not_allowed",
+            f"{quoted(source, 200)} is under no prefix in PLM_DATASET_PREFIXES. Upload the table, "
+            "or ask the operator to allow its place.",
+        )
+    path = source[len(prefix) + 1 :].removesuffix("/")
+    steps = path.split("/") if path else []
+    if {"", ".", ".."} & set(steps) or not path.isprintable():
+        raise SpecError(
+            "invalid_option", "`source` must be a plain path, with no `.`, `..` or `//` in it."
+        )
+    with storage_errors():
+        found = _file(prefix, path) or _folder(prefix, path)
+    if not found:
+        raise NotFound(
+            "source_not_found",
+            f"There is no file, or folder of .parquet files, at {quoted(source)}.",
+        )
+    if len(found) > MOST_FILES:
+        raise LimitError(
+            "too_many_files", f"A dataset may have at most {MOST_FILES:,} files. Join some of them."
+        )
+    found.sort(key=lambda file: file["path"])
+    return [Location(prefix, file["path"], file["size"], file["e_tag"]) for file in found]
+
+
+def _file(prefix: str, path: str) -> list[Any]:
+    try:
+        return [store_at(prefix).head(path)] if path else []
+    except FileNotFoundError:
+        return []
+
+
+def _folder(prefix: str, path: str) -> list[Any]:
+    """Spark and the like keep their unfinished work under names that start with `_` or `.`."""
+    files = (
+        file
+        for page in store_at(prefix).list(path or None)
+        for file in page
+        if file["path"].endswith(".parquet")
+        and not any(step.startswith(("_", ".")) for step in file["path"][len(path) :].split("/"))
+    )
+    return list(islice(files, MOST_FILES + 1))

@@ -1,0 +1,127 @@
+"""Runs of a Parquet file's row groups, read by byte ranges from a disk or an object store."""
+
+import io
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass
+from functools import cache, lru_cache
+from typing import Any
+
+import pyarrow as pa
+import pyarrow.parquet as pq
+from obstore.exceptions import PreconditionError
+from obstore.store import ObjectStore
+
+from app.errors import Conflict
+from app.storage.files import open_store, storage_errors
+from app.tables.conversion import batch_to_columns
+from app.tables.files import damage_reported
+from plm import Part
+from plm.columns import Need
+from plm.errors import quoted
+
+Wanted = Mapping[str, tuple[str, Need]]
+"""For each column that a model names, its name in the file and what it must hold."""
+
+_BUFFER_BYTES = 2**22
+
+store_at: Callable[[str], ObjectStore] = cache(open_store)
+
+
+@dataclass(frozen=True)
+class Location:
+    """A file. It holds no credentials: a Dask worker opens the store with its own."""
+
+    store_url: str
+    path: str
+    size: int
+    e_tag: str | None
+
+
+@dataclass(frozen=True)
+class Piece:
+    """Consecutive row groups of one file: what one task reads."""
+
+    location: Location
+    groups: range
+    first_row: int
+    rows: int
+
+    def batches(self, wanted: Wanted, most_rows: int) -> Iterator[pa.Table]:
+        """The wanted columns under the model's names for them, at most `most_rows` at a time."""
+        names = [name for name, _ in wanted.values()]
+        with opened(self.location) as file:
+            for batch in file.iter_batches(most_rows, self.groups, names, use_threads=False):
+                fields = [batch.field(name).with_name(new) for new, (name, _) in wanted.items()]
+                yield pa.table([batch[name] for name in names], schema=pa.schema(fields))
+
+    def parts(self, wanted: Wanted, most_rows: int) -> Iterator[Part]:
+        start = self.first_row
+        for batch in self.batches(wanted, most_rows):
+            yield Part(to_columns(batch, wanted), range(start, start := start + len(batch)))
+
+
+def to_columns(batch: pa.Table, wanted: Wanted) -> dict[str, Any]:
+    with damage_reported("Parquet"):
+        return batch_to_columns(batch, {name: need for name, (_, need) in wanted.items()})
+
+
+def cut(files: Sequence[tuple[Location, Sequence[int]]], most_rows: int) -> Iterator[Piece]:
+    """Pieces of at most `most_rows` rows, or of one row group where that alone has more."""
+    first_row = 0
+    for location, sizes in files:
+        start = rows = 0
+        for end, size in enumerate(sizes, 1):
+            rows += size
+            if rows and (end == len(sizes) or rows + sizes[end] > most_rows):
+                yield Piece(location, range(start, end), first_row, rows)
+                start, first_row, rows = end, first_row + rows, 0
+
+
+@contextmanager
+def opened(location: Location) -> Iterator[pq.ParquetFile]:
+    with damage_reported("Parquet"):
+        # With a buffer, a large row group is never in memory whole.
+        yield pq.ParquetFile(
+            _Ranges(location),
+            metadata=_footer(location),
+            buffer_size=_BUFFER_BYTES,
+            pre_buffer=False,
+        )
+
+
+@lru_cache(maxsize=4)
+def _footer(location: Location) -> pq.FileMetaData:
+    return pq.read_metadata(_Ranges(location))
+
+
+class _Ranges(io.RawIOBase):
+    """Each read is made on condition of the ETag, so that no fit sees two versions of a file."""
+
+    def __init__(self, location: Location) -> None:
+        self._location, self._position = location, 0
+
+    def readable(self) -> bool:
+        return True
+
+    def seek(self, offset: int, whence: int = io.SEEK_SET) -> int:
+        self._position = offset + (0, self._position, self._location.size)[whence]
+        return self._position
+
+    def read(self, size: int = -1) -> Any:
+        file, start = self._location, self._position
+        end = file.size if size < 0 else min(start + size, file.size)
+        if end <= start:
+            return b""
+        options: Any = {"range": (start, end)} | ({"if_match": file.e_tag} if file.e_tag else {})
+        with storage_errors():
+            try:
+                content = store_at(file.store_url).get(file.path, options=options).bytes()
+            except (FileNotFoundError, PreconditionError):
+                raise Conflict(
+                    "dataset_changed",
+                    f"The dataset's file {quoted(file.path, 200)} has been changed or removed. "
+                    "Make the dataset again with `POST /datasets`.",
+                ) from None
+        self._position += len(content)
+        return content

@@ -1,0 +1,35 @@
+"""How far a fit has come, judged by its passes over the rows."""
+
+import math
+from collections.abc import Callable
+from time import monotonic
+
+import plm
+
+_INTERVAL = 0.25
+"""Seconds between two reports."""
+
+
+class Progress:
+    """A fit settles its number of passes as it goes, so the fraction is an estimate.
+
+    It is tanh(1.5 · passes made / passes expected): 0.9 when all that were expected are made,
+    and always rising, but short of 1.
+    """
+
+    def __init__(self, report: Callable[[float], None] | None = None) -> None:
+        self._report = report
+        self._passes = 0.0
+        self._expected = 0.0
+        self._reported_at = -math.inf
+
+    def expect(self, spec: plm.Spec, folds: int = 0) -> None:
+        """Allow for a fit of `spec` with its diagnostics, or else for its fits to some folds."""
+        per_fit = 4 if spec.options.family == "gaussian" else 12
+        self._expected += per_fit * (folds or 1 + (spec.options.cv or 0)) + 5 * (not folds)
+
+    def advance(self, passes: float) -> None:
+        self._passes += passes
+        if self._report and monotonic() - self._reported_at > _INTERVAL:
+            self._report(min(0.99, math.tanh(1.5 * self._passes / self._expected)))
+            self._reported_at = monotonic()

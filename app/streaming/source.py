@@ -1,0 +1,99 @@
+"""A dataset as the core's `Source`: each pass reads its files again, a chunk at a time."""
+
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import ExitStack
+from functools import partial
+from typing import Any, TypeVar
+
+import pyarrow as pa
+
+import plm
+from app.errors import Forbidden
+from app.settings import Settings
+from app.storage.datasets import DataFile
+from app.storage.files import store_url
+from app.streaming.ordering import SortedSource, is_in_order
+from app.streaming.parquet import Location, Piece, Wanted, cut, to_columns
+from app.streaming.progress import Progress
+from app.tables.options import CELLS, UNPACKED_BYTES
+from plm.errors import LimitError
+
+Result = TypeVar("Result")
+Reader = Callable[[Piece], Iterable[Any]]
+Spread = Callable[[Reader, Sequence[Piece]], Iterable[Iterable[Any]]]
+"""Like `map`, which is the one that runs here."""
+
+
+class ParquetSource(plm.Source):
+    def __init__(
+        self, settings: Settings, files: Sequence[DataFile], wanted: Wanted, progress: Progress
+    ) -> None:
+        self._wanted, self._progress = wanted, progress
+        self._chunk_rows = max(1, settings.chunk_bytes // (8 * max(1, len(wanted))))
+        located = [(_locate(settings, file), file.row_groups) for file in files]
+        self._pieces = list(cut(located, self._chunk_rows))
+        self._rows = sum(piece.rows for piece in self._pieces)
+        self._cleanup = ExitStack()
+        self.is_one_chunk = self._rows <= self._chunk_rows
+        self.spread: Spread = map
+
+    @property
+    def names(self) -> Sequence[str]:
+        return list(self._wanted)
+
+    def map(self, names: Sequence[str], task: Callable[[plm.Part], Result]) -> Iterator[Result]:
+        reader = partial(_on_parts, task, self._only(names), self._chunk_rows)
+        for count, result in (each for run in self.spread(reader, self._pieces) for each in run):
+            self._progress.advance(count / self._rows)
+            yield result
+
+    def sorted_by(self, name: str, names: Sequence[str]) -> plm.Source:
+        if is_in_order(self, name):
+            return self
+        wanted = self._only(names)
+        ordered = self._cleanup.enter_context(SortedSource(wanted, self._progress))
+        ordered.fill(self, self._batches(wanted), name, self._rows, self._chunk_rows)
+        return ordered
+
+    def whole(self) -> dict[str, Any]:
+        """All rows at once, within the limits of a table that a request holds."""
+        batches, size = [], 0
+        for batch in self._batches(self._wanted):
+            batches.append(batch)
+            size += batch.nbytes
+            if self._rows * len(self._wanted) > CELLS or size > UNPACKED_BYTES:
+                raise LimitError(
+                    "table_too_large",
+                    f"This route holds its rows in memory, and takes at most {CELLS:,} cells and "
+                    f"{UNPACKED_BYTES:,} bytes of the columns used. Split the dataset.",
+                )
+        return to_columns(pa.concat_tables(batches, promote_options="default"), self._wanted)
+
+    def close(self) -> None:
+        self._cleanup.close()
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        # A task may hold the fit that it belongs to, and so this. It never reads it on a worker.
+        return object, ()
+
+    def _only(self, names: Sequence[str]) -> Wanted:
+        return {name: self._wanted[name] for name in names}
+
+    def _batches(self, wanted: Wanted) -> Iterator[pa.Table]:
+        for piece in self._pieces:
+            yield from piece.batches(wanted, self._chunk_rows)
+
+
+def _on_parts(
+    task: Callable[[plm.Part], Result], wanted: Wanted, most_rows: int, piece: Piece
+) -> Iterator[tuple[int, Result]]:
+    return ((len(part.positions), task(part)) for part in piece.parts(wanted, most_rows))
+
+
+def _locate(settings: Settings, file: DataFile) -> Location:
+    if file.prefix is not None and file.prefix not in settings.dataset_prefixes:
+        raise Forbidden(
+            "source_not_allowed",
+            "The dataset's files lie under a prefix that is no longer allowed.",
+        )
+    return Location(file.prefix or store_url(settings), file.path, file.size, file.e_tag)

@@ -1,0 +1,35 @@
+"""Running jobs, within `plm serve` or alone as `plm worker`."""
+
+import asyncio
+import signal
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
+
+from app.logs import log
+from app.services import Services
+from app.worker.keeper import Keeper
+from app.worker.runner import Runner
+
+
+@asynccontextmanager
+async def running_jobs(services: Services) -> AsyncIterator[None]:
+    """On leaving, unfinished jobs go back to the queue."""
+    runner = Runner(services)
+    keeper = Keeper(services.stores, runner)
+    keeper.start()
+    try:
+        yield
+    finally:
+        await asyncio.to_thread(keeper.stop)
+        await runner.close()
+
+
+async def work(services: Services) -> None:
+    """Run jobs until SIGTERM or SIGINT."""
+    ended = asyncio.Event()
+    for number in (signal.SIGTERM, signal.SIGINT):
+        asyncio.get_running_loop().add_signal_handler(number, ended.set)
+    async with running_jobs(services):
+        log("info", "worker started")
+        await ended.wait()
+    services.close()

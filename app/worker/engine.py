@@ -1,0 +1,112 @@
+"""DBOS: its queue hands each job to one worker, counts the attempts, and hands it on if asked."""
+
+import logging
+import secrets
+from collections.abc import Callable, Collection, Iterable
+
+from dbos import DBOS, DBOSClient, DBOSPortableJSONSerializer, SetWorkflowID
+
+from app.settings import Settings
+from app.storage.database import database_url
+from app.storage.jobs import Pulse
+
+ATTEMPTS = 3
+"""How often a job's process may die, and likewise its whole worker, before the job fails."""
+
+_APPLICATION, _QUEUE = "plm", "jobs"
+_VERSION = "1"
+"""DBOS runs a job only under the version that queued it, so this is not the release's."""
+_GIVEN_UP = ("ERROR", "MAX_RECOVERY_ATTEMPTS_EXCEEDED")
+
+_run: Callable[[str], None]
+
+
+@DBOS.step(name="attempt", retries_allowed=True, max_attempts=ATTEMPTS, interval_seconds=0.1)
+def _attempt(job_id: str) -> None:
+    _run(job_id)
+
+
+@DBOS.workflow(name="job", max_recovery_attempts=ATTEMPTS - 1)
+def _job(job_id: str) -> None:
+    _attempt(job_id)
+
+
+class Engine:
+    """A job's workflow has the job's id. There is one engine in a process."""
+
+    def __init__(self, settings: Settings, run: Callable[[str], None]) -> None:
+        global _run
+        _run = run
+        self._url, self._executor = _system_url(settings), secrets.token_hex(8)
+        # Given a handler DBOS adds none of its own, and its lines become JSON like the rest.
+        logging.getLogger("dbos").addHandler(logging.NullHandler())
+        try:
+            DBOS(
+                config={
+                    "name": _APPLICATION,
+                    "system_database_url": self._url,
+                    "application_version": _VERSION,
+                    "executor_id": self._executor,
+                    "serializer": DBOSPortableJSONSerializer(),
+                    "use_listen_notify": False,
+                    "sys_db_pool_size": 5,
+                    "log_level": "WARNING",
+                }
+            )
+            DBOS.launch()
+            DBOS.register_queue(
+                _QUEUE, worker_concurrency=settings.job_slots, polling_interval_sec=0.5
+            )
+        except Exception:
+            DBOS.destroy()
+            raise
+
+    def reconcile(self, pulse: Pulse, silent_since: float, give_up: Callable[[str], None]) -> None:
+        """Bring the queue into line with the catalog. Any number of workers may do so at once."""
+        workflows = DBOS.list_workflows(name="job", load_input=False, load_output=False)
+        self._enqueue(pulse.seen_at, {workflow.workflow_id for workflow in workflows})
+        lost, ended = set(), []
+        for workflow in workflows:
+            job_id = workflow.workflow_id
+            if workflow.status == "PENDING":
+                heard = max(pulse.seen_at.get(job_id, 0), (workflow.dequeued_at or 0) / 1000)
+                if job_id in pulse.seen_at and heard < silent_since:
+                    lost.add(workflow.executor_id or "")
+            elif workflow.status != "ENQUEUED":
+                if workflow.status in _GIVEN_UP:
+                    give_up(job_id)
+                ended.append(job_id)
+        if lost:
+            DBOS.recover_workflows(list(lost))
+        if ended:
+            DBOS.delete_workflows(ended)
+
+    def close(self) -> None:
+        """Stop taking jobs, and put back those in hand. That does not count as a death."""
+        DBOS.destroy()
+        client = DBOSClient(
+            system_database_url=self._url,
+            application_name=_APPLICATION,
+            retry_connection_errors=False,
+        )
+        try:
+            held = client.list_workflows(
+                executor_id=self._executor, status="PENDING", load_input=False, load_output=False
+            )
+            client.resume_workflows([each.workflow_id for each in held], queue_name=_QUEUE)
+        finally:
+            client.destroy()
+
+    def _enqueue(self, job_ids: Iterable[str], known: Collection[str]) -> None:
+        for job_id in job_ids:
+            if job_id not in known:
+                with SetWorkflowID(job_id):
+                    DBOS.enqueue_workflow(_QUEUE, _job, job_id)
+
+
+def _system_url(settings: Settings) -> str:
+    """On PostgreSQL, the schema `dbos`. On SQLite a file of its own, so as not to share a lock."""
+    url = database_url(settings)
+    if url.get_backend_name() == "sqlite":
+        return f"sqlite:///{url.database}.queue"
+    return url.render_as_string(hide_password=False)
