@@ -87,6 +87,9 @@ def worker() -> None:
 def paper(
     out: Annotated[Path, typer.Option(help="The folder for tables and figures.")] = Path("paper"),
     draws: Annotated[int, typer.Option(min=2, help="Samples for each curve and size.")] = 500,
+    extra_draws: Annotated[
+        int, typer.Option(min=2, help="How many of those `select` and `reml` are fitted to.")
+    ] = 100,
     seed: Annotated[int, typer.Option(min=0, help="The seed of the simulation.")] = 0,
     count_end_knots: Annotated[
         bool, typer.Option(help="Count both ends among the B-spline's 2 to 10 knots.")
@@ -98,7 +101,7 @@ def paper(
 
     try:
         out.mkdir(parents=True, exist_ok=True)
-        typer.echo(reproduce(out, estimators(count_end_knots), draws, seed))
+        typer.echo(reproduce(out, estimators(count_end_knots), draws, extra_draws, seed))
     except OSError as error:
         _fail(f"Cannot write to {out}: {error.strerror}. Name another folder with --out.")
     typer.echo(f"\nThe tables and figures are in {out}.")

@@ -21,11 +21,11 @@ def load() -> dict[str, Floats]:
     return {name: rows[name] for name in rows.dtype.names or ()}
 
 
-def ten_fold_mae(table: dict[str, Floats], estimators: Estimators, shuffle: bool) -> list[float]:
-    """Each estimator's held-out error, with every column scaled to [0, 1]."""
+def fold_mae(table: dict[str, Floats], estimators: Estimators, shuffle: bool) -> dict[str, Floats]:
+    """Each estimator's error on each of ten folds, with every column scaled to [0, 1]."""
     scaled = {name: (column - column.min()) / np.ptp(column) for name, column in table.items()}
     candidates = [{"name": name, **options} for name, options in estimators.items()]
     # On matrices this small, BLAS threads cost more than they give.
     with threadpool_limits(1):
         comparison = plm.compare(scaled, FORMULA, candidates=candidates, folds=10, shuffle=shuffle)
-    return [result.mae for result in comparison.results if result.mae is not None]
+    return {result.name: np.array(result.fold_mae) for result in comparison.results}

@@ -4,6 +4,8 @@ from typing import Any
 
 Estimators = dict[str, dict[str, Any]]
 
+ARTICLES_OWN = ("RBF", "B-spline")
+
 
 def estimators(count_end_knots: bool = False) -> Estimators:
     """The article does not say whether its "2 to 10 knots" count the two at the ends."""

@@ -1,23 +1,23 @@
 """The box plots and the scatter-plot matrix."""
 
-from collections.abc import Sequence
-
 import numpy as np
 from matplotlib.figure import Figure
 
-from app.paper.simulation import CURVES, SIZES
+from app.paper.simulation import CURVES, SIZES, Errors
 from app.reports.canvas import BLUE, COLOURS, GREY, INK, dots, render
 from plm.arrays import Floats
 
 
-def box_plots(errors: Floats, names: Sequence[str]) -> bytes:
+def box_plots(errors: Errors) -> bytes:
+    every = np.concatenate(list(errors.values()))
+
     def draw(figure: Figure) -> None:
         *plots, spare = figure.subplots(2, 3, sharey=True).flat
         for index, (axes, curve) in enumerate(zip(plots, CURVES, strict=True)):
-            for place, colour in enumerate(COLOURS[: len(names)]):
+            for place, (name, colour) in enumerate(zip(errors, COLOURS, strict=False)):
                 axes.boxplot(
-                    errors[:, index, :, place],
-                    positions=np.arange(len(SIZES)) + 0.19 * (place - (len(names) - 1) / 2),
+                    errors[name][:, index],
+                    positions=np.arange(len(SIZES)) + 0.19 * (place - (len(errors) - 1) / 2),
                     widths=0.15,
                     patch_artist=True,
                     boxprops={"facecolor": colour, "linewidth": 0},
@@ -25,16 +25,16 @@ def box_plots(errors: Floats, names: Sequence[str]) -> bytes:
                     whiskerprops={"color": colour},
                     showcaps=False,
                     flierprops={"markersize": 2, "markerfacecolor": colour, "markeredgewidth": 0},
-                    label=names[place],
+                    label=f"{name}, {len(errors[name])} draws",
                 )
             axes.set_xticks(range(len(SIZES)), list(map(str, SIZES)))
             axes.set(title=f"g = {curve}", xlabel="n", ylabel="" if index % 3 else "MAE")
             axes.grid(False, axis="x")
         # A fit that goes wild past its last row would otherwise flatten every box.
-        top = 1.25 * float(np.quantile(errors, 0.998))
+        top = 1.25 * float(np.quantile(every, 0.998))
         spare.set_ylim(0, top)
         spare.axis("off")
-        hidden = f"{np.count_nonzero(errors > top):,} of {errors.size:,} fits lie above the plots"
+        hidden = f"{np.count_nonzero(every > top):,} of {every.size:,} fits lie above the plots"
         handles = plots[0].get_legend_handles_labels()
         spare.legend(*handles, loc="center", fontsize=11, title=hidden, alignment="left")
 

@@ -2,6 +2,7 @@
 
 import csv
 from collections.abc import Iterable
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -9,22 +10,28 @@ from rich.console import Console
 from rich.progress import Progress
 
 from app.paper import boston, figures
-from app.paper.estimators import Estimators
-from app.paper.simulation import CURVES, SIZES, simulate
+from app.paper.estimators import ARTICLES_OWN, Estimators
+from app.paper.simulation import CURVES, SIZES, Errors, simulate
 from app.reports.contents import Table
 from app.reports.text import table_lines
 from plm.arrays import Floats
 
+_LEAD = ["RBF's lead", "Its SE"]
 
-def reproduce(folder: Path, estimators: Estimators, draws: int, seed: int) -> str:
+
+def reproduce(folder: Path, estimators: Estimators, draws: int, extra_draws: int, seed: int) -> str:
     """Write the files, and give the tables as text."""
+    counts = {
+        name: draws if name in ARTICLES_OWN else min(draws, extra_draws) for name in estimators
+    }
     with Progress(console=Console(stderr=True)) as progress:
-        task = progress.add_task("Simulating", total=draws)
-        errors = simulate(estimators, draws, seed, lambda: progress.advance(task))
-    names, housing = list(estimators), boston.load()
+        task = progress.add_task("Simulating", total=sum(counts.values()))
+        errors = simulate(estimators, counts, seed, partial(progress.advance, task))
+    housing = boston.load()
     tables = {
-        "simulation_by_size": _by_size(errors, names),
-        "simulation_by_curve": _by_curve(errors, names),
+        "simulation_by_size": _by_size(errors),
+        "simulation_by_curve": _by_curve(errors),
+        "simulation_spread": _spread(errors),
         "boston_correlations": _correlations(housing),
         "boston_ten_fold": _ten_fold(housing, estimators),
     }
@@ -32,29 +39,33 @@ def reproduce(folder: Path, estimators: Estimators, draws: int, seed: int) -> st
         # Excel needs the byte-order mark to show the curves' names.
         with (folder / f"{name}.csv").open("w", newline="", encoding="utf-8-sig") as file:
             csv.writer(file).writerows([table.header, *table.rows])
-    (folder / "simulation_box_plots.png").write_bytes(figures.box_plots(errors, names))
+    (folder / "simulation_box_plots.png").write_bytes(figures.box_plots(errors))
     (folder / "boston_scatter_matrix.png").write_bytes(figures.scatter_matrix(housing))
     return "\n\n".join("\n".join(table_lines(table)) for table in tables.values())
 
 
-def _by_size(errors: Floats, names: list[str]) -> Table:
+def _by_size(errors: Errors) -> Table:
     rows = [
-        [curve, str(n), *_cells(errors[:, row, column].mean(axis=0))]
+        [curve, str(n), *_cells(each[:, row, column].mean() for each in errors.values())]
         for row, curve in enumerate(CURVES)
         for column, n in enumerate(SIZES)
     ]
-    return Table(f"Mean MAE of {len(errors)} draws", ["g", "n", *names], rows, [])
+    note = "Draws: " + ", ".join(f"{name} {len(each)}" for name, each in errors.items()) + "."
+    return Table("Mean MAE", ["g", "n", *errors], rows, [note])
 
 
-def _by_curve(errors: Floats, names: list[str]) -> Table:
-    means = errors.mean(axis=(0, 2))
-    spreads = errors.std(axis=0, ddof=1).mean(axis=1)
+def _by_curve(errors: Errors) -> Table:
     rows = [
-        [curve, *_cells(mean), *_cells(spread)]
-        for curve, mean, spread in zip(CURVES, means, spreads, strict=True)
+        [curve, *_compared({name: each[:, row].mean(axis=1) for name, each in errors.items()})]
+        for row, curve in enumerate(CURVES)
     ]
-    header = ["g", *names, *(f"SD {name}" for name in names)]
-    return Table("Mean MAE and its standard deviation, averaged over n", header, rows, [])
+    return Table("Mean MAE, averaged over n", ["g", *errors, *_LEAD], rows, [])
+
+
+def _spread(errors: Errors) -> Table:
+    spreads = np.array([each.std(axis=0, ddof=1).mean(axis=1) for each in errors.values()])
+    rows = [[curve, *_cells(row)] for curve, row in zip(CURVES, spreads.T, strict=True)]
+    return Table("Standard deviation of the MAE, averaged over n", ["g", *errors], rows, [])
 
 
 def _correlations(housing: dict[str, Floats]) -> Table:
@@ -65,13 +76,19 @@ def _correlations(housing: dict[str, Floats]) -> Table:
 
 def _ten_fold(housing: dict[str, Floats], estimators: Estimators) -> Table:
     rows = [
-        [folds, *_cells(boston.ten_fold_mae(housing, estimators, shuffle))]
+        [folds, *_compared(boston.fold_mae(housing, estimators, shuffle))]
         for folds, shuffle in (("In order", False), ("Shuffled", True))
     ]
     note = "The article reports 0.086 for RBF and 0.087 for B-spline."
-    return Table(
-        "Boston: 10-fold MAE, columns scaled to [0, 1]", ["Folds", *estimators], rows, [note]
-    )
+    header = ["Folds", *estimators, *_LEAD]
+    return Table("Boston: 10-fold MAE, columns scaled to [0, 1]", header, rows, [note])
+
+
+def _compared(samples: dict[str, Floats]) -> list[str]:
+    """Each mean, then the paired difference B-spline − RBF and its standard error."""
+    lead = samples["B-spline"] - samples["RBF"]
+    means = [each.mean() for each in samples.values()]
+    return _cells([*means, lead.mean(), lead.std(ddof=1) / np.sqrt(len(lead))])
 
 
 def _cells(values: Iterable[float], digits: int = 4) -> list[str]:
