@@ -9,4 +9,6 @@ from benchmarks.page import publish
 
 if __name__ == "__main__":
     for name in sys.argv[1:] or [module.name for module in pkgutil.iter_modules(studies.__path__)]:
-        print(publish(name, importlib.import_module(f"{studies.__name__}.{name}").run()), flush=True)
+        print(
+            publish(name, importlib.import_module(f"{studies.__name__}.{name}").run()), flush=True
+        )

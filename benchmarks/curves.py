@@ -30,7 +30,9 @@ UNSEEN = {
     "flat": lambda z: 0 * z,
     "cubic": lambda z: 12 * (z - 0.2) * (z - 0.5) * (z - 0.9),
     "cos 5πz": lambda z: 0.8 * cos(5 * pi * z),
-    "two bumps": lambda z: 2 * exp(-(((z - 0.25) / 0.07) ** 2)) - 1.5 * exp(-(((z - 0.7) / 0.12) ** 2)),
+    "two bumps": lambda z: (
+        2 * exp(-(((z - 0.25) / 0.07) ** 2)) - 1.5 * exp(-(((z - 0.7) / 0.12) ** 2))
+    ),
     "Runge": lambda z: 2 / (1 + 100 * (z - 0.35) ** 2),
     "chirp": lambda z: sin(14 * z**2),
     "damped wave": lambda z: 2.5 * exp(-3 * z) * cos(15 * z),

@@ -1,4 +1,4 @@
-"""The tools that we are measured against. Each lives in an environment of its own under `.peers/`."""
+"""The tools that we are measured against, each in an environment of its own under `.peers/`."""
 
 import json
 import os
@@ -12,6 +12,7 @@ from typing import Any
 import numpy as np
 
 from benchmarks.page import ROOT
+from plm import Text
 
 HOME = ROOT / ".peers"
 ONE_THREAD = dict.fromkeys(("OPENBLAS_NUM_THREADS", "OMP_NUM_THREADS", "RAYON_NUM_THREADS"), "1")
@@ -27,6 +28,7 @@ def peer_python(name: str, requirements: Sequence[str]) -> Path:
     if not done.exists() or done.read_text() != "\n".join(requirements):
         subprocess.run([sys.executable, "-m", "venv", "--clear", folder], check=True)
         install = [sys.executable, "-m", "uv", "pip", "install", "-q", "--python", python]
+        install.append("--compile-bytecode")
         subprocess.run([*install, *requirements], check=True)
         done.write_text("\n".join(requirements))
     return python
@@ -51,9 +53,13 @@ def gamrs(jobs: Sequence[Job]) -> list[dict[str, Any]]:
     return _run([peer_python("gamrs", ["gamrs==0.24.*"]), _SCRIPTS / "time_gamrs.py"], jobs)
 
 
-def gamrs_seconds(table: Mapping[str, Any], y: str, x: Sequence[str], z: Sequence[str], k: int = 10) -> float:
+def gamrs_seconds(
+    table: Mapping[str, Any], y: str, x: Sequence[str], z: Sequence[str], k: int = 10
+) -> float:
     """The best time of gamrs's in-memory fit."""
-    return float(gamrs([{"train": table, "y": y, "x": x, "z": z, "k": k, "repeats": 3}])[0]["seconds"])
+    return float(
+        gamrs([{"train": table, "y": y, "x": x, "z": z, "k": k, "repeats": 3}])[0]["seconds"]
+    )
 
 
 def _run(command: list[Path], jobs: Sequence[Job]) -> list[dict[str, Any]]:
@@ -65,9 +71,19 @@ def _run(command: list[Path], jobs: Sequence[Job]) -> list[dict[str, Any]]:
                 written[id(table)] = _write(table, folder / f"{len(written)}.bin")
             return written[id(table)]
 
-        listed = [{key: stored(value) if key in ("train", "test") else value for key, value in job.items()} for job in jobs]
+        listed = [
+            {
+                key: stored(value) if key in ("train", "test") else value
+                for key, value in job.items()
+            }
+            for job in jobs
+        ]
         (folder / "jobs.json").write_text(json.dumps(listed))
-        subprocess.run([*command, folder / "jobs.json", folder / "out.json"], check=True, env=os.environ | ONE_THREAD)
+        subprocess.run(
+            [*command, folder / "jobs.json", folder / "out.json"],
+            check=True,
+            env=os.environ | ONE_THREAD,
+        )
         return list(json.loads((folder / "out.json").read_text()))
 
 
@@ -76,8 +92,10 @@ def _write(table: Mapping[str, Any], path: Path) -> dict[str, Any]:
     levels = {}
     with path.open("wb") as file:
         for name in table:
-            values = np.asarray(table[name])
-            if values.dtype.kind in "OU":
+            values = table[name]
+            if isinstance(values, Text):
+                levels[name], values = list(values.labels), values.codes
+            elif (values := np.asarray(values)).dtype.kind in "OU":
                 labels, values = np.unique(values.astype(str), return_inverse=True)
                 levels[name] = labels.tolist()
             values.astype(float).tofile(file)

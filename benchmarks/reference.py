@@ -31,7 +31,9 @@ class Case:
     def formula(self, *smooths: str) -> str:
         return f"{self.y} ~ {' + '.join([*self.x, *smooths])}"
 
-    def folds(self, count: int, most_rows: int | None = None) -> list[tuple[pd.DataFrame, pd.DataFrame]]:
+    def folds(
+        self, count: int, most_rows: int | None = None
+    ) -> list[tuple[pd.DataFrame, pd.DataFrame]]:
         """Training and test rows. A test row whose category the training rows lack is left out."""
         rows = self.table.iloc[np.random.default_rng(0).permutation(len(self.table))[:most_rows]]
         pairs = []
@@ -58,6 +60,10 @@ def case(name: str, x: list[str] | None = None, z: list[str] | None = None) -> C
 
 def one_smooth_cases() -> list[Case]:
     models = {name: entry["model"] for name, entry in catalog().items()}
-    names = [name for name, model in models.items() if model["family"] == "gaussian" and len(model["smooth"]) == 1]
+    names = [
+        name
+        for name, model in models.items()
+        if model["family"] == "gaussian" and len(model["smooth"]) == 1
+    ]
     boston = ["rm", "lstat", "ptratio"]
     return [*map(case, names), case("boston", boston, ["dis"]), case("boston", boston, ["crim"])]

@@ -67,7 +67,8 @@ def decode(kind: Any, value: Any) -> Any:
         if value.keys() == annotations.keys():
             return kind(**{name: decode(annotations[name], item) for name, item in value.items()})
     raise ValueError(
-        f"a {type(value).__name__} does not fit where {getattr(kind, '__name__', 'another value')} belongs"
+        f"a {type(value).__name__} does not fit where "
+        f"{getattr(kind, '__name__', 'another value')} belongs"
     )
 
 

@@ -179,7 +179,7 @@ def as_quantity(name: str, column: Column, kind: Kind, positions: Sequence[int] 
         readable = _READABLE_AS[kind] | {"missing"}
         wrong = np.array([found not in readable for found in kinds])[column.codes]
         if not wrong.any():
-            return np.array(values)[column.codes]  # type: ignore[no-any-return]
+            return np.array(values)[column.codes]
     elif kind == "number" and column.dtype.kind in "fiu":
         return np.ascontiguousarray(column, dtype=np.float64)
     elif _kind_of(column) == kind:

@@ -47,7 +47,7 @@ def plan_comparison(
     candidates: Sequence[Mapping[str, Any]] | None = None,
     **options: Any,
 ) -> ComparisonPlan:
-    """Check a comparison: `fit`'s options, those of `FoldOptions`, and each candidate's overrides."""
+    """Check `fit`'s options, those of `FoldOptions`, and each candidate's overrides."""
     folding = declare(
         FoldOptions, {field.name: options.pop(field.name, None) for field in fields(FoldOptions)}
     )
@@ -67,7 +67,8 @@ def plan_comparison(
     if any(_scored_on(spec) != _scored_on(first) for spec in others):
         raise SpecError(
             "conflicting_options",
-            "Candidates must share the response, `weights`, `time` and `seed`, and be all classifiers or none.",
+            "Candidates must share the response, `weights`, `time` and `seed`, and be all "
+            "classifiers or none.",
         )
     return ComparisonPlan(specs, folding)
 

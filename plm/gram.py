@@ -50,10 +50,8 @@ class Gram:
             self.targets.append(summary[block, last][span])
             for other, (other_term, other_span) in enumerate(design.curves[:curve]):
                 if other_term != term:  # Curves of one term share no rows.
-                    self.between[other, curve] = summary[first + other_term, block][
-                        other_span, span
-                    ]
-                    self.between[curve, other] = self.between[other, curve].T
+                    cross = summary[first + other_term, block][other_span, span]
+                    self.between[other, curve], self.between[curve, other] = cross, cross.T
 
     @property
     def weight(self) -> float:
@@ -64,10 +62,10 @@ class Gram:
         parts = [self.with_linear[curve][:, layout.kept]]
         for other, basis in enumerate(layout.bases):
             matrix = self.own[curve] if other == curve else self.between.get((curve, other))
-            unrelated = matrix is None or not basis.size
-            parts.append(
-                np.zeros((len(parts[0]), basis.size)) if unrelated else matrix @ basis.columns
-            )  # type: ignore[operator]
+            if matrix is None or not basis.size:
+                parts.append(np.zeros((len(parts[0]), basis.size)))
+            else:
+                parts.append(matrix @ basis.columns)
         return np.concatenate(parts, axis=1)
 
     def reduce(self, left: Layout, right: Layout | None = None) -> Floats:

@@ -13,14 +13,14 @@ from plm.design.design import Design, slices
 
 @dataclass(frozen=True)
 class Basis:
-    """One curve's parameters: `columns` is space × parameters; the last `shrunk` have a unit ridge."""
+    """One curve's `columns`, space × parameters. The last `shrunk` have a unit ridge."""
 
     columns: Floats
     shrunk: int = 0
 
     @property
     def size(self) -> int:
-        return self.columns.shape[1]
+        return int(self.columns.shape[1])
 
 
 @dataclass(frozen=True)

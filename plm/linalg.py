@@ -10,6 +10,8 @@ from plm.errors import FitError
 class Cholesky:
     """A = LL', for A positive semi-definite. A singular A gets the least ridge that suffices."""
 
+    lower: Floats
+
     def __init__(self, matrix: Floats, jitter: float = 0.0) -> None:
         while jitter < 1e-3:
             shifted = matrix

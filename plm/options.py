@@ -78,7 +78,7 @@ class Options(ShapeOptions):
     formula: str | None = option("The model, such as `y ~ a + s(t)`, in place of `y`, `x` and `z`.")
     y: str | None = option("The response column.")
     x: str | tuple[str, ...] | None = option("The columns that enter linearly.")
-    z: str | SmoothOptions | tuple[str | SmoothOptions, ...] | None = option(
+    z: str | SmoothOptions | tuple[str | SmoothOptions, ...] | None = option(  # noqa: RUF009
         "The smooth's column, or a list of columns or of objects with a smooth's own options."
     )
     method: Literal["select", "reml", "paper"] | None = option(
@@ -151,7 +151,7 @@ class FoldOptions:
 
 def declare(kind: type[Declared], values: Mapping[str, object]) -> Declared:
     """Check plain values against one of the classes above, and build it."""
-    declared = _declarations(kind)
+    declared = _declarations(kind)  # type: ignore[arg-type]
     checked = {}
     for name, value in values.items():
         if name not in declared:

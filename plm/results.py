@@ -297,7 +297,7 @@ class CandidateResult:
 
 @dataclass(frozen=True)
 class Comparison:
-    """Candidates in the order given. `n_skipped` rows had a category that their fold's fit lacked."""
+    """Candidates in the order given. `n_skipped` rows had a category unknown to their fit."""
 
     metric: str
     best: str

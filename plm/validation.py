@@ -57,7 +57,8 @@ def held_out(specs: Sequence[Spec], schema: Schema, folds: Folds, rolling: bool 
     if len(scores) < 2:
         raise DataError(
             "too_few_rows",
-            "Fewer than 2 folds have rows that can be scored: their categories occur in no other fold.",
+            "Fewer than 2 folds have rows that can be scored: their categories occur in no other "
+            "fold.",
         )
     return HeldOut(np.array(scores).T, n, seen - n)
 

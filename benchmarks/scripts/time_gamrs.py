@@ -15,7 +15,9 @@ import numpy as np
 
 def run(job):
     stored = job["train"]
-    columns = dict(zip(stored["names"], np.fromfile(stored["path"]).reshape(-1, stored["rows"]), strict=True))
+    columns = dict(
+        zip(stored["names"], np.fromfile(stored["path"]).reshape(-1, stored["rows"]), strict=True)
+    )
     matrix = np.column_stack([columns[name] for name in [*job["x"], *job["z"]]])
     count = len(job["x"])
     terms = [gamrs.ParametricTerm(index) for index in range(count)]

@@ -87,9 +87,10 @@ def run() -> list[Section]:
     rows += ratios("12 curves not tuned to", synthetic_cases(curves.UNSEEN, 2), whole_range)
     rows += ratios("14 real models", real_cases(), {})
     method = (
-        "Mean absolute error as a ratio to mgcv 1.9 (REML; in each case the better of its default and "
+        "Mean absolute error as a ratio to mgcv 1.9 (REML; in each case the better of its "
+        "default and "
         '`bs="cr", k=40`), geometric mean over the cases. Lower is better. Synthetic: y = 2x + g(z) + '
-        f"noise of sd 0.5, n = 100, 500 and 3,000, {DRAWS} draws each, against the true mean at 100 "
-        "points of [0, 1]. Real: 10-fold error on at most 3,000 rows."
+        f"noise of sd 0.5, n = 100, 500 and 3,000, {DRAWS} draws each, against the true mean at "
+        "100 points of [0, 1]. Real: 10-fold error on at most 3,000 rows."
     )
     return [Section("Accuracy of one smooth", method, ["Cases", "mgcv, default", *METHODS], rows)]

@@ -1,4 +1,4 @@
-"""Held-out error beside mgcv's, for models with more than one plain smooth and for other families."""
+"""Held-out error beside mgcv's, for richer Gaussian models and for other families."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
@@ -178,7 +178,8 @@ def run() -> list[Section]:
     return [
         Section(
             "Accuracy of richer models",
-            f"Mean absolute error over {FOLDS} folds; for Gu and Wahba's model, against the true mean over {DRAWS} draws. {rival}",
+            f"Mean absolute error over {FOLDS} folds; for Gu and Wahba's model, against the true "
+            f"mean over {DRAWS} draws. {rival}",
             header,
             [each.row() for each in gaussian_contests()],
         ),

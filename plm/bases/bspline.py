@@ -20,7 +20,7 @@ def widths(centers: Floats, cyclic: bool, penalised: bool) -> Floats:
 
 def evaluate(places: Floats, centers: Floats, widths: Floats, cyclic: bool) -> Floats:
     """Places × functions: k + 4 of them, or k for a cyclic smooth."""
-    from scipy.interpolate import BSpline  # noqa: PLC0415  Slow to import, and seldom needed.
+    from scipy.interpolate import BSpline
 
     knots = np.unique(np.concatenate([[0.0], centers, [1.0]]))
     steps = np.arange(1, 4)
@@ -33,7 +33,7 @@ def evaluate(places: Floats, centers: Floats, widths: Floats, cyclic: bool) -> F
 
 
 def prior(columns: Floats, cyclic: bool) -> Floats:
-    """Columns on whose coefficients a penalty on second differences is a plain ridge (P-splines)."""
+    """Columns on which a penalty on second differences (P-splines) is a plain ridge."""
     identity = np.eye(columns.shape[1])
     differences = np.roll(identity, 1, 1) - 2 * identity + np.roll(identity, -1, 1)
     if cyclic:

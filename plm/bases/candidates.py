@@ -1,4 +1,4 @@
-"""Candidate bases, tabulated on a smooth's space. Those that do not depend on the data are cached."""
+"""Candidate bases, tabulated on a smooth's space. Those independent of the data are cached."""
 
 import math
 from collections.abc import Sequence
@@ -37,11 +37,16 @@ class Candidate:
 
     @property
     def size(self) -> int:
-        return self.columns.shape[1]
+        return int(self.columns.shape[1])
 
     @property
     def sigma(self) -> float | None:
         return float(np.sort(self.widths)[len(self.widths) // 2]) if len(self.widths) else None
+
+
+def stated_width(m0: float | None, sigma: float | None, k: int) -> float | None:
+    """σ itself, or m0/√k."""
+    return sigma or (m0 and m0 / math.sqrt(k))
 
 
 def no_curvature(size: int, variables: int) -> Candidate:
@@ -51,7 +56,7 @@ def no_curvature(size: int, variables: int) -> Candidate:
 
 @dataclass(frozen=True)
 class Ladder:
-    """Candidates in order of size, with their columns side by side for one product with them all."""
+    """Candidates in order of size, their columns side by side so that one product serves all."""
 
     candidates: tuple[Candidate, ...]
     columns: Floats
@@ -95,7 +100,7 @@ class Recipe:
         if centers is None:
             centers = kind.equispaced(k, self.cyclic, penalised)
         widths = kind.widths(centers, self.cyclic, penalised)
-        if width := self.sigma or (self.m0 and self.m0 / math.sqrt(k)):
+        if width := stated_width(self.m0, self.sigma, k):
             widths = np.full(len(widths), width)
         places = nodes(self.cells)
         warped = self.warp(places)

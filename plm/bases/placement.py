@@ -1,4 +1,4 @@
-"""Centres placed by the data. They come from a histogram, so the order of the rows is of no account."""
+"""Centres placed by the data's histogram, so that the order of the rows is of no account."""
 
 import numpy as np
 
@@ -21,7 +21,7 @@ def random_points(points: Floats, counts: Ints, k: int, seed: int) -> Floats:
 
 
 def kmeans(points: Floats, counts: Ints, k: int, seed: int) -> Floats:
-    """Lloyd's algorithm on weighted points, started by k-means++ (Arthur and Vassilvitskii, 2007)."""
+    """Lloyd's algorithm with weights, started by k-means++ (Arthur and Vassilvitskii, 2007)."""
     if k >= len(points):
         return points
     chosen, distances = [], np.full(len(points), float(points.shape[1]))

@@ -27,7 +27,7 @@ def shares(k: int) -> Floats:
 
 def widths(centers: Floats, cyclic: bool, penalised: bool) -> Floats:
     spacings = np.gradient(centers) if len(centers) > 1 else np.array([1.0 if cyclic else 0.5])
-    return spacings * (PENALISED_SPACINGS if penalised else PLAIN_SPACINGS)  # type: ignore[no-any-return]
+    return spacings * (PENALISED_SPACINGS if penalised else PLAIN_SPACINGS)
 
 
 def evaluate(places: Floats, centers: Floats, widths: Floats, cyclic: bool) -> Floats:

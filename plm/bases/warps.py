@@ -87,7 +87,7 @@ Warp = Even | Log | Zoom | Squeeze
 
 
 def find_gaps(counts: Ints) -> tuple[tuple[float, float], ...]:
-    """Long stretches of a histogram with no rows. Steps between a few distinct values are not gaps."""
+    """Long empty stretches of a histogram. Steps between a few distinct values are not gaps."""
     filled = np.flatnonzero(counts)
     steps = np.diff(filled)
     wide = np.flatnonzero(steps > max(_GAP, 8 / len(filled)) * len(counts))

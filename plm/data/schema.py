@@ -73,7 +73,7 @@ class Schema:
         for index, code in enumerate(codes):
             if code is None:
                 codes[index] = self._code_of(key, canonical(text.labels[index]))
-        return np.array([*codes, ABSENT], dtype=np.intp)[text.codes]  # type: ignore[no-any-return]
+        return np.array([*codes, ABSENT], dtype=np.intp)[text.codes]
 
     def _code_of(self, key: str, label: str) -> int:
         if label in MISSING:
@@ -122,8 +122,9 @@ def _check_finite(
         )
         raise DataError(
             "not_finite",
-            f"Column {', '.join(map(quoted, leaves))}, row {positions[row]}: {problem} not a finite "
-            f"number below {LARGEST:g}. Correct the cell, or leave it empty to drop the row.",
+            f"Column {', '.join(map(quoted, leaves))}, row {positions[row]}: {problem} not a "
+            f"finite number below {LARGEST:g}. Correct the cell, or leave it empty to drop the "
+            "row.",
         )
 
 
@@ -184,7 +185,8 @@ def survey(
 def learn(
     surveys: Mapping[str, Survey], variables: Iterable[Variable], ids: Sequence[Variable]
 ) -> Schema:
-    kinds, levels = {}, {}
+    kinds: dict[str, Kind] = {}
+    levels = {}
     for variable in variables:
         found = surveys[variable.columns[0]]
         if variable.need == "category" or (variable.need == "any" and found.is_category):
@@ -200,7 +202,7 @@ def learn(
             numeric = variable.need == "number" and variable.is_plain
             for name in variable.columns:
                 kinds[name] = "number" if numeric else kinds.get(name) or surveys[name].kind
-    return Schema(kinds, levels)  # type: ignore[arg-type]
+    return Schema(kinds, levels)
 
 
 def _in_order(labels: Iterable[str]) -> tuple[str, ...]:

@@ -16,7 +16,7 @@ _CROWDED = 1 / 8
 
 @dataclass(frozen=True)
 class Focus:
-    """A map of [0, 1] onto itself that spreads out the region round `at`: asinh(strength·(u − at))."""
+    """asinh(strength·(u − at)), scaled to [0, 1]. It spreads out the region round `at`."""
 
     strength: float
     at: float
@@ -82,11 +82,11 @@ def quantiles(counts: Ints, shares: Any) -> Floats:
     """The places, at the middle of their bins, below which the given shares of the rows lie."""
     running = counts.cumsum()
     ranks = np.maximum(np.asarray(shares) * running[-1], 0.5)
-    return (running.searchsorted(ranks) + 0.5) / len(counts)
+    return (running.searchsorted(ranks) + 0.5) / len(counts)  # type: ignore[no-any-return]
 
 
 def focused(rows: Rows, key: str, axis: Axis, counts: Ints) -> Axis:
-    """The axis, with a focus if a long tail or an outlier leaves most rows in a small part of it."""
+    """The axis, with a focus if a long tail or an outlier crowds most rows together."""
     window = axis
     for _ in range(4):
         low, middle, high = quantiles(counts, (0.1, 0.5, 0.9))

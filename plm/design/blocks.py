@@ -44,7 +44,7 @@ class Local:
     def times(self, coefficients: Floats) -> Floats:
         """n values from a vector of coefficients, or n × r from a matrix."""
         if coefficients.ndim > 1:
-            return self.sparse @ coefficients
+            return self.sparse @ coefficients  # type: ignore[no-any-return]
         picked = coefficients.take(self.index + _STEPS[: len(self.weights)])
         return np.einsum("an,an->n", self.weights, picked)  # type: ignore[no-any-return]
 

@@ -39,7 +39,7 @@ class Coding:
             start + factor.cells(values)
             for factor, start in zip(linear.factors, starts, strict=False)
         ]
-        return ~self.seen[np.array(cells)].all(axis=0)  # type: ignore[no-any-return]
+        return np.asarray(self.seen[np.array(cells)].min(axis=0) == 0)
 
     @cached_property
     def _is_complete(self) -> bool:
@@ -125,7 +125,8 @@ def code(
     if spec.has_intercept or spec.method == "paper":
         present.add(frozenset())
     seen = np.ones(linear.size, dtype=np.intp)
-    numeric, categorical = [], []
+    numeric: list[str] = []
+    categorical: list[str] = []
     start = linear.numeric.stop
     for term in terms:
         if not any(map(schema.is_category, term)):

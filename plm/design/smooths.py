@@ -1,4 +1,4 @@
-"""A smooth term's columns: its space, whose curve each row belongs to, and the rule past the range."""
+"""A smooth term's columns: its space, each row's curve, and the rule past the range."""
 
 from dataclasses import dataclass
 from typing import Literal
@@ -45,7 +45,7 @@ class SmoothTerm:
         block = self.space.block(held, slots, len(self.names), slope)
         if self.extrapolation == "linear" and not slope:
             tangent = self.space.block(held, slots, len(self.names), slope=True)
-            assert isinstance(block, Local) and isinstance(tangent, Local)  # noqa: PT018
+            assert isinstance(block, Local) and isinstance(tangent, Local)
             block.weights += tangent.weights * (points[0] - held[0])
         elif slope and self.extrapolation != "linear":
             return _scaled(block, (points[0] == held[0]).astype(float))

@@ -39,7 +39,7 @@ def independent_directions(matrix: Floats, scales: Floats, least: float) -> Floa
     """Q with Q'AQ = I, leaving out directions whose share of `scales` is below `least`."""
     norms = np.sqrt(np.maximum(scales, 1e-300))
     values, vectors = eigen(matrix / norms[:, None] / norms)
-    return vectors[:, values > least] / np.sqrt(values[values > least]) / norms[:, None]  # type: ignore[no-any-return]
+    return vectors[:, values > least] / np.sqrt(values[values > least]) / norms[:, None]
 
 
 @dataclass(frozen=True)

@@ -15,13 +15,9 @@ _LOGIT_RANGE = 16.0
 def classification(
     rows: Rows, residuals: Residuals, classes: tuple[str, ...], n: int
 ) -> Classification:
-    """AUC is that of the event for two classes, and otherwise the mean of each class against the rest."""
-    predictor, family, key, count = (
-        residuals.predictor,
-        residuals.family,
-        residuals.response,
-        len(classes),
-    )
+    """With more than two classes, AUC is the mean over each class against the rest."""
+    predictor, family = residuals.predictor, residuals.family
+    key, count = residuals.response, len(classes)
     judged = range(count == 2, count)
 
     def each(frame: Frame) -> tuple[Ints, object]:

@@ -36,8 +36,9 @@ def _on_errors(report: Diagnostics, spec: Spec, shape: tuple[float, float]) -> I
         )
         yield Note(
             "autocorrelation",
-            f"Neighbouring residuals are correlated ({rho:.2f}) {order}, so the standard errors are "
-            "wrong. For a time series use `cov=hac` with `time`; for grouped rows, `cov=cluster`.",
+            f"Neighbouring residuals are correlated ({rho:.2f}) {order}, so the standard errors "
+            "are wrong. For a time series use `cov=hac` with `time`; for grouped rows, "
+            "`cov=cluster`.",
         )
     if (
         _fails(unequal := tests["breusch_pagan"])
@@ -55,9 +56,9 @@ def _on_errors(report: Diagnostics, spec: Spec, shape: tuple[float, float]) -> I
     ):
         yield Note(
             "non_normal",
-            f"The residuals are not normal (skewness {skewness:.1f}, excess kurtosis {kurtosis:.1f}), "
-            "so prediction intervals may be off; β is still sound with many rows. Try `log()` or "
-            "`sqrt()` of the response in `formula`, or another `family`.",
+            f"The residuals are not normal (skewness {skewness:.1f}, excess kurtosis "
+            f"{kurtosis:.1f}), so prediction intervals may be off; β is still sound with many "
+            "rows. Try `log()` or `sqrt()` of the response in `formula`, or another `family`.",
         )
     if _fails(reset := tests["reset"]) and (reset.statistic or 0) > 0.0005 * report.n:
         yield Note(
@@ -78,8 +79,9 @@ def _on_errors(report: Diagnostics, spec: Spec, shape: tuple[float, float]) -> I
     if rows := [row.row for row in report.influence.rows if row.cooks_distance > _HIGH_COOK]:
         yield Note(
             "influential_rows",
-            f"Row {', '.join(map(str, rows))} (counted from 0) moves the fit a great deal by itself. "
-            "Check its values, and refit with a `weights` of 0 there to see what depends on it.",
+            f"Row {', '.join(map(str, rows))} (counted from 0) moves the fit a great deal by "
+            "itself. Check its values, and refit with a `weights` of 0 there to see what depends "
+            "on it.",
         )
 
 
@@ -89,7 +91,8 @@ def _on_terms(report: Diagnostics, spec: Spec) -> Iterator[Note]:
         yield Note(
             "collinearity",
             f"{listed(inflated)} can nearly be predicted from the other linear columns (VIF above "
-            f"{_HIGH_VIF}), so their separate effects are imprecise. Drop one, or use `penalty=ridge`.",
+            f"{_HIGH_VIF}), so their separate effects are imprecise. Drop one, or use "
+            "`penalty=ridge`.",
         )
     for name, share in report.share_left.items():
         if share is not None and share < _LITTLE_LEFT:
@@ -103,8 +106,9 @@ def _on_terms(report: Diagnostics, spec: Spec) -> Iterator[Note]:
     ]:
         yield Note(
             "unstable_coefficient",
-            f"{listed(moved)} moves by more than {_UNSTABLE:g} standard errors between curves that fit "
-            "about equally well. Fix a generous `k`, or average the curves with `method=reml`.",
+            f"{listed(moved)} moves by more than {_UNSTABLE:g} standard errors between curves "
+            "that fit about equally well. Fix a generous `k`, or average the curves with "
+            "`method=reml`.",
         )
 
 
@@ -127,6 +131,6 @@ def _on_smooths(report: Diagnostics, spec: Spec) -> Iterator[Note]:
         ):
             yield Note(
                 "concurvity",
-                f"The other terms can reproduce {smooth.concurvity:.0%} of {quoted(smooth.name)}, so "
-                "its shape is poorly separated from theirs. Drop one of them from `formula`.",
+                f"The other terms can reproduce {smooth.concurvity:.0%} of {quoted(smooth.name)}, "
+                "so its shape is poorly separated from theirs. Drop one of them from `formula`.",
             )

@@ -96,13 +96,8 @@ def diagnose(model: Model, data: Table | Source) -> Diagnostics:
 def _open(model: Model, data: Table | Source) -> tuple[Rows, Likelihood]:
     spec, fitted = model.spec, model.fitted
     names = data.names if isinstance(data, Source) else data
-    weights, time = (v if v and v.name in names else None for v in (spec.weights, spec.time))
-    present = replace(
-        spec,
-        options=replace(
-            spec.options, weights=weights and weights.name, time=time and time.name, cluster=None
-        ),
-    )
+    weights, time = (v.name if v and v.name in names else None for v in (spec.weights, spec.time))
+    present = replace(spec, options=replace(spec.options, weights=weights, time=time, cluster=None))
     _, complete = load(data, [present], present.variables, fitted.schema)
 
     def known(part: Frame) -> Frame:
@@ -110,9 +105,8 @@ def _open(model: Model, data: Table | Source) -> tuple[Rows, Likelihood]:
         return part if unseen is None else part.take(np.flatnonzero(~unseen))
 
     rows = replace(complete, map=lambda task: complete.map(lambda part: task(known(part))))
-    return rows, Likelihood(
-        rows, FAMILIES[spec.options.family], spec.response.key, weights and weights.key
-    )
+    weight = present.weights.key if present.weights else None
+    return rows, Likelihood(rows, FAMILIES[spec.options.family], spec.response.key, weight)
 
 
 @dataclass(frozen=True)
@@ -143,7 +137,7 @@ class _Judge:
         ]
         with_constant = Layout(np.union1d([0], layout.kept), tuple(bases))
         df = self.errors.n - layout.size if refit and not layout.ridge.any() else self.df_residual
-        return found and Assumptions(found, layout, with_constant, refit, df)
+        return Assumptions(found, layout, with_constant, refit, df) if found else None
 
     def report(
         self, assumptions: Assumptions | None, gram: Gram, total: float, f: Test

@@ -12,7 +12,7 @@ from plm.results import PartialResiduals, ResidualSample
 
 
 def _rounded(values: Floats) -> Floats:
-    """To about a thousandth of their range: enough for a plot, and no longer the caller's values."""
+    """To about a thousandth of their range: enough for a plot, but not the caller's values."""
     spread = float(np.ptp(values)) if len(values) else 0.0
     return (
         np.round(values, 3 - math.floor(math.log10(spread))) if 1e-200 < spread < 1e200 else values

@@ -21,7 +21,7 @@ _GOLDEN = (5**0.5 - 1) / 2
 
 @dataclass(frozen=True)
 class Extremes:
-    """The largest leverage, and the rows with the largest r²h/(1 − h)²: position, leverage, size."""
+    """The largest leverage, and the rows with the largest r²h/(1 − h)²: position, h, size."""
 
     leverage: float
     rows: Floats
@@ -52,7 +52,7 @@ class Scan:
 def scan(
     rows: Rows, residuals: Residuals, root: Tables | None, centre: float, spread: float
 ) -> Scan:
-    """`centre` and `spread` standardise the fitted values. Leverages need the training fit's `root`."""
+    """`centre` and `spread` standardise the fitted values. Leverages need the fit's `root`."""
     before, design = residuals.predecessors(rows), residuals.predictor.design
     plain = residuals.family.is_quadratic and not residuals.weight
 

@@ -59,7 +59,7 @@ def _contrasts(conclusion: Conclusion, fitted: FittedCurve) -> list[_Contrast | 
     centre = searcher(estimate.setup, estimate.solution.working).centre
     reference = centre(index, curve.with_free(curve.reference))
     level = int(not curve.centred)
-    # A varying coefficient's level is part of its effect; a level that stands for the intercept is not.
+    # A varying coefficient's level is part of its effect; one that is the intercept is not.
     untested = (0 if fitted.smooth.by else level, level + space.lines.shape[1])
     found = [
         _contrast(conclusion, fitted, Basis(reference[:, :count]), reference[:, count:])

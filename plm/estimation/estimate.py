@@ -223,6 +223,6 @@ def _separation(found: Estimate) -> FitError:
         remedy = "Add `penalty=ridge`, or leave it out"
     return FitError(
         "separation",
-        f"{listed(names)} predicts {quoted(setup.spec.response.name)} perfectly on some rows, so its "
-        f"coefficient would be infinite. {remedy}.",
+        f"{listed(names)} predicts {quoted(setup.spec.response.name)} perfectly on some rows, so "
+        f"its coefficient would be infinite. {remedy}.",
     )

@@ -83,14 +83,14 @@ class Setup:
         found = self.rows.total(totals)
         if classes:
             _check_classes(spec, classes, found, self.rows.whole is self.rows)
-            return np.maximum(found, 1e-3 * found.sum() / self.n)
+            return np.maximum(found, 1e-3 * found.sum() / self.n)  # type: ignore[no-any-return]
         if not 0 < found[0] / found[1] < np.inf:
             raise DataError(
                 "invalid_response",
                 f"Column {quoted(spec.response.name)} is always 0, or the offset is out of range. "
                 "An offset is on the log scale: write offset(log(exposure)).",
             )
-        return found[:1] / found[1]
+        return found[:1] / found[1]  # type: ignore[no-any-return]
 
     def at(self, resolutions: tuple[int, ...]) -> "Setup":
         """The same problem, with each smooth's space at the given resolution."""

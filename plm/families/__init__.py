@@ -7,6 +7,8 @@ from plm.families.multinomial import Multinomial
 from plm.families.ordinal import Ordinal
 from plm.families.poisson import Poisson
 
+__all__ = ["FAMILIES", "Family"]
+
 FAMILIES: dict[str, Family] = {
     "gaussian": Gaussian(),
     "binomial": Binomial(),

@@ -8,7 +8,7 @@ from plm.families.base import NO_EXTRA, Derivatives, Family
 
 def logistic(eta: Floats) -> Floats:
     """1/(1 + exp(−η)). Several times quicker than scipy's `expit`."""
-    return 1 / (1 + np.exp(np.minimum(-eta, 700.0)))
+    return 1 / (1 + np.exp(np.minimum(-eta, 700.0)))  # type: ignore[no-any-return]
 
 
 def softplus(eta: Floats) -> Floats:

@@ -23,7 +23,7 @@ class Multinomial(Family):
 
     def loss(self, y: Array, eta: Floats, extra: Floats) -> Floats:
         """log Σ exp ηₐ − η of the row's class, with η = 0 for the first class."""
-        return -_log_probabilities(eta)[y, np.arange(len(y))]  # type: ignore[no-any-return]
+        return -_log_probabilities(eta)[y, np.arange(len(y))]
 
     def derivatives(
         self, y: Array, eta: Floats, extra: Floats, weights: Floats | None

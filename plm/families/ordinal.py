@@ -27,10 +27,10 @@ class Ordinal(Family):
         )
 
     def loss(self, y: Array, eta: Floats, extra: Floats) -> Floats:
-        """−log(F(u) − F(l)) = −log F(u) − log(1 − F(l)) − log(1 − exp(l − u)), which never cancels."""
+        """−log(F(u) − F(l)), summed as −log F(u) − log(1 − F(l)) − log(1 − exp(l − u))."""
         cuts = _cuts(extra)
         widths = np.log(-np.expm1(-np.diff(cuts)))
-        return softplus(eta[0] - cuts[1:][y]) + softplus(cuts[y] - eta[0]) - widths[y]  # type: ignore[no-any-return]
+        return softplus(eta[0] - cuts[1:][y]) + softplus(cuts[y] - eta[0]) - widths[y]
 
     def derivatives(
         self, y: Array, eta: Floats, extra: Floats, weights: Floats | None

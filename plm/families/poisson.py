@@ -10,7 +10,7 @@ _LARGEST_ETA = 300.0
 
 
 def _y_log_y(y: Array) -> Floats:
-    return y * np.log(np.maximum(y, 1e-300))  # type: ignore[no-any-return]
+    return y * np.log(np.maximum(y, 1e-300))
 
 
 class Poisson(Family):

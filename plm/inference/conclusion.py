@@ -7,6 +7,7 @@ from functools import cached_property
 import numpy as np
 
 from plm.arrays import Floats
+from plm.design.linear import Linear
 from plm.design.mesh import nodes
 from plm.estimation.estimate import Estimate, rounding_floor
 from plm.inference.errors_of_fit import (
@@ -19,12 +20,11 @@ from plm.inference.errors_of_fit import (
 from plm.inference.residuals import Residuals
 from plm.inference.sandwich import Sandwich
 from plm.inference.uncertainty import Uncertainty
+from plm.layout import Layout, Predictor
 from plm.linalg import Cholesky, row_squares, square_root
 from plm.results import Metrics, Test
 from plm.solvers.conditioning import refined
 from plm.solvers.newton import TIGHT, Direct, Newton, Spread
-from plm.design.linear import Linear
-from plm.layout import Layout, Predictor
 
 _SEARCH_ALLOWANCE = {"select": 1.5, "reml": 1.0, "paper": 0.0}
 
@@ -61,7 +61,7 @@ class Conclusion:
 
     @cached_property
     def root(self) -> Floats:
-        """F, for FF' the inverse of the normal equations. Coefficients that a lasso drops are fixed."""
+        """F, for FF' the inverse of the normal equations. What a lasso drops stays at 0."""
         matrix = self.estimate.solution.system.hessian + np.diag(self._ridge)
         if not (net := self.estimate.net):
             return Cholesky(matrix).inverse_root()

@@ -115,7 +115,7 @@ class Sandwich:
         return int(min(max(4 * (n / 100) ** (2 / 9), andrews), n / 4, limits.LAGS))
 
     def _newey_west(self, tables: Tables, extra: Floats) -> Floats:
-        """Σₜ Σᵤ (1 − |t − u|/(L + 1))₊ sₜsᵤ', which is Σ mₜmₜ'/(L + 1) for moving sums m of L + 1 scores."""
+        """Σₜ Σᵤ (1 − |t − u|/(L + 1))₊ sₜsᵤ' = Σ mₜmₜ'/(L + 1), for moving sums m of L + 1 s."""
         window, width = self.lags + 1, extra.shape[1]
         total, recent = np.zeros((width, width)), np.zeros((window, width))
 

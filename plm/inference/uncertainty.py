@@ -7,6 +7,7 @@ import numpy as np
 from scipy.special import ndtri, stdtrit
 
 from plm.arrays import Floats
+from plm.linalg import eigen
 
 _DRAWS = 4_000
 
@@ -28,17 +29,24 @@ class Uncertainty:
         return float(ndtri(share) if self.df is None else stdtrit(self.df, share))
 
     def simultaneous(self, rows: Floats, level: float) -> float:
-        """c with P(|rowᵢ·u| ≤ c‖rowᵢ‖ for all i) = level, for standard normal u, by seeded draws."""
+        """c with P(|rowᵢ·u| ≤ c‖rowᵢ‖ for all i) = level, by seeded draws of normal u."""
         norms = np.linalg.norm(rows, axis=1)
         if not norms.any():
             return 0.0
-        directions = (rows[norms > 0] / norms[norms > 0, None]).astype(np.float32)
-        largest = np.abs(directions @ _draws(rows.shape[1])).max(axis=0)
+        directions = _principal(rows[norms > 0] / norms[norms > 0, None]).astype(np.float32)
+        largest = np.abs(directions @ _draws(directions.shape[1])).max(axis=0)
         normal = float(np.sort(largest)[min(int(level * _DRAWS), _DRAWS - 1)])
         # An estimated variance widens it in the same proportion as the pointwise band.
         return max(
             normal / max(float(ndtri(min((1 + level) / 2, 1 - 1e-15))), 1e-300), 1.0
         ) * self.critical(level)
+
+
+def _principal(rows: Floats) -> Floats:
+    """The rows on their principal axes, so that draws mean the same however they were turned."""
+    values, vectors = eigen(rows.T @ rows)
+    turned = rows @ vectors[:, values > 1e-6 * values[-1]][:, ::-1]
+    return np.copysign(1, np.cos(np.arange(len(rows)) ** 1.5) @ turned) * turned  # type: ignore[no-any-return]
 
 
 def _draws(count: int) -> Floats:

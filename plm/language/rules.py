@@ -86,7 +86,8 @@ def _smooth_rules(formula: Formula, options: Options) -> Iterator[Rule]:
         side = smooth.own.grid_size or options.grid_size or 0
         yield (
             side ** len(smooth.variables) > limits.CURVE_POINTS,
-            f"`grid_size` counts the points on each side, and a grid has at most {limits.CURVE_POINTS:,}.",
+            "`grid_size` counts the points on each side, and a grid has at most "
+            f"{limits.CURVE_POINTS:,}.",
         )
         basis = smooth.own.basis or inherited(options, smooth).get("basis")
         for name, value in _shape_options(smooth.own).items():

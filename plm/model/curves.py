@@ -56,7 +56,7 @@ class FittedCurve:
 
     @cached_property
     def _columns(self) -> Floats:
-        """The curve, and then columns whose squares sum to its variance, on its term's whole space."""
+        """The curve, then columns whose squares sum to its variance, on its term's space."""
         predictor, uncertainty = self.fitted.predictor, self.fitted.uncertainty
         parts = [self.coefficients[:, None]]
         if uncertainty:

@@ -1,6 +1,7 @@
 """The model's document: its coefficients, smooths, metrics and warnings."""
 
 from dataclasses import dataclass, replace
+from itertools import pairwise
 
 import numpy as np
 from scipy.special import ndtr, stdtr
@@ -162,7 +163,7 @@ def in_caller_terms(spec: Spec, fitted: Fitted, theta: Floats) -> tuple[list[str
     )
     return [
         *names[1:],
-        *(f"{a}|{b}" for a, b in zip(classes, classes[1:], strict=False)),
+        *map("|".join, pairwise(classes)),
     ], np.concatenate([values[1:], cuts])
 
 
@@ -196,8 +197,10 @@ def draft(conclusion: Conclusion, fitted: Fitted, metrics: Metrics) -> Draft:
 
 def _path(conclusion: Conclusion, fitted: Fitted) -> PenaltyPath | None:
     net, path = conclusion.estimate.net, conclusion.estimate.path
-    if net is None or path is None:
-        return net and PenaltyPath(net.alpha, net.l1_ratio, [], [], {})
+    if net is None:
+        return None
+    if path is None:
+        return PenaltyPath(net.alpha, net.l1_ratio, [], [], {})
     names, values = in_caller_terms(conclusion.estimate.setup.spec, fitted, path.thetas.T)
     along = {
         name: row for name, row in zip(names, values.tolist(), strict=True) if name != INTERCEPT
@@ -208,7 +211,10 @@ def _path(conclusion: Conclusion, fitted: Fitted) -> PenaltyPath | None:
 def _warnings(conclusion: Conclusion) -> list[Note]:
     setup, sandwich, notes = conclusion.estimate.setup, conclusion.sandwich, []
     if dropped := setup.rows.n_input - setup.n:
-        message = f"{dropped:,} of {setup.rows.n_input:,} rows were dropped, for a missing value or a weight of 0."
+        message = (
+            f"{dropped:,} of {setup.rows.n_input:,} rows were dropped, for a missing value or a "
+            "weight of 0."
+        )
         notes.append(Note("rows_dropped", message))
     if not conclusion.variance > 0:
         notes.append(Note("exact_fit", "The model fits every row exactly, so it has no tests."))
@@ -229,11 +235,15 @@ def _smooth_warnings(curve: FittedCurve, choice: Choice) -> list[Note]:
         notes.append(Note("k_capped", message))
     if choice.truncated:
         message = (
-            f"The basis functions of {name} are nearly alike on these rows, so it was fitted at their "
-            f"numerical rank, with {choice.basis.size} parameters. Use a smaller `k` or a smaller width."
+            f"The basis functions of {name} are nearly alike on these rows, so it was fitted at "
+            f"their numerical rank, with {choice.basis.size} parameters. Use a smaller `k` or a "
+            "smaller width."
         )
         notes.append(Note("rank_deficient", message))
     if choice.unguarded:
-        message = f"The rows do not pin {name} down over the whole range of z. Use a smaller `k`, or `method=reml`."
+        message = (
+            f"The rows do not pin {name} down over the whole range of z. Use a smaller `k`, or "
+            "`method=reml`."
+        )
         notes.append(Note("unstable_smooth", message))
     return notes

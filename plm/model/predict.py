@@ -119,7 +119,8 @@ class Scorer:
                 reasons.update(dict.fromkeys(missing.tolist(), f"{name} is missing."))
                 for row in np.flatnonzero(values == UNSEEN).tolist() if coded else ():
                     reasons[row] = (
-                        f"{name} is {quoted(cell_text(columns[variable.name], row))}, which no training row had."
+                        f"{name} is {quoted(cell_text(columns[variable.name], row))}, which no "
+                        "training row had."
                     )
             frame = frame.take(np.flatnonzero(~lacking))
         if (unseen := self.fitted.coding.unseen(self.design.linear, frame.values)) is not None:
@@ -153,8 +154,9 @@ class Scorer:
                 )
                 raise DataError(
                     "extrapolation",
-                    f"Row {row}: {cells} is outside the range that {smooth.name} was fitted on, and "
-                    "the model has `extrapolation=error`. Remove the row, or refit with `hold`.",
+                    f"Row {row}: {cells} is outside the range that {smooth.name} was fitted on, "
+                    "and the model has `extrapolation=error`. Remove the row, or refit with "
+                    "`hold`.",
                 )
             found = outside if found is None else found | outside
         rows = np.zeros(0, dtype=np.intp) if found is None else found.nonzero()[0]
@@ -272,7 +274,7 @@ class Scorer:
 
 
 def _count_interval(mean: Floats, variance: Floats, level: float) -> tuple[Floats, Floats]:
-    """Quantiles of the negative binomial with a Poisson's variance plus that of its estimated mean."""
+    """Negative binomial quantiles, for a Poisson's variance plus that of its estimated mean."""
     mean = np.clip(mean, 1e-12, 1e12)
     size = 1 / np.clip(variance, 1e-7 / np.maximum(mean, 1), 1e2)
     chance = size / (size + mean)

@@ -48,7 +48,7 @@ def from_state(state: Any) -> tuple[Spec, Fitted, ModelDocument]:
         with np.errstate(all="ignore"):
             for part, sound in _checks(spec, found.fitted, found.document):
                 if not sound:
-                    raise ValueError(f"its {part} do not fit the rest")  # noqa: TRY301
+                    raise ValueError(f"its {part} do not fit the rest")
     except (PlmError, ValueError, TypeError, LookupError, ArithmeticError, RecursionError) as error:
         raise StateError("invalid_model", f"The model is damaged: {str(error)[:200]}.") from None
     return spec, found.fitted, found.document
@@ -72,7 +72,7 @@ def _checks(spec: Spec, fitted: Fitted, document: ModelDocument) -> Iterator[tup
         (linear.products, linear.factors) == split_terms(linear_terms(spec, schema), schema),
     )
     count = len(linear.products)
-    yield "origins", linear.origin.shape == (count,)
+    yield "origins", linear.origin.shape == (count,) and abs(fitted.origin) < LARGEST
     yield "scalings", linear.whitener is None or linear.whitener.shape == (count, count)
     yield "offsets", design.offsets == tuple(offset.key for offset in spec.formula.offsets)
     yield (

@@ -11,7 +11,7 @@ from plm.bases.warps import Warp
 from plm.layout import Basis
 
 Probe = Callable[[Floats], Floats]
-"""From columns of coefficients to their values at the points where the curve must be pinned down."""
+"""From columns of coefficients to their values wherever the curve must be pinned down."""
 
 
 @dataclass(frozen=True)
@@ -22,7 +22,7 @@ class Curve:
     constant: Floats
     """The coefficients of the function 1."""
     free: Floats
-    """Columns that every candidate has and no penalty touches: the line, and perhaps the constant."""
+    """Columns that every candidate has and no penalty touches: the line, perhaps the constant."""
     centred: bool
     ladders: tuple[Ladder, ...]
     warped: tuple[Ladder, ...]
@@ -65,7 +65,7 @@ class Choice:
     @property
     def disagreement(self) -> Floats:
         """The sum of these columns' squares is the variance that the search adds."""
-        return self.rivals * np.sqrt(self.weights[self.weights > 0])  # type: ignore[no-any-return]
+        return self.rivals * np.sqrt(self.weights[self.weights > 0])
 
     @property
     def charge(self) -> float:

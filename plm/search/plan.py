@@ -173,8 +173,8 @@ class Planner:
         if len(chosen) > limits.CURVES:
             raise LimitError(
                 "too_many_smooths",
-                f"Column {quoted(by.name)} has {len(chosen):,} levels; `by` makes a curve for each, "
-                f"and the limit is {limits.CURVES}.",
+                f"Column {quoted(by.name)} has {len(chosen):,} levels; `by` makes a curve for "
+                f"each, and the limit is {limits.CURVES}.",
             )
         own_reach = np.array(
             [[each.low[chosen] for each in found], [each.high[chosen] for each in found]]
@@ -189,7 +189,7 @@ class Planner:
         )
 
     def _shares_a_curve(self, smooth: Smooth) -> bool:
-        """Whether another smooth of the same z already covers all rows; these are then differences."""
+        """Whether another smooth of this z covers all rows, so that these are differences."""
         smooths = self.spec.formula.smooths
         earlier = smooths[: smooths.index(smooth)]
         return any(

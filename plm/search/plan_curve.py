@@ -8,7 +8,7 @@ import numpy as np
 
 from plm.arrays import Floats, Ints
 from plm.bases import BASES
-from plm.bases.candidates import Candidate, Ladder, Recipe, ladder
+from plm.bases.candidates import Candidate, Ladder, Recipe, ladder, stated_width
 from plm.bases.placement import kmeans, random_points
 from plm.bases.warps import Even, Log, Squeeze, Warp, Zoom, find_gaps
 from plm.design.axis import Axis, quantiles
@@ -61,12 +61,10 @@ class CurvePlan:
         seed: int,
     ) -> "CurvePlan":
         ks = sizes(shape, method, resolution)
-        needed = [least_cells, (32 if len(ks) == 1 else 4) * ks[-1]]
-        needed += [
-            8 / (sigma or m0 / math.sqrt(ks[-1]))
-            for m0, sigma in widths_tried(shape, method)
-            if m0 or sigma
-        ]  # type: ignore[operator]
+        needed: list[float] = [least_cells, (32 if len(ks) == 1 else 4) * ks[-1]]
+        for m0, sigma in widths_tried(shape, method):
+            if width := stated_width(m0, sigma, ks[-1]):
+                needed.append(8 / width)
         if gaps := find_gaps(counts):
             needed.append(min(2048, 128 / (1 - sum(high - low for low, high in gaps))))
         cells = min(4096, 2 ** math.ceil(math.log2(max(needed))))
@@ -131,7 +129,7 @@ class CurvePlan:
         return [ladder(replace(recipe, warp=warp), ks) for warp in warps]
 
     def _within(self, most: int) -> tuple[int, ...]:
-        """The sizes to tabulate. Where it can, the list stays the same for all data, to be cached."""
+        """The sizes to tabulate: where possible the same for all data, so as to be cached."""
         if self.ks[0] > most:
             return (most,) if most > 0 else ()
         if most == self.most_centers < self.ks[-1]:

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from plm.arrays import Floats
-from plm.bases.candidates import Candidate, Ladder
+from plm.bases.candidates import Candidate, Ladder, stated_width
 from plm.bases.placement import kmeans, local_spacings, random_points
 from plm.data.rows import Rows
 from plm.design.axis import Axis
@@ -58,7 +58,7 @@ class SurfacePlan:
         for k in [k for k in ks if k <= most] or [most]:
             points = place(places, counts, k, seed)
             for m0, sigma in widths_tried(shape, method):
-                stated = sigma or (m0 and m0 / math.sqrt(k))
+                stated = stated_width(m0, sigma, k)
                 centers.append(points)
                 widths.append(np.full(k, stated) if stated else _SPACINGS * local_spacings(points))
         space = Cloud(axes, np.concatenate(centers), np.concatenate(widths), near(places, n))

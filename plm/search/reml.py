@@ -78,7 +78,7 @@ class Averager:
         fitted = _posterior_mean(columns, rest)
         fits = [_posterior_mean(scored[i].prior, rest) - fitted for i in np.flatnonzero(weights)]
         rivals = problem.adjusted(np.array(fits).T, curve.free)
-        rss = rest.rss - rest.score @ fitted
+        rss = rest.rss - float(rest.score @ fitted)
         wants_more = (curve.may_grow and rss > 1e3 * self.noise.floor) and (
             leader.k >= curve.largest_k or rest.has_finer_structure(fitted, rss / self.noise.n)
         )

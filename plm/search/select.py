@@ -47,7 +47,7 @@ class Selector:
         rank = first_to_pass(curve, problem.own, scale, ranked, sums[order]) if self.guarded else 0
         best = order[rank or 0]
         leader, fitted = candidates[best], _curve_of(fits[best])
-        rss = max(rest.rss - rest.score @ fitted, self.noise.floor)
+        rss = max(rest.rss - float(rest.score @ fitted), self.noise.floor)
 
         weights = np.zeros(len(fits))
         near = np.sort(order[rank or 0 :])

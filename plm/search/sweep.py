@@ -62,7 +62,7 @@ class Search:
         if not curve.centred:
             return columns
         mass = self.prior.own[index] @ curve.constant
-        return columns - curve.constant[:, None] * (mass @ columns / (mass @ curve.constant))  # type: ignore[no-any-return]
+        return columns - curve.constant[:, None] * (mass @ columns / (mass @ curve.constant))
 
     def _centred(self, index: int, choice: Choice) -> Choice:
         basis = Basis(

@@ -28,11 +28,8 @@ _REFINEMENTS = 3
 def _shares_left(matrix: Floats) -> Floats:
     """The share of each column's sum of squares that is left after the columns before it."""
     diagonal = matrix.diagonal()
-    return (
-        Cholesky(matrix, 1e-14).lower.diagonal() ** 2
-        * (diagonal > 0)
-        / np.where(diagonal > 0, diagonal, 1)
-    )
+    left = Cholesky(matrix, 1e-14).lower.diagonal() ** 2
+    return np.where(diagonal > 0, left / diagonal, 0.0)
 
 
 def needs_whitening(gram: Gram, linear: Linear, coding: Coding) -> bool:
@@ -48,18 +45,20 @@ class _Triangle:
     r: Floats
 
     def __add__(self, other: "_Triangle") -> "_Triangle":
-        return _Triangle(np.linalg.qr(np.vstack([self.r, other.r]), mode="r"))
+        return _Triangle.of(np.vstack([self.r, other.r]))
+
+    @classmethod
+    def of(cls, rows: Floats) -> "_Triangle":
+        return cls(np.asarray(np.linalg.qr(rows, mode="r")))
 
 
 def whitened(likelihood: Likelihood, linear: Linear, coding: Coding) -> Linear:
-    """The numeric columns made orthogonal by a QR of the rows, which does not square their condition."""
+    """The numeric columns made orthogonal by QR, which does not square their condition."""
     first, weight = int(not coding.has_intercept), likelihood.weight
 
     def factorise(frame: Frame) -> _Triangle:
         values = linear.dense(frame.values, len(frame)).values[first:]
-        return _Triangle(
-            np.linalg.qr((values * np.sqrt(frame.values[weight]) if weight else values).T, mode="r")
-        )
+        return _Triangle.of((values * np.sqrt(frame.values[weight]) if weight else values).T)
 
     r = likelihood.rows.total(factorise).r
     level, r = abs(r[0, 0]) * (not first), r[1 - first :, 1 - first :]
@@ -149,7 +148,7 @@ def check_identified(gram: Gram, design: Design, coding: Coding, curves: Sequenc
 def refined(
     likelihood: Likelihood, design: Design, layout: Layout, system: System, start: Floats
 ) -> Floats:
-    """Coefficients in the caller's units, polished with residuals in extended precision (Björck, 1987)."""
+    """β in the caller's units, refined with residuals in extended precision (Björck, 1987)."""
     linear, response, weight = design.linear, likelihood.response, likelihood.weight
     to_caller = linear.in_caller_units(layout.linear(design, np.eye(layout.size))).astype(
         np.longdouble

@@ -50,7 +50,7 @@ class GradientDescent:
         costs = []
         for step in range(most + 1):
             gradient = matrix @ shift - right
-            costs.append(shift @ (gradient - right))
+            costs.append(float(shift @ (gradient - right)))
             if (step % _CHECK_EVERY == 0 or step == most) and gradient @ gradient <= close**2:
                 return system.base + self.scaling @ shift, self._history(rate, costs)
             shift -= rate * gradient

@@ -15,7 +15,7 @@ from plm.summary import summarise
 
 
 def discriminant(likelihood: Likelihood, null: Predictor, n: int) -> Predictor:
-    """δₐ(x) = x'Σ⁻¹μₐ − μₐ'Σ⁻¹μₐ/2 + log πₐ, less δ of the first class, for Σ pooled over classes."""
+    """δₐ(x) = x'Σ⁻¹μₐ − μₐ'Σ⁻¹μₐ/2 + log πₐ, less δ of the first class; Σ is pooled."""
     design, layout, classes = null.design, null.layouts[0], len(null.layouts) + 1
     response, weight = likelihood.response, likelihood.weight
 

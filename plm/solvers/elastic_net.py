@@ -1,4 +1,4 @@
-"""Ridge, lasso and elastic net on the linear coefficients, solved exactly by an active-set method."""
+"""Ridge, lasso and elastic net on the linear coefficients, solved exactly by active sets."""
 
 from dataclasses import dataclass
 from functools import cached_property
@@ -73,7 +73,7 @@ class _Reduced:
 
     def ridge(self, amount: float) -> Floats:
         values, vectors = self._eigensystem
-        return vectors @ (self.right @ vectors / (values + max(amount, 1e-14 * values[-1])))  # type: ignore[no-any-return]
+        return vectors @ (self.right @ vectors / (values + max(amount, 1e-14 * values[-1])))
 
     def expand(self, coefficients: Floats) -> Floats:
         theta = self.system.base.copy()

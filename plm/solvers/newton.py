@@ -3,8 +3,6 @@
 from dataclasses import dataclass
 from typing import Protocol
 
-import numpy as np
-
 from plm.arrays import Floats
 from plm.errors import FitError
 from plm.gram import Gram

@@ -2,11 +2,13 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
+from functools import partial
 
 import numpy as np
 
 from plm.arrays import Floats
 from plm.data.folds import Folds
+from plm.data.rows import Frame
 from plm.layout import Layout
 from plm.solvers.elastic_net import ElasticNet
 from plm.solvers.newton import Newton
@@ -44,9 +46,7 @@ def cross_validate(
     followers = []
     for number, test in tests.items():
         train = replace(likelihood, rows=folds.without(number))
-        weights = folds.only([number]).total(
-            lambda frame, key=likelihood.weight: frame.values[key].sum() if key else len(frame)
-        )  # type: ignore[misc]
+        weights = folds.only([number]).total(partial(_weight_of, likelihood.weight))
         own = replace(net, weight=net.weight - weights, _last=None)
         follow = _follower(Newton(train, train.working(null.at), own, newton.prior), own, layouts)
         followers.append((follow, _scorer(newton, test, layouts, folds, number)))
@@ -63,6 +63,10 @@ def cross_validate(
         ):
             break
     return Path(alphas[: len(errors)], np.array(errors), np.array(thetas))
+
+
+def _weight_of(key: str | None, frame: Frame) -> float:
+    return float(frame.values[key].sum() if key else len(frame))
 
 
 def _follower(

@@ -110,9 +110,8 @@ class Likelihood:
     def loss(self, at: Predictor) -> float:
         def each(frame: Frame) -> float:
             eta = at.eta(frame, at.design.blocks(frame))
-            return weighted_sum(
-                self.family.loss(frame.values[self.response], eta, at.extra), self.weights(frame)
-            )
+            losses = self.family.loss(frame.values[self.response], eta, at.extra)
+            return float(weighted_sum(losses, self.weights(frame)))
 
         return self.rows.total(each) or 0.0
 
@@ -162,7 +161,7 @@ def _approximate(
         for (a, b), curvature in found.curvature.items():
             targets = eta[:0]
             if a == b:
-                curvature = np.maximum(curvature, _LEAST_CURVATURE)  # noqa: PLW2901
+                curvature = np.maximum(curvature, _LEAST_CURVATURE)
                 targets = (found.gradient[a] / curvature + smooth[a])[None]
                 if found.extra_cross is not None:
                     targets = np.concatenate([targets, found.extra_cross / curvature])
@@ -191,7 +190,7 @@ def _approximate(
 def _assemble(at: Predictor, result: Any) -> Working:
     summaries, totals = result
     loss, extra_right, extra_curvature = totals or (0.0, None, None)
-    if extra_right is None:
+    if extra_right is None or extra_curvature is None:
         extra_right, extra_curvature = np.zeros(0), np.zeros((0, 0))
     if not np.isfinite(loss):
         return Working(at, {}, np.inf, extra_right, extra_curvature)

@@ -1,0 +1,69 @@
+"""A model as plain data."""
+
+import copy
+import json
+import random
+
+import numpy as np
+import pytest
+from numpy.testing import assert_array_equal
+
+import plm
+from tests.core.support import base, refusal, rich
+
+TABLE = rich(300)
+FITS = [
+    ("y ~ x * kind + s(z) + s(u, by=kind)", {"weights": "w"}),
+    ("log(w) ~ s(z, u) + s(a, period=2)", {"method": "reml", "cov": "hc1"}),
+    ("y ~ x + a", {"penalty": "lasso"}),
+    ("count ~ x + s(z) + offset(u)", {"family": "poisson"}),
+    ("grade ~ x + s(z)", {"family": "ordinal"}),
+    ("kind ~ x + s(z)", {"family": "multinomial"}),
+    ("kind ~ x", {"family": "lda"}),
+]
+
+
+def as_json(model):
+    return json.dumps(model.to_state(), default=np.ndarray.tolist, allow_nan=False)
+
+
+@pytest.mark.parametrize(("formula", "options"), FITS)
+def test_a_model_comes_back_bit_for_bit(formula, options):
+    model = plm.fit(TABLE, formula, **options)
+    again = plm.Model.from_state(json.loads(as_json(model)))
+    assert again.document == model.document
+    assert_array_equal(again.predict(TABLE).predictions, model.predict(TABLE).predictions)
+
+
+@pytest.mark.parametrize("method", ["select", "reml"])
+def test_size_does_not_grow_with_the_rows(method):
+    state = as_json(plm.fit(base(100_000), "y ~ x + s(z)", method=method))
+    assert len(state) < 500_000
+
+
+def test_a_later_format_is_named():
+    state = plm.fit(TABLE, "y ~ x").to_state() | {"format": 99}
+    assert refusal(plm.Model.from_state, state).code == "unknown_format"
+
+
+def damage(state, rng):
+    parent = state["fitted"]
+    while True:
+        key = rng.choice(list(parent) if isinstance(parent, dict) else range(len(parent)))
+        if not (isinstance(parent[key], dict | list) and parent[key]) or rng.random() < 0.1:
+            parent[key] = rng.choice([None, -1, 0, 7, 1e300, "x", [], {}, [0], 10**30])
+            return state
+        parent = parent[key]
+
+
+@pytest.mark.parametrize(("formula", "options"), FITS[:2] + FITS[4:5])
+def test_a_damaged_model_is_refused_or_still_predicts(formula, options):
+    rng, refused = random.Random(0), 0
+    state = json.loads(as_json(plm.fit(TABLE, formula, k=3, grid_size=2, **options)))
+    for _ in range(100):
+        try:
+            model = plm.Model.from_state(damage(copy.deepcopy(state), rng))
+            assert len(model.predict(TABLE, terms=True).predictions) == 300
+        except plm.PlmError:
+            refused += 1
+    assert refused > 60
