@@ -22,6 +22,7 @@ class Contract:
     body: Any = None
     """A `Form`, or the type of a JSON body."""
     example: Mapping[str, Any] = field(default_factory=dict)
+    """Of the body or, where there is none, of the query."""
     headers: Mapping[str, str] = field(default_factory=dict)
     """Request headers, with what each does."""
     replies: Mapping[int, Any]
