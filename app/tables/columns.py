@@ -6,7 +6,9 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from app.tables.bulk import read_in_bulk
 from app.tables.notation import Notation, Survey, might_need_respelling
+from app.tables.options import ReadOptions
 from plm.arrays import Array
 from plm.columns import MISSING, Column, Need, Text
 from plm.errors import DataError, quoted
@@ -32,6 +34,8 @@ def to_column(
     text = to_text(values)
     if not might_need_respelling(text.labels):
         return text
+    if (column := in_bulk(text, need, survey.options)) is not None:
+        return column
     observe(survey, text)
     return respell(survey.name, text, survey.settle(need))
 
@@ -56,6 +60,13 @@ def observe(survey: Survey, text: Text, first_row: int = 0) -> None:
     used = [code for code in np.argsort(first_rows[:-1]).tolist() if text.counts[code]]
     labels, counts = [text.labels[code] for code in used], [text.counts[code] for code in used]
     survey.observe(labels, counts, (first_rows[used] + first_row).tolist())
+
+
+def in_bulk(text: Text, need: Need, options: ReadOptions) -> Array | None:
+    values = read_in_bulk(text.labels, need, options)
+    if values is None:
+        return None
+    return _to_numpy(pa.chunked_array([values.take(pa.array(text.codes, mask=text.codes < 0))]))
 
 
 def respell(name: str, text: Text, notation: Notation | None) -> Text:

@@ -16,7 +16,7 @@ import pyarrow.compute as pc
 import pyarrow.parquet as pq
 
 from app.tables.cells import to_array
-from app.tables.columns import is_text, observe, read_plain, respell, to_column, to_text
+from app.tables.columns import in_bulk, is_text, observe, read_plain, respell, to_column, to_text
 from app.tables.files import damage_reported, open_file
 from app.tables.formats import Content, identify
 from app.tables.names import duplicate_column, locate, tidy
@@ -89,8 +89,12 @@ def _stored_column(name: str, values: pa.ChunkedArray, field: pa.Field, need: Ne
     if "notation" not in reading or need == "category":
         categorical = reading.get("categorical", pa.types.is_dictionary(field.type))
         return to_column(values, need, Survey(name, ReadOptions(), POINT), categorical)
-    notation = reading["notation"] and Notation(**reading["notation"])
-    return respell(name, to_text(values), notation)
+    text = to_text(values)
+    if not reading["notation"]:
+        return text
+    notation = Notation(**reading["notation"])
+    column = in_bulk(text, notation.subject, notation.as_options())
+    return respell(name, text, notation) if column is None else column
 
 
 class _Plan:

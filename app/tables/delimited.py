@@ -21,6 +21,7 @@ from plm.columns import MISSING, Need
 from plm.errors import DataError, quoted
 
 _STRETCH_BYTES = 2**23
+_UNTIDY_BYTES = 2**17
 _LAST_LINE_BYTES = 2**16
 _LABELS = pa.dictionary(pa.int32(), pa.string())
 _ISO_FORMS = {
@@ -34,7 +35,7 @@ class CsvFile(TableFile):
         self, content: Content, wanted: Collection[str], options: ReadOptions, every_row: bool
     ) -> None:
         self._content = as_utf8(content, options.encoding)
-        self._dialect = dialect = find_dialect(self._content, wanted, options)
+        self._dialect = dialect = find_dialect(self._content, wanted, options, every_row)
         self._every_row = every_row
         self.names = dialect.names
         if options.decimal:
@@ -55,11 +56,18 @@ class CsvFile(TableFile):
     def batches(self, positions: Sequence[int]) -> Iterator[pa.Table]:
         start, line = self._dialect.start, self._dialect.first_line
         types = dict.fromkeys(positions, pa.string())
+        size = _STRETCH_BYTES
         while True:
-            last = LINE.search(self._content, start + _STRETCH_BYTES, self._dialect.end)
+            last = LINE.search(self._content, start + size, self._dialect.end)
             end = last.end() if last else self._dialect.end
             table = self._regular(start, end, types)
-            if table is None:
+            if table is not None:
+                size = min(2 * size, _STRETCH_BYTES)
+            elif size > _UNTIDY_BYTES:
+                # The csv module is twenty times slower, so close in on the rows that need it.
+                size //= 8
+                continue
+            else:
                 table, end = self._untidy(start, end, line, positions)
             yield table
             line += self._count_lines(start, end)

@@ -48,7 +48,9 @@ class _Trial:
     rank: tuple[int, bool, int, int]
 
 
-def find_dialect(content: Content, wanted: Collection[str], options: ReadOptions) -> Dialect:
+def find_dialect(
+    content: Content, wanted: Collection[str], options: ReadOptions, every_row: bool
+) -> Dialect:
     opening = len(_BOM) if content[: len(_BOM)] == _BOM else 0
     found = LINE.finditer(content, opening, opening + _HEAD_BYTES)
     ends = [opening, *(line.end() for line in islice(found, HEAD_ROWS))]
@@ -64,7 +66,7 @@ def find_dialect(content: Content, wanted: Collection[str], options: ReadOptions
     best = max((_try(each, lines, wanted) for each in separators), key=lambda trial: trial.rank)
     start = ends[best.header_lines]
     names = _names(best, lines[best.header_lines :])
-    end = _find_end(content, start, best, len(names))
+    end = _find_end(content, start, best, len(names), every_row)
     padded = best.separator != " " and f'{best.separator} "' in head
     return Dialect(best.separator, names, start, end, best.header_lines + 1, best.rows, padded)
 
@@ -101,7 +103,7 @@ def _names(trial: _Trial, lines: list[str]) -> list[str]:
     return ["", *header] if width == len(header) + 1 and is_row_names else header
 
 
-def _find_end(content: Content, start: int, trial: _Trial, width: int) -> int:
+def _find_end(content: Content, start: int, trial: _Trial, width: int, every_row: bool) -> int:
     first = max(start, len(content) - _TAIL_BYTES)
     lines = content[first:].splitlines(keepends=True)[int(first > start) :][-HEAD_ROWS:]
     # A line with an odd quote belongs to a cell of several lines.
@@ -110,7 +112,7 @@ def _find_end(content: Content, start: int, trial: _Trial, width: int) -> int:
         next(csv.reader([line.decode(errors="replace")], delimiter=trial.separator))
         for line in lines
     ]
-    kept = find_end(rows, trial.rows, width)
+    kept = find_end(rows, trial.rows, width, every_row)
     while kept and not lines[kept - 1].strip(b" \r\n\x1a"):
         kept -= 1
     return len(content) - sum(map(len, lines[kept:]))

@@ -13,9 +13,8 @@ HEAD_ROWS = 100
 """The header is looked for within this many rows."""
 
 _NUMERIC = re.compile(r"[-+(]?[$€£]?[\d.,][-+\d.,:/eET %)]*")
-_SUMMARY = re.compile(
-    r"((grand|sub) ?)?(totals?|totale|totaal|sum|summe|gesamt|average|mean|合计|总计|平均) ?[:：]?"
-)
+_TOTAL = re.compile(r"((grand|sub) ?)?(totals?|totale|totaal|sum|summe|gesamt|合计|总计) ?[:：]?")
+_MEAN = re.compile(r"(average|mean|平均) ?[:：]?")
 
 
 def is_empty(cell: object) -> bool:
@@ -59,7 +58,7 @@ def name_of(cell: object) -> str:
     return "" if cell is None else str(cell)
 
 
-def find_end(tail: Sequence[Row], first_rows: Sequence[Row], width: int) -> int:
+def find_end(tail: Sequence[Row], first_rows: Sequence[Row], width: int, every_row: bool) -> int:
     """How many of a file's last rows come before its totals and footnotes."""
     end = len(tail)
     for index in reversed(range(len(tail))):
@@ -69,17 +68,24 @@ def find_end(tail: Sequence[Row], first_rows: Sequence[Row], width: int) -> int:
             # An empty row at the very end is not ours to drop, but one above notes sets them off.
             if any(map(filled, tail[index:end])):
                 end = index
-        elif (is_note and len(row) < width) or _is_summary(row, tail[:index], first_rows):
+        elif (is_note and len(row) < width) or _is_summary(
+            row, tail[:index], first_rows, every_row
+        ):
             end = index
         elif not is_note:
             break
     return end
 
 
-def _is_summary(row: Row, above: Sequence[Row], first_rows: Sequence[Row]) -> bool:
+def _is_summary(row: Row, above: Sequence[Row], first_rows: Sequence[Row], every_row: bool) -> bool:
     """A row that opens with a word such as Total, where that word is no category of its column."""
     position, cell = next(item for item in enumerate(row) if not is_empty(item[1]))
-    if not (above and isinstance(cell, str) and _SUMMARY.fullmatch(loose(cell))):
+    label = loose(cell) if isinstance(cell, str) else ""
+    if not (above and (_TOTAL.fullmatch(label) or _MEAN.fullmatch(label))):
         return False
     others = [*above, *(other for other in first_rows if other != row)]
-    return not any(cell in other[position : position + 1] for other in others)
+    column = [other[position] for other in others if position < len(other)]
+    if not any(map(is_word, column)):
+        return True
+    # Among words it may be a rare category. Only a total would do harm as a row, and only in a fit.
+    return not every_row and bool(_TOTAL.fullmatch(label)) and cell not in column

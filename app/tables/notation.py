@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from itertools import islice
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from app.tables.options import ReadOptions
 from app.tables.spellings import WAYS, Spelling, Subject, spell
@@ -16,6 +16,7 @@ _ADVICE = {
     "number": "Set `decimal` to `.` or `,`",
     "date": "Set `date_order` to `dmy`, `mdy` or `ymd`",
 }
+_OPTION = {"number": "decimal", "date": "date_order"}
 _SAMPLE = 1_000
 
 
@@ -25,6 +26,12 @@ class Notation:
 
     subject: Subject
     way: str
+
+    def as_options(self) -> ReadOptions:
+        stated: dict[str, Any] = (
+            {_OPTION[self.subject]: self.way} if self.subject in _OPTION else {}
+        )
+        return ReadOptions(**stated)
 
     def respell(self, name: str, label: str) -> str:
         """The plain or ISO form. Other text stays, so that the core can name the cell."""
@@ -55,12 +62,8 @@ class Survey:
     """What the cells seen so far say about a column. Its size does not grow with the rows."""
 
     def __init__(self, name: str, options: ReadOptions, marks: frozenset[str]) -> None:
-        self.name = name
+        self.name, self.options = name, options
         self.marks = frozenset(options.decimal) if options.decimal else marks
-        self._chosen: dict[Subject, str | None] = {
-            "number": options.decimal,
-            "date": options.date_order,
-        }
         self._counts: Counter[Subject | None] = Counter()
         self._witnesses: dict[object, _Witness] = {}
 
@@ -112,13 +115,13 @@ class Survey:
         return None
 
     def _possible_ways(self, subject: Subject, witnesses: list[_Witness]) -> list[str]:
-        chosen = self._chosen.get(subject)
+        option = _OPTION.get(subject)
+        chosen = getattr(self.options, option) if option else None
         ways = [chosen] if chosen else list(WAYS[subject])
         decisive = None
         for witness in witnesses:
             left = [way for way in ways if way in witness.spelling.readings]
             if not left:
-                option = "decimal" if subject == "number" else "date_order"
                 other = f"`{option}={chosen}`" if chosen else decisive
                 raise DataError(
                     "mixed_notation",
@@ -144,7 +147,11 @@ class Survey:
 
 def might_need_respelling(labels: Sequence[str]) -> bool:
     """Whether there is a number, date or time among the labels, or in a sample of very many."""
-    return any(map(spell, labels[:: len(labels) // _SAMPLE + 1]))
+    return any(map(spell, sample_of(labels)))
+
+
+def sample_of(labels: Sequence[str]) -> Sequence[str]:
+    return labels[:: len(labels) // _SAMPLE + 1]
 
 
 def _readings(witness: _Witness, ways: list[str]) -> list[str]:

@@ -9,6 +9,7 @@ from typing import Literal, NamedTuple
 Subject = Literal["number", "date", "time"]
 
 MARKS = (".", ",")
+CURRENCIES = "$€£¥₹元"
 ORDERS = ("dmy", "mdy", "ymd")
 WAYS: dict[Subject, tuple[str, ...]] = {"number": MARKS, "date": ORDERS, "time": ("clock",)}
 
@@ -32,9 +33,9 @@ def spell(cell: str) -> Spelling | None:
 
 _TYPOGRAPHY = str.maketrans("\N{MINUS SIGN}\N{EN DASH}\N{RIGHT SINGLE QUOTATION MARK}", "--'")
 _AMOUNT = re.compile(
-    r"""(?P<before>[-+(]?)\ ?(?P<currency>[$€£¥₹]?)\ *(?P<sign>[-(]?)
-        (?P<digits>[.,]?\d(?:[\d.,'\ ]*\d)?[.,]?)(?:[eE](?P<exponent>[-+]?\d{1,4}))?
-        \ ?(?P<unit>[$€£¥₹%]?)(?P<after>[-)]?)""",
+    rf"""(?P<before>[-+(]?)\ ?(?P<currency>[{CURRENCIES}]?)\ *(?P<sign>[-(]?)
+        (?P<digits>[.,]?\d(?:[\d.,'\ ]*\d)?[.,]?)(?:[eE](?P<exponent>[-+]?\d{{1,4}}))?
+        \ ?(?P<unit>[{CURRENCIES}%]?)(?P<after>[-)]?)""",
     re.VERBOSE | re.ASCII,
 )
 _SIGNS = {"": "", "+": "", "-": "-", "()": "-"}

@@ -4,6 +4,7 @@ import io
 import re
 import zipfile
 import zlib
+from collections import deque
 from collections.abc import Collection, Iterator, Sequence
 from itertools import islice
 from typing import Any
@@ -50,15 +51,15 @@ class Workbook(TableFile):
         self.marks = proven_marks(self._first_rows) or POINT
 
     def batches(self, positions: Sequence[int]) -> Iterator[pa.Table]:
-        rows, tail = [], []
+        rows, tail = [], deque[tuple[list[Any], bool]](maxlen=HEAD_ROWS)
         for row in islice(_rows(self._sheet), self._header + 1, None):
             is_kept = self._every_row or not all(map(is_empty, row))
             if is_kept:
                 rows.append([row[position] for position in positions])
             tail.append((row, is_kept))
-            del tail[:-HEAD_ROWS]
-        end = find_end([row for row, _ in tail], self._first_rows, len(self.names))
-        del rows[len(rows) - sum(is_kept for _, is_kept in tail[end:]) :]
+        last_rows = [row for row, _ in tail]
+        end = find_end(last_rows, self._first_rows, len(self.names), self._every_row)
+        del rows[len(rows) - sum(is_kept for _, is_kept in islice(tail, end, None)) :]
         columns = zip(*rows, strict=True) if rows else [() for _ in positions]
         yield table_of([to_array(column, self._options) for column in columns])
 

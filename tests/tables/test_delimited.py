@@ -128,6 +128,20 @@ def test_total_stays_where_it_is_a_category():
     assert read(text, "n") == {"n": [1, 3, 2, 5]}
 
 
+def test_a_last_row_that_may_be_data_is_kept():
+    assert read("state,n\ngood,1\npoor,2\naverage,5\n", "n") == {"n": [1, 2, 5]}
+    assert read("loss,n\nsome,1\nnone,2\ntotal,5\n", "n", every_row=True) == {"n": [1, 2, 5]}
+    assert read("id,n\n1,1\n2,2\nAverage,1.5\n", "n", every_row=True) == {"n": [1, 2]}
+
+
+def test_a_few_untidy_rows_in_a_long_file():
+    rows = [f"{i},note\n" for i in range(100_000)]
+    rows[7] += ",\n"
+    rows[60_000] = '60000,"two\nlines"\n'
+    assert read("a,b\n" + "".join(rows), "a") == {"a": list(range(100_000))}
+    assert "Line 100004 " in refusal("a,b\n" + "".join(rows) + "1,2,3\n4,5\n", "a").message
+
+
 def test_a_last_row_of_unlabelled_sums_is_refused():
     rows = "".join(f"{i},{i * i}\n" for i in range(12))
     assert refusal(f"a,b\n{rows}66,506\n", "a", "b").code == "totals_row"
