@@ -63,7 +63,9 @@ class Database:
 def _engine(url: sa.URL) -> sa.Engine:
     if url.get_backend_name() != "sqlite":
         patience = {"connect_timeout": 3, "tcp_user_timeout": 10_000}
-        return sa.create_engine(url, connect_args=patience, pool_pre_ping=True, pool_timeout=5)
+        engine = sa.create_engine(url, connect_args=patience, pool_pre_ping=True, pool_timeout=5)
+        sa.event.listen(engine, "connect", _limit_idle_locks)
+        return engine
     engine = sa.create_engine(url, connect_args={"timeout": 15})
 
     @sa.event.listens_for(engine, "connect")
@@ -73,6 +75,12 @@ def _engine(url: sa.URL) -> sa.Engine:
         )
 
     return engine
+
+
+def _limit_idle_locks(connection: Any, _: object) -> None:
+    """A machine that vanishes within a transaction would otherwise lock its rows for hours."""
+    connection.execute("SET idle_in_transaction_session_timeout = '20s'")
+    connection.commit()
 
 
 def _migrate(connection: sa.Connection) -> None:
