@@ -25,8 +25,9 @@ class Progress:
 
     def expect(self, spec: plm.Spec, folds: int = 0) -> None:
         """Allow for a fit of `spec` with its diagnostics, or else for its fits to some folds."""
-        per_fit = 4 if spec.options.family == "gaussian" else 12
-        self._expected += per_fit * (folds or 1 + (spec.options.cv or 0)) + 5 * (not folds)
+        # Gaussian folds share most of their passes, where the other families iterate in each.
+        whole, per_fold = (12, 0.5) if spec.options.family == "gaussian" else (16, 8)
+        self._expected += (2 if folds else whole) + per_fold * (folds or spec.options.cv or 0)
 
     def advance(self, passes: float) -> None:
         self._passes += passes

@@ -43,12 +43,17 @@ class Runner:
     def __init__(self, services: Services) -> None:
         self._services, self._jobs = services, services.stores.jobs
         self._settings = settings = services.settings
-        self._pool = Pool(settings.model_copy(update={"pool_size": settings.job_slots}))
+        # No smaller than the requests' pool, so that each process takes no more BLAS threads.
+        size = max(settings.job_slots, settings.processes)
+        self._pool = Pool(settings.model_copy(update={"pool_size": size}))
         self._loop = asyncio.get_running_loop()
         self._attempts: set[asyncio.Task[None]] = set()
+        self._is_closed = False
 
     def run(self, job_id: str) -> None:
         """Called from the engine's threads. Returns when the job needs no more from this worker."""
+        if self._is_closed:
+            raise Interrupted
         try:
             asyncio.run_coroutine_threadsafe(self._attempt(job_id), self._loop).result()
         except concurrent.futures.CancelledError:
@@ -66,6 +71,7 @@ class Runner:
         logs.request_id.set(None)
 
     async def close(self) -> None:
+        self._is_closed = True
         for attempt in self._attempts:
             attempt.cancel()
         await asyncio.gather(*self._attempts, return_exceptions=True)
@@ -79,7 +85,7 @@ class Runner:
         logs.request_id.set(job_id)
         if not (job := await _patiently(self._jobs.start, job_id)):
             return
-        logs.log("info", "job started", kind=job.kind, attempt=job.attempts)
+        logs.log("info", "job attempt started", kind=job.kind, attempt=job.attempts)
         work, heartbeat = map(asyncio.create_task, (self._conclude(job), self._beat(job)))
         try:
             await asyncio.wait([work, heartbeat], return_when=asyncio.FIRST_COMPLETED)
@@ -91,6 +97,7 @@ class Runner:
             work.cancel()  # This kills its process.
             heartbeat.cancel()
             await asyncio.wait([work, heartbeat])
+            logs.log("info", "job attempt ended")
         if not work.cancelled():
             work.result()
 
@@ -114,6 +121,7 @@ class Runner:
         except ProcessDied:
             raise
         except PlmError as error:
+            logs.log("info", "job failed", code=error.code)
             await self._finish(job, "failed", error=described(error))
         except Exception as error:
             logs.log("error", "job failed", trace=logs.trace(error))
@@ -150,11 +158,9 @@ class Runner:
         else:
             check_same_request(entry.fingerprint, new.fingerprint)
             self._jobs.finish(job.id, "succeeded", _json(model_id=entry.id), job.attempts)
-        logs.log("info", "job ended", status="succeeded")
 
     async def _finish(self, job: JobRecord, status: Status, **outcome: object) -> None:
         await _patiently(self._jobs.finish, job.id, status, _json(**outcome), job.attempts)
-        logs.log("info", "job ended", status=status)
 
 
 def _json(**outcome: object) -> str:
