@@ -3,8 +3,10 @@
 import io
 import time
 from collections.abc import Callable
+from functools import partial
 
 import numpy as np
+import pandas as pd
 import pyarrow as pa
 import pyarrow.csv
 import pyarrow.parquet
@@ -69,6 +71,11 @@ def _cases(rows: int) -> dict[str, Case]:
             mixed.column_names,
             plain,
         ),
+        "The same with Chinese labels": (
+            _csv(mixed).replace(b"north", "北方".encode()),
+            mixed.column_names,
+            plain,
+        ),
         "CSV, 300 columns, a tenth of the rows": (_csv(wide), wide.column_names, plain),
         "Parquet, numbers, gaps, a category and a date": (
             parquet.getvalue(),
@@ -78,8 +85,34 @@ def _cases(rows: int) -> dict[str, Case]:
     }
 
 
-def _milliseconds(case: Case) -> tuple[float, float]:
-    """Our best time and pyarrow's, taken in turns."""
+def _spreadsheet_cases(rows: int) -> dict[str, Case]:
+    amounts = np.random.default_rng(2).normal(50_000, 10_000, rows).round(2)
+    table = pd.DataFrame({"at": pd.date_range("2020-01-01", periods=rows, freq="min")})
+    table["amount"], form = amounts, "%m/%d/%Y %H:%M"
+    text = table.to_csv(index=False, date_format=form, float_format="{:,.2f}".format).encode()
+    workbook = io.BytesIO()
+    table.head(rows // 10).to_excel(workbook, index=False)
+    return {
+        "CSV, thousands separators": (
+            text,
+            ["amount"],
+            partial(pd.read_csv, usecols=["amount"], thousands=","),
+        ),
+        "CSV, moments such as 01/31/2020 06:30": (
+            text,
+            ["at"],
+            partial(pd.read_csv, usecols=["at"], parse_dates=["at"], date_format=form),
+        ),
+        "xlsx, a moment and a number, a tenth of the rows": (
+            workbook.getvalue(),
+            ["at", "amount"],
+            partial(pd.read_excel, engine="calamine"),
+        ),
+    }
+
+
+def _milliseconds(case: Case, repeats: int = REPEATS) -> tuple[float, float]:
+    """Our best time and the peer's, taken in turns."""
     content, names, peer = case
     needs = dict.fromkeys(names, "any")
     readers = (
@@ -87,7 +120,7 @@ def _milliseconds(case: Case) -> tuple[float, float]:
         lambda: peer(pa.BufferReader(content)),
     )
     best = [np.inf, np.inf]
-    for _ in range(REPEATS):
+    for _ in range(repeats):
         for index, reader in enumerate(readers):
             start = time.perf_counter()
             reader()
@@ -101,6 +134,7 @@ def run() -> list[Section]:
     try:
         small = {name: _milliseconds(case)[0] for name, case in _cases(ROWS // 10).items()}
         large = {name: _milliseconds(case) for name, case in _cases(ROWS).items()}
+        local = {name: _milliseconds(case, 3) for name, case in _spreadsheet_cases(ROWS).items()}
     finally:
         pa.set_cpu_count(threads)
     return [
@@ -114,5 +148,12 @@ def run() -> list[Section]:
                 [name, ours, theirs, ours / theirs, f"{ours / small[name]:.1f}×"]
                 for name, (ours, theirs) in large.items()
             ],
-        )
+        ),
+        Section(
+            "Reading what spreadsheets save",
+            "10⁶ rows that pyarrow cannot read by itself, best of 3. pandas is told the notation, "
+            "and we settle it from the column.",
+            ["File", "Ours, ms", "pandas, ms", "Ratio"],
+            [[name, ours, theirs, ours / theirs] for name, (ours, theirs) in local.items()],
+        ),
     ]
