@@ -21,7 +21,7 @@ from app.storage import Stores
 from app.storage.datasets import DataFile, Dataset, upload_name
 from app.storage.schema import new_id
 from app.tables import ReadOptions
-from app.tables.options import COLUMNS, check_size
+from app.tables.limits import check_columns
 from plm.errors import DataError, SpecError, listed, quoted
 from plm.options import given
 
@@ -106,7 +106,7 @@ def _describe(at: "Location") -> tuple[DataFile, Sequence[tuple[str, Any]]]:
             schema, groups = file.schema_arrow, _row_groups(file.metadata)
     except DataError as error:
         raise DataError(error.code, f"{quoted(at.path, 200)}: {error.message}") from None
-    check_size(len(schema), COLUMNS, "columns")
+    check_columns(len(schema))
     columns = list(zip(schema.names, schema.types, strict=True))
     return DataFile(at.store_url, at.path, at.size, at.e_tag, groups), columns
 

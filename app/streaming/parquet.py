@@ -14,8 +14,8 @@ from obstore.store import ObjectStore
 
 from app.errors import Conflict
 from app.storage.files import open_store, storage_errors
-from app.tables.conversion import batch_to_columns
 from app.tables.files import damage_reported
+from app.tables.stored import batch_to_columns
 from plm import Part
 from plm.columns import Need
 from plm.errors import quoted

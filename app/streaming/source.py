@@ -15,7 +15,7 @@ from app.storage.files import store_url
 from app.streaming.ordering import SortedSource, is_in_order
 from app.streaming.parquet import Location, Piece, Wanted, cut, to_columns
 from app.streaming.progress import Progress
-from app.tables.options import CELLS, UNPACKED_BYTES
+from app.tables.limits import CELLS, UNPACKED_BYTES
 from plm.errors import LimitError
 
 Result = TypeVar("Result")

@@ -5,9 +5,9 @@ from collections.abc import Iterator, Mapping, Sequence
 
 import pyarrow as pa
 
-from app.tables.formats import Content, release
-from app.tables.options import UNPACKED_BYTES, check_size
-from app.tables.table_file import TableFile, check_unpacked, table_of
+from app.tables.content import Content, release
+from app.tables.limits import UNPACKED_BYTES, check_size, check_unpacked
+from app.tables.table_file import TableFile, table_of
 from plm.columns import Need
 
 _FILE_SIGNATURE = b"ARROW1\0\0"
@@ -21,7 +21,7 @@ class ArrowFile(TableFile):
         self.names = self._schema.names
 
     def read(self, needs: Mapping[int, Need]) -> pa.Table:
-        check_unpacked(0, sum(self._sizes))
+        check_unpacked(size=sum(self._sizes))
         return super().read(needs)
 
     def batches(self, positions: Sequence[int]) -> Iterator[pa.Table]:

@@ -1,38 +1,32 @@
-"""A file of any size as Parquet, and that Parquet's batches as columns, in bounded memory.
+"""A file of any size as Parquet, in bounded memory.
 
 A first pass settles each column's notation, and a second writes it. No column is known to be
 wanted yet, so one that cannot be settled carries its refusal until a model asks for it.
 """
 
-import json
-import mmap
-from collections.abc import Iterable, Iterator, Mapping, Sequence
-from dataclasses import asdict
+from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
-from typing import Any
 
 import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.parquet as pq
 
 from app.tables.cells import to_array
-from app.tables.columns import in_bulk, is_text, observe, read_plain, respell, to_column, to_text
+from app.tables.columns import is_text, observe, read_plain, to_text
+from app.tables.content import Content, mapped
 from app.tables.files import damage_reported, open_file
-from app.tables.formats import Content, identify
-from app.tables.names import duplicate_column, locate, tidy
-from app.tables.notation import POINT, Notation, Survey
-from app.tables.options import COLUMNS, ReadOptions, check_size, refuse_idle_options
+from app.tables.formats import identify
+from app.tables.limits import WHOLE_FILE_BYTES, check_columns, check_size
+from app.tables.names import duplicate_column, tidy
+from app.tables.notation import Survey
+from app.tables.options import ReadOptions, refuse_idle_options
 from app.tables.parquet import ParquetFile
 from app.tables.records import columns_in, names_in, parse
+from app.tables.stored import Reading
 from app.tables.table_file import TableFile, table_of
-from plm.columns import Column, Need
 from plm.errors import DataError, PlmError
 
-WHOLE_FILE_BYTES = 2**28
-"""The largest JSON or xlsx file, which unlike the other formats is held in memory."""
-
 _ROW_GROUP_BYTES = 2**24
-_READING = b"plm.reading"
 _NUMBERS = {pa.int64(), pa.float64()}
 
 
@@ -44,7 +38,8 @@ def convert_to_parquet(
     options: ReadOptions,
 ) -> None:
     """Write every named column of `source`. The Parquet file's metadata has its rows and names."""
-    content = _mapped(source)
+    with source.open("rb") as opened:
+        content = mapped(opened)
     file_format = identify(content, media_type, filename)
     refuse_idle_options(options, file_format)
     if file_format in ("JSON", "xlsx"):
@@ -66,35 +61,6 @@ def convert_to_parquet(
             for batch in _gathered(file.batches(list(plans))):
                 columns = list(map(_Plan.store, plans.values(), batch.columns, schema.types))
                 writer.write_table(pa.table(columns, schema=schema))
-
-
-def batch_to_columns(
-    batch: pa.RecordBatch | pa.Table, needs: Mapping[str, Need]
-) -> dict[str, Column]:
-    """Some rows of a Parquet file, whether `convert_to_parquet` wrote it or not.
-
-    Their schema must be the file's own, as pyarrow gives it unless `read_dictionary` is set.
-    """
-    table = pa.table(batch)
-    return {
-        name: _stored_column(name, table.column(position), table.field(position), needs[name])
-        for name, position in locate(table.column_names, needs, ()).items()
-    }
-
-
-def _stored_column(name: str, values: pa.ChunkedArray, field: pa.Field, need: Need) -> Column:
-    reading = json.loads((field.metadata or {}).get(_READING, "{}"))
-    if "refusal" in reading and (need != "category" or reading["always"]):
-        raise DataError(*reading["refusal"])
-    if "notation" not in reading or need == "category":
-        categorical = reading.get("categorical", pa.types.is_dictionary(field.type))
-        return to_column(values, need, Survey(name, ReadOptions(), POINT), categorical)
-    text = to_text(values)
-    if not reading["notation"]:
-        return text
-    notation = Notation(**reading["notation"])
-    column = in_bulk(text, notation.subject, notation.as_options())
-    return respell(name, text, notation) if column is None else column
 
 
 class _Plan:
@@ -123,17 +89,17 @@ class _Plan:
         self._rows += len(values)
 
     def field(self) -> pa.Field:
-        kind, reading = self._source_type, dict[str, Any](categorical=self.categorical)
+        kind, reading = self._source_type, Reading(self.categorical)
         if self.refusal:
-            reading |= {"refusal": self.refusal.args, "always": True}
+            reading = Reading(refusal=(self.refusal.code, self.refusal.message))
         elif self._is_surveyed():
             if self._plain_types == _NUMBERS or not self._plain_types:
                 kind = pa.float64()
             elif None not in self._plain_types and len(self._plain_types) == 1:
                 (kind,) = self._plain_types
             else:
-                reading |= self._settled()
-        return pa.field(self.survey.name, kind, metadata={_READING: json.dumps(reading)})
+                reading = self._settled()
+        return reading.field(self.survey.name, kind)
 
     def store(self, values: pa.ChunkedArray, kind: pa.DataType) -> pa.ChunkedArray:
         if values.type == kind:
@@ -150,17 +116,16 @@ class _Plan:
         is_binary = "binary" in str(self._source_type)
         return is_text(self._source_type) and not (self.categorical or is_binary)
 
-    def _settled(self) -> dict[str, Any]:
+    def _settled(self) -> Reading:
         try:
-            notation = self.survey.settle("any")
+            return Reading(as_written=True, notation=self.survey.settle("any"))
         except DataError as error:
             advice = f"{error.message} Then upload the file again."
-            return {"refusal": [error.code, advice], "always": False}
-        return {"notation": notation and asdict(notation)}
+            return Reading(as_written=True, refusal=(error.code, advice))
 
 
 def _plans(file: TableFile, options: ReadOptions) -> dict[int, _Plan]:
-    check_size(len(file.names), COLUMNS, "columns")
+    check_columns(len(file.names))
     named: dict[str, tuple[int, _Plan]] = {}
     for position, name in enumerate(map(tidy, file.names)):
         if name in named:
@@ -183,11 +148,6 @@ def _gathered(batches: Iterable[pa.Table]) -> Iterator[pa.Table]:
             held, size = [], 0
     if held:
         yield pa.concat_tables(held)
-
-
-def _mapped(path: Path) -> Content:
-    with path.open("rb") as file:
-        return mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ) if path.stat().st_size else b""
 
 
 class _JsonFile(TableFile):

@@ -10,13 +10,14 @@ import pyarrow.compute as pc
 import pyarrow.csv
 
 from app.tables.columns import is_text
+from app.tables.content import Content, release
 from app.tables.dialect import LINE, find_dialect
 from app.tables.encoding import as_utf8
-from app.tables.formats import Content, release
 from app.tables.layout import filled
+from app.tables.limits import check_unpacked
 from app.tables.notation import POINT, proven_marks
 from app.tables.options import ReadOptions
-from app.tables.table_file import TableFile, check_unpacked, table_of
+from app.tables.table_file import TableFile, table_of
 from plm.columns import MISSING, Need
 from plm.errors import DataError, quoted
 
@@ -48,7 +49,7 @@ class CsvFile(TableFile):
         start, end = self._dialect.start, self._dialect.end
         # A cell takes a byte at least, so only a very large file has to be counted.
         if end - start > 2**26:
-            check_unpacked(self._count_lines(start, end) * len(needs), 0)
+            check_unpacked(cells=self._count_lines(start, end) * len(needs))
         types = {position: self._type(position, need) for position, need in needs.items()}
         table = self._regular(start, end, types)
         return super().read(needs) if table is None else table

@@ -7,10 +7,11 @@ from dataclasses import dataclass
 from itertools import islice
 from statistics import mode
 
-from app.tables.formats import Content
+from app.tables.content import Content
+from app.tables.formats import empty_table
 from app.tables.layout import HEAD_ROWS, filled, find_end, find_header, is_empty, is_word
-from app.tables.options import COLUMNS, ReadOptions, check_size
-from plm.errors import DataError
+from app.tables.limits import check_columns
+from app.tables.options import ReadOptions
 
 LINE = re.compile(rb"[^\r\n]*(?:\r\n?|\n)|[^\r\n]+")
 _SEPARATORS = ",;\t| "
@@ -57,7 +58,7 @@ def find_dialect(
     lines = [line.decode(errors="replace") for line in content[opening : ends[-1]].splitlines(True)]
     head = "".join(lines)
     if not head.strip():
-        raise DataError("empty_table", "The file is empty. Send a header and at least one row.")
+        raise empty_table()
     if options.separator:
         separators = [_SEPARATOR_NAMES.get(options.separator, options.separator)]
     else:
@@ -75,7 +76,7 @@ def _try(separator: str, lines: list[str], wanted: Collection[str]) -> _Trial:
     reader = csv.reader(lines, delimiter=separator, skipinitialspace=True)
     rows, line_counts = zip(*((row, reader.line_num) for row in reader), strict=True)
     if separator != " ":
-        check_size(len(rows[0]), COLUMNS, "columns")
+        check_columns(len(rows[0]))
     index, found = find_header(rows, wanted)
     header, below = rows[index], [row for row in rows[index + 1 :] if filled(row)]
     aligned = sum(len(row) == len(header) for row in below)

@@ -1,12 +1,12 @@
 """Text files as UTF-8."""
 
 import codecs
-import mmap
 import tempfile
 
 from charset_normalizer import from_bytes
 
-from app.tables.formats import Content, release, unsupported
+from app.tables.content import Content, mapped, release
+from app.tables.formats import unsupported
 
 _ENCODINGS = ["utf_8", "utf_16", "gb18030", "cp1252"]
 _STRETCH_BYTES = 2**22
@@ -23,7 +23,7 @@ def as_utf8(content: Content, encoding: str | None) -> Content:
             file.write(text.encode())
             release(content)
         file.flush()
-        return mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ) if file.tell() else b""
+        return mapped(file)
 
 
 def _encoding(content: Content) -> str:

@@ -9,8 +9,9 @@ import pyarrow as pa
 
 from app.tables.arrow import ArrowFile, unpacked_sizes
 from app.tables.columns import to_column
+from app.tables.content import Content
 from app.tables.delimited import CsvFile
-from app.tables.formats import Content, Format, unreadable
+from app.tables.formats import Format, unreadable
 from app.tables.names import locate
 from app.tables.notation import Survey
 from app.tables.options import ReadOptions

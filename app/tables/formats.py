@@ -1,12 +1,11 @@
 """Which format a file is in. Its first bytes count for more than its name or media type."""
 
-import mmap
 from pathlib import PurePath
 from typing import Literal
 
+from app.tables.content import Content
 from plm.errors import DataError, PlmError, quoted
 
-Content = bytes | mmap.mmap
 Format = Literal["CSV", "JSON", "xlsx", "Parquet", "Arrow"]
 
 CSV = "text/csv"
@@ -71,7 +70,7 @@ class UnsupportedFormat(PlmError):
 def identify(content: Content, media_type: str | None, filename: str | None) -> Format:
     opening = content[:64]
     if not opening:
-        raise DataError("empty_table", "The file is empty. Send a header and at least one row.")
+        raise empty_table()
     for signature, file_format in _SIGNATURES.items():
         if opening.startswith(signature):
             return file_format
@@ -86,10 +85,8 @@ def identify(content: Content, media_type: str | None, filename: str | None) -> 
     return declared or ("JSON" if bare.startswith((b'{"', b"[{")) else "CSV")
 
 
-def release(content: Content) -> None:
-    """Hand back a mapped file's pages, so that memory does not grow with the file."""
-    if isinstance(content, mmap.mmap) and hasattr(mmap, "MADV_DONTNEED"):
-        content.madvise(mmap.MADV_DONTNEED)
+def empty_table() -> DataError:
+    return DataError("empty_table", "The table is empty. Send a header and at least one row.")
 
 
 def unsupported(description: str) -> UnsupportedFormat:

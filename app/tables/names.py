@@ -4,7 +4,7 @@ import unicodedata
 from collections import defaultdict
 from collections.abc import Collection, Sequence
 
-from app.tables.options import COLUMNS, check_size
+from app.tables.limits import check_columns
 from plm.columns import unknown_column
 from plm.errors import DataError, quoted
 
@@ -22,7 +22,7 @@ def locate(
     names: Sequence[str], required: Collection[str], optional: Collection[str]
 ) -> dict[str, int]:
     """The position of each wanted column. Spacing and case matter only to tell columns apart."""
-    check_size(len(names), COLUMNS, "columns")
+    check_columns(len(names))
     wanted = dict.fromkeys([*required, *optional])
     positions: dict[str, int] = {}
     for spelling in (str, tidy, loose):

@@ -1,18 +1,10 @@
-"""What a caller may say about a file, and how large a table may be."""
+"""What a caller may say about a file."""
 
 from dataclasses import dataclass
 from typing import Literal
 
-from plm.errors import LimitError, SpecError
+from plm.errors import SpecError
 from plm.options import given, option
-
-COLUMNS = 20_000
-CELLS = 100_000_000
-"""Rows times the columns that the model uses."""
-UNPACKED_BYTES = 2**30
-"""Size after decompression."""
-SHEET_CELLS = 20_000_000
-"""The rectangle round a sheet's cells, used or not."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -49,12 +41,3 @@ def refuse_idle_options(options: ReadOptions, file_format: str) -> None:
                 f"`{name}` applies to {_ONLY_FOR[name]} files, and this table is {file_format}. "
                 "Leave it out.",
             )
-
-
-def check_size(count: int, limit: int, what: str) -> None:
-    if count > limit:
-        raise LimitError(
-            "table_too_large",
-            f"The table has at least {count:,} {what}, and the limit is {limit:,}. "
-            "Send less, or upload a long table to /datasets as CSV or Parquet.",
-        )

@@ -5,8 +5,8 @@ from collections.abc import Iterator, Mapping, Sequence
 import pyarrow as pa
 import pyarrow.parquet as pq
 
-from app.tables.options import UNPACKED_BYTES
-from app.tables.table_file import TableFile, check_unpacked, table_of
+from app.tables.limits import UNPACKED_BYTES, check_unpacked
+from app.tables.table_file import TableFile, table_of
 from plm.columns import Need
 
 _BATCH_CELLS = 2**21
@@ -19,8 +19,8 @@ class ParquetFile(TableFile):
         self.names = self._schema.names
 
     def read(self, needs: Mapping[int, Need]) -> pa.Table:
-        check_unpacked(self._metadata.num_rows * len(needs), 0)
-        check_unpacked(0, sum(chunk.total_uncompressed_size for chunk in self._chunks(list(needs))))
+        check_unpacked(cells=self._metadata.num_rows * len(needs))
+        check_unpacked(size=sum(each.total_uncompressed_size for each in self._chunks(list(needs))))
         return super().read(needs)
 
     def batches(self, positions: Sequence[int]) -> Iterator[pa.Table]:

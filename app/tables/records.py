@@ -8,9 +8,11 @@ from typing import Any
 
 import numpy as np
 
-from app.tables.formats import Content, unreadable
+from app.tables.content import Content
+from app.tables.formats import unreadable
+from app.tables.limits import CELLS, check_unpacked
 from app.tables.names import locate
-from app.tables.options import CELLS, ReadOptions, check_size, refuse_idle_options
+from app.tables.options import ReadOptions, refuse_idle_options
 from plm.columns import Need
 from plm.errors import DataError, quoted
 
@@ -79,7 +81,7 @@ def names_in(data: object) -> list[str]:
 def columns_in(data: Any, names: list[str]) -> list[Any]:
     if isinstance(data, dict):
         return [data[name] for name in names]
-    check_size(len(data) * len(names), CELLS, "cells in the columns used")
+    check_unpacked(cells=len(data) * len(names))
     return [[row.get(name) for row in data] for name in names]
 
 

@@ -5,8 +5,8 @@ from collections.abc import Iterator, Mapping, Sequence
 
 import pyarrow as pa
 
+from app.tables.limits import check_unpacked
 from app.tables.notation import POINT
-from app.tables.options import CELLS, UNPACKED_BYTES, check_size
 from plm.columns import Need
 
 
@@ -27,18 +27,13 @@ class TableFile(ABC):
         for part in self.batches(list(needs)):
             cells += part.num_rows * part.num_columns
             size += part.get_total_buffer_size()
-            check_unpacked(cells, size)
+            check_unpacked(cells=cells, size=size)
             parts.append(part)
         return pa.concat_tables(parts)
 
     def is_categorical(self, position: int) -> bool:
         """Whether the file itself declares the column a factor."""
         return False
-
-
-def check_unpacked(cells: int, size: int) -> None:
-    check_size(cells, CELLS, "cells in the columns used")
-    check_size(size, UNPACKED_BYTES, "bytes when unpacked")
 
 
 def table_of(columns: Sequence[pa.Array]) -> pa.Table:

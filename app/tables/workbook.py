@@ -20,10 +20,12 @@ from python_calamine import (
 )
 
 from app.tables.cells import to_array
-from app.tables.formats import Content, unreadable, unsupported
+from app.tables.content import Content
+from app.tables.formats import empty_table, unreadable, unsupported
 from app.tables.layout import HEAD_ROWS, find_end, find_header, is_empty, name_of
+from app.tables.limits import SHEET_CELLS, UNPACKED_BYTES, check_size, check_unpacked
 from app.tables.notation import POINT, proven_marks
-from app.tables.options import SHEET_CELLS, UNPACKED_BYTES, ReadOptions, check_size
+from app.tables.options import ReadOptions
 from app.tables.table_file import TableFile, table_of
 from plm.errors import DataError, quoted, suggestion
 
@@ -81,7 +83,7 @@ def _choose_sheet(
         if rank == (len(wanted), True):
             break
     if best is None:
-        raise DataError("empty_table", "The sheet is empty. Send a header and at least one row.")
+        raise empty_table()
     return best
 
 
@@ -145,7 +147,7 @@ def _check_unpacked_size(archive: zipfile.ZipFile) -> None:
                 check_size(height * width, SHEET_CELLS, "cells in the rectangle round a sheet")
                 for index in map(int, _SHARED_CELL.findall(block) if may_swell else ()):
                     size += text_sizes[index] if index < len(text_sizes) else 0
-                check_size(size, UNPACKED_BYTES, "bytes when unpacked")
+                check_unpacked(size=size)
 
 
 def _column_number(letters: bytes) -> int:

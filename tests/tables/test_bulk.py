@@ -8,7 +8,8 @@ import pyarrow.parquet as pq
 import pytest
 
 from app.tables import ReadOptions, bulk
-from app.tables.conversion import batch_to_columns, convert_to_parquet
+from app.tables.conversion import convert_to_parquet
+from app.tables.stored import batch_to_columns
 from tests.tables.reading import read, refusal, values
 
 AMOUNTS = np.random.default_rng(0).normal(0, 10**6, 2_100).round(2).tolist()

@@ -1,10 +1,12 @@
 """A file turned into Parquet, and read batch by batch, gives what it gives when read whole."""
 
+import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
 
 from app.tables import ReadOptions, delimited
-from app.tables.conversion import batch_to_columns, convert_to_parquet
+from app.tables.conversion import convert_to_parquet
+from app.tables.stored import batch_to_columns
 from plm.errors import DataError
 from tests.tables import test_delimited, test_formats
 from tests.tables.reading import values
@@ -63,3 +65,10 @@ def test_a_doubtful_column_fails_only_when_it_is_used(convert):
     with pytest.raises(DataError, match="More than one column"):
         read_back(file, "twice")
     assert read_back(convert(text, decimal="."), "size") == {"size": [7, 1234]}
+
+
+@pytest.mark.parametrize("reading", ["{", '{"refusal": 1}', '{"notation": {"subject": "x"}}'])
+def test_a_file_with_damaged_metadata_is_refused(reading):
+    schema = pa.schema([pa.field("a", pa.string(), metadata={"plm.reading": reading})])
+    with pytest.raises(DataError, match="metadata"):
+        batch_to_columns(pa.table({"a": ["1"]}, schema), {"a": "any"})

@@ -9,7 +9,7 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
 
-from app.tables import options
+from app.tables import limits
 from tests.tables.reading import SHEET, arrow, parquet, saved, unzipped, workbook, zipped
 
 READER = """
@@ -32,7 +32,7 @@ print("peak", re.search(r"VmHWM:\\s*(\\d+)", Path("/proc/self/status").read_text
 def long_parquet():
     file, part = io.BytesIO(), pa.table({"a": pa.nulls(2**22, pa.float64())})
     with pq.ParquetWriter(file, part.schema) as writer:
-        for _ in range(options.CELLS // len(part) + 1):
+        for _ in range(limits.CELLS // len(part) + 1):
             writer.write_table(part)
     return file.getvalue()
 
