@@ -13,6 +13,12 @@ from app.reports.smooth_panels import smooth_panels
 from app.reports.wording import printable
 from plm.results import Diagnostics, ModelDocument
 
+_HEADINGS = {
+    "k_capped": "Fewer centres than asked for",
+    "k_too_small": "Too few centres",
+    "non_normal": "Non-normal errors",
+}
+
 
 def report_html(model: ModelDocument, diagnostics: Diagnostics, record: Mapping[str, str]) -> str:
     """`record` holds what identifies the model, for the foot of the page."""
@@ -31,6 +37,10 @@ def report_html(model: ModelDocument, diagnostics: Diagnostics, record: Mapping[
         rows=diagnostics.n,
         record=record,
     )
+
+
+def _heading(code: str) -> str:
+    return _HEADINGS.get(code, code.replace("_", " ").capitalize())
 
 
 def _image(panel: Panel) -> str:
@@ -55,4 +65,4 @@ _TEMPLATES = Environment(
     trim_blocks=True,
     lstrip_blocks=True,
 )
-_TEMPLATES.filters |= {"image": _image, "with_code": _with_code}
+_TEMPLATES.filters |= {"heading": _heading, "image": _image, "with_code": _with_code}

@@ -12,6 +12,7 @@ from app.tables.formats import empty_table
 from app.tables.layout import HEAD_ROWS, filled, find_end, find_header, is_empty, is_word
 from app.tables.limits import check_columns
 from app.tables.options import ReadOptions
+from plm.errors import DataError, quoted
 
 LINE = re.compile(rb"[^\r\n]*(?:\r\n?|\n)|[^\r\n]+")
 _SEPARATORS = ",;\t| "
@@ -59,6 +60,12 @@ def find_dialect(
     head = "".join(lines)
     if not head.strip():
         raise empty_table()
+    if len(lines) == 1 and ends[-1] == len(content) and not head.endswith(("\n", "\r")):
+        raise DataError(
+            "empty_table",
+            f"The table is one line, {quoted(head)}, and needs a header and rows. With curl, put @ "
+            "before the file's name, and use --data-binary in place of -d, which joins the lines.",
+        )
     if options.separator:
         separators = [_SEPARATOR_NAMES.get(options.separator, options.separator)]
     else:

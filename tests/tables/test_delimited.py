@@ -163,6 +163,8 @@ def test_codes_keep_a_leading_zero_that_comes_late():
         ("Title\naa;bb\n1;2\n", "unknown_column", "Did you mean 'aa'?"),
         ("a,b\n1,2\n12x,3\n4,5\n", "invalid_cell", "row 1: '12x'"),
         ('a,b\n"1,5",2\n12x,3\n"2,5",5\n', "invalid_cell", "row 1: '12x'"),
+        ("table.csv", "empty_table", "put @ before"),
+        ("a,b,c1,2,34,5,6", "empty_table", "--data-binary"),
         (" \n\n", "empty_table", "empty"),
     ],
 )
