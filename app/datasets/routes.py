@@ -7,6 +7,7 @@ from starlette.responses import Response
 from app.datasets import making
 from app.datasets.receiving import received
 from app.datasets.schemas import UPLOAD, DatasetPage
+from app.errors import TooLarge
 from app.http import examples
 from app.http.bodies import Body, header, query_options
 from app.http.responses import json_response, link
@@ -17,7 +18,7 @@ from app.models.schemas import PageOptions
 from app.services import Services
 from app.settings import MIB
 from app.storage.datasets import Dataset
-from app.tables import UnsupportedFormat
+from app.tables import ReadOptions, UnsupportedFormat
 
 routes = Routes("Datasets")
 
@@ -49,12 +50,21 @@ async def create_dataset(request: Request) -> Response:
     if media_type == JSON:
         dataset = await Body(request).in_pool(making.from_json)
     else:
-        dataset = await _upload(request)
+        try:
+            dataset = await _upload(request)
+        except TooLarge as error:
+            limit = Services.of(request).settings.max_dataset_bytes
+            raise TooLarge(
+                error.code,
+                f"The upload is past the limit of {limit:,} bytes. Send Parquet, or name files "
+                "under an allowed prefix in `source`.",
+            ) from None
     return json_response(dataset, 201, {"Location": link(request, f"/datasets/{dataset.id}")})
 
 
 async def _upload(request: Request) -> Dataset:
     services, query = Services.of(request), request.scope["query_string"]
+    UPLOAD.read(query)[ReadOptions]  # A mistyped option is refused before the upload, not after.
     # Its bytes do not count against the queue: it would shut out all other work while it lasted.
     with services.pool.place():
         async with received(request) as upload:

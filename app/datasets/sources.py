@@ -1,8 +1,12 @@
 """Parquet files that a caller names. Only stores that the operator has listed are ever opened."""
 
+import errno
+import os
 from collections.abc import Sequence
 from itertools import islice
 from typing import Any
+
+from obstore.exceptions import BaseError
 
 from app.errors import Forbidden, NotFound
 from app.storage.files import storage_errors
@@ -10,6 +14,7 @@ from app.streaming.parquet import Location, store_at
 from plm.errors import LimitError, SpecError, quoted
 
 MOST_FILES = 10_000
+_NO_SUCH_PATH = (errno.ENOTDIR, errno.ENAMETOOLONG)
 
 
 def find_files(source: str, prefixes: Sequence[str]) -> list[Location]:
@@ -28,7 +33,13 @@ def find_files(source: str, prefixes: Sequence[str]) -> list[Location]:
             "invalid_option", "`source` must be a plain path, with no `.`, `..` or `//` in it."
         )
     with storage_errors():
-        found = _file(prefix, path) or _folder(prefix, path)
+        try:
+            found = _file(prefix, path) or _folder(prefix, path)
+        except (BaseError, OSError) as error:
+            # obstore gives the operating system's error as text only.
+            if not any(os.strerror(code) in str(error) for code in _NO_SUCH_PATH):
+                raise
+            found = []
     if not found:
         raise NotFound(
             "source_not_found",

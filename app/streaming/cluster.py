@@ -12,6 +12,7 @@ import numpy as np
 from distributed import Client, KilledWorker
 from distributed.client import FutureCancelledError
 
+from app import VERSION
 from app.errors import Unavailable
 from app.logs import log
 from app.streaming.parquet import Piece
@@ -38,7 +39,7 @@ def _spread(client: Any, reader: Reader, pieces: Sequence[Piece]) -> Iterator[li
     """
     # Pickled once for the pass. Dask would do it for each piece.
     packed = cloudpickle.dumps(reader)
-    futures = (client.submit(_read, packed, piece, pure=False) for piece in pieces)
+    futures = (client.submit(_read, VERSION, packed, piece, pure=False) for piece in pieces)
     with _cluster_errors():
         client.wait_for_workers(1, _PATIENCE)
         ahead = deque(islice(futures, _TASKS_PER_THREAD * sum(client.nthreads().values()) + 1))
@@ -60,7 +61,11 @@ def _awaited(client: Any, future: Any) -> Any:
 
 
 @np.errstate(all="ignore")
-def _read(packed: bytes, piece: Piece) -> list[Any] | PlmError:
+def _read(version: str, packed: bytes, piece: Piece) -> list[Any] | PlmError:
+    if version != VERSION:
+        return Unavailable(
+            "dask_unavailable", f"A Dask worker has release {VERSION}, and the service {version}."
+        )
     try:
         return list(cloudpickle.loads(packed)(piece))
     except PlmError as error:

@@ -92,7 +92,7 @@ class SortedSource(plm.Source):
             start = 0
             for batch in batches:
                 positions = pa.array(np.arange(start, start := start + len(batch)))
-                table, keys = self._sorted(batch.append_column("", positions), name)
+                table, keys = self._sorted(_unpacked(batch).append_column("", positions), name)
                 bounds = pairwise([0, *keys.searchsorted(splitters), len(keys)])
                 for bucket, (low, high) in zip(slices, bounds, strict=True):
                     if high > low:
@@ -107,6 +107,15 @@ class SortedSource(plm.Source):
         keys = _keys(plm.Part(columns, _positions(table)), name)
         order = keys.argsort(kind="stable")
         return table.take(order), keys[order]
+
+
+def _unpacked(table: pa.Table) -> pa.Table:
+    """Without dictionaries, since each slice would be written with the whole of one."""
+    fields = (
+        field.with_type(field.type.value_type) if pa.types.is_dictionary(field.type) else field
+        for field in table.schema
+    )
+    return table.cast(pa.schema(fields))
 
 
 def _positions(table: pa.Table) -> Array:

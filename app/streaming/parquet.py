@@ -1,7 +1,7 @@
 """Runs of a Parquet file's row groups, read by byte ranges from a disk or an object store."""
 
 import io
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import cache, lru_cache
@@ -14,8 +14,9 @@ from obstore.store import ObjectStore
 
 from app.errors import Conflict
 from app.storage.files import open_store, storage_errors
+from app.tables.columns import is_text
 from app.tables.files import damage_reported
-from app.tables.stored import batch_to_columns
+from app.tables.stored import Reading, batch_to_columns
 from plm import Part
 from plm.columns import Need
 from plm.errors import quoted
@@ -51,14 +52,44 @@ class Piece:
         """The wanted columns under the model's names for them, at most `most_rows` at a time."""
         names = [name for name, _ in wanted.values()]
         with opened(self.location) as file:
-            for batch in file.iter_batches(most_rows, self.groups, names, use_threads=False):
-                fields = [batch.field(name).with_name(new) for new, (name, _) in wanted.items()]
-                yield pa.table([batch[name] for name in names], schema=pa.schema(fields))
+            stored = file.schema_arrow
+            fields = [_described(stored.field(name), new) for new, (name, _) in wanted.items()]
+            texts = {name for name in names if is_text(stored.field(name).type)}
+            packed = texts - _delta_encoded(file.metadata, self.groups, texts)
+        # Text may be of any length, so a chunk of it never spans row groups.
+        runs = [[group] for group in self.groups] if texts else [list(self.groups)]
+        with opened(self.location, packed) as file:
+            for run in runs:
+                for batch in file.iter_batches(most_rows, run, names, use_threads=False):
+                    columns = [batch[name] for name in names]
+                    types = (column.type for column in columns)
+                    yield pa.table(
+                        columns, schema=pa.schema(map(pa.Field.with_type, fields, types))
+                    )
 
     def parts(self, wanted: Wanted, most_rows: int) -> Iterator[Part]:
         start = self.first_row
         for batch in self.batches(wanted, most_rows):
             yield Part(to_columns(batch, wanted), range(start, start := start + len(batch)))
+
+
+def _described(stored: pa.Field, name: str) -> pa.Field:
+    """A field that says whether it is a factor, however its values are packed from now on."""
+    field = Reading(categorical=pa.types.is_dictionary(stored.type)).field(name, stored.type)
+    return field.with_metadata(field.metadata | (stored.metadata or {}))
+
+
+def _delta_encoded(footer: pq.FileMetaData, groups: range, names: Collection[str]) -> set[str]:
+    """The text columns that pyarrow cannot read as dictionaries, which is twenty times faster."""
+    leaves = (
+        [index for index, leaf in enumerate(footer.schema) if leaf.path in names] if names else []
+    )
+    chunks = (footer.row_group(group).column(leaf) for leaf in leaves for group in groups)
+    return {
+        chunk.path_in_schema
+        for chunk in chunks
+        if any(encoding.endswith("BYTE_ARRAY") for encoding in chunk.encodings)
+    }
 
 
 def to_columns(batch: pa.Table, wanted: Wanted) -> dict[str, Any]:
@@ -79,12 +110,13 @@ def cut(files: Sequence[tuple[Location, Sequence[int]]], most_rows: int) -> Iter
 
 
 @contextmanager
-def opened(location: Location) -> Iterator[pq.ParquetFile]:
+def opened(location: Location, as_dictionaries: Collection[str] = ()) -> Iterator[pq.ParquetFile]:
     with damage_reported("Parquet"):
         # With a buffer, a large row group is never in memory whole.
         yield pq.ParquetFile(
             _Ranges(location),
             metadata=_footer(location),
+            read_dictionary=list(as_dictionaries),
             buffer_size=_BUFFER_BYTES,
             pre_buffer=False,
         )
@@ -115,9 +147,11 @@ class _Ranges(io.RawIOBase):
             return b""
         options: Any = {"range": (start, end)} | ({"if_match": file.e_tag} if file.e_tag else {})
         with storage_errors():
+            store = store_at(file.store_url)
             try:
-                content = store_at(file.store_url).get(file.path, options=options).bytes()
+                content = store.get(file.path, options=options).bytes()
             except (FileNotFoundError, PreconditionError):
+                store.list_with_delimiter("ready")  # Rule out a store that is gone as a whole.
                 raise Conflict(
                     "dataset_changed",
                     f"The dataset's file {quoted(file.path, 200)} has been changed or removed. "

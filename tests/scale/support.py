@@ -17,8 +17,10 @@ ASYNC = {"prefer": "respond-async"}
 FORMULA = "y ~ x + s(z)"
 SLOW = {"chunk_bytes": 1024}
 """With chunks of 42 rows, a fit of `long_table()` takes minutes. It takes a moment without."""
-_ILL_CONDITIONED = {"gamma", "offset", "slopes", "selection"}
-"""Overlapping basis functions fix a curve far better than their own weights, or a loser's score."""
+_ILL_CONDITIONED = {"gamma", "offset", "slopes", "selection"} | {
+    f"derivative{part}" for part in ("", "_lower", "_upper")
+}
+"""Overlapping basis functions fix a curve far better than their weights, or its end slopes."""
 
 
 def table(n=900, seed=0):

@@ -226,3 +226,30 @@ def test_a_source_on_s3_needs_its_prefix_to_stay_allowed(shared, s3, serve, dire
     refusal(serve(**shared).client.post("/fit", json=body), 403, "source_not_allowed")
     store.put("t/2.parquet", as_parquet(ROWS[:80]))
     refusal(client.post("/fit", json=body), 409, "dataset_changed")
+
+
+def test_odd_names_and_encodings_in_a_source(client, lake):
+    rows = ROWS.select(["y", "x", "z", "kind", "firm"]).rename_columns(["y", "a.b", "z", "a", "f"])
+    rows = rows.set_column(
+        4, "f", pa.array(rows["f"].to_numpy() % 3).cast(pa.string()).dictionary_encode()
+    )
+    folder = lake / "year=2024 é#%41*"
+    folder.mkdir()
+    deltas = {"use_dictionary": False, "column_encoding": {"a": "DELTA_BYTE_ARRAY"}}
+    pq.write_table(rows[:99], folder / "1 [a].parquet", **deltas)
+    pq.write_table(rows[99:].select([4, 3, 2, 1, 0]), folder / "2.parquet")
+    dataset_id = name(client, f"{lake.as_uri()}/{folder.name}").json()["id"]
+    options = {"formula": "y ~ `a.b` + a + f", "cov": "hac", "time": "z"}
+    sent = client.post("/fit", content=as_parquet(rows), headers=PARQUET, params=options)
+    assert len(sent.json()["coefficients"]) == 6
+    assert_agree(fit(client, dataset_id=dataset_id, **options), sent.json())
+    for path in ("2.parquet/more", "n" * 300):
+        refusal(name(client, f"{lake.as_uri()}/{folder.name}/{path}"), 404, "source_not_found")
+
+
+def test_a_model_of_no_columns_predicts_every_row(client):
+    dataset_id = upload(client, ROWS.select(["x"]))
+    model_id = fit(client, formula="y ~ 1", data={"y": [1, 2, 6]})["id"]
+    sent = client.post("/predict", json={"model_id": model_id, "data": {"x": [0] * 200}})
+    named = client.post("/predict", json={"model_id": model_id, "dataset_id": dataset_id})
+    assert named.json() == sent.json()

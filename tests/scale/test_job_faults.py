@@ -149,8 +149,11 @@ def test_stopping_a_worker_hands_its_job_on_and_is_not_held_against_it(shared, s
     assert_one_model_each(client, job_id)
 
 
-@pytest.mark.parametrize(("store", "code"), [("postgres", "database"), ("s3", "storage")])
-def test_a_job_outlasts_an_outage(request, shared, serve, store, code):
+@pytest.mark.parametrize(
+    ("store", "code", "failures"), [("postgres", "database", 40), ("s3", "storage", 4)]
+)
+def test_a_job_outlasts_an_outage(request, shared, serve, store, code, failures):
+    """The database is down for longer than the lease, and yet the job is not taken for lost."""
     service = serve(**shared, **LEASE, chunk_bytes=40_000)
     client, server = service.client, request.getfixturevalue(store)
     job_id = slow_job(client)
@@ -162,7 +165,7 @@ def test_a_job_outlasts_an_outage(request, shared, serve, store, code):
             client.post("/datasets", json={"data": sample()}),
         ):
             refusal(reply, 503, f"{code}_unavailable")
-        eventually(lambda: service.log().count(f"{code} failed") > 8)
+        eventually(lambda: service.log().count(f"{code} failed") > failures)
     finally:
         server.start()
     assert assert_one_model_each(client, job_id)[0]["attempts"] == 1

@@ -134,9 +134,10 @@ def test_pieces_cover_every_row_once():
 @pytest.mark.outside
 def test_a_job_outlives_a_dask_worker(serve, tmp_path):
     pq.write_table(long_table()[:30_000], tmp_path / "t.parquet", row_group_size=500)
-    with dask_cluster(tmp_path, 2) as (scheduler, first, _):
+    with dask_cluster(tmp_path, 2) as (scheduler, first, second):
         settings = {"dataset_prefixes": tmp_path.as_uri(), "chunk_bytes": 12_000}
-        client = serve(dask_scheduler=scheduler.address, **settings).client
+        service = serve(dask_scheduler=scheduler.address, **settings)
+        client = service.client
         source = {"source": (tmp_path / "t.parquet").as_uri()}
         dataset_id = client.post("/datasets", json=source).json()["id"]
         job_id = submit(client, dataset_id=dataset_id)
@@ -147,7 +148,9 @@ def test_a_job_outlives_a_dask_worker(serve, tmp_path):
         assert client.get(f"/models/{job['model_id']}").json()["n"] == 30_000 - 310
 
         bad = client.post("/fit", json={"formula": "z ~ log(y)", "dataset_id": dataset_id})
-        refusal(bad, 422, "not_finite")
+        cell = refusal(bad, 422, "not_finite").split("'")[3]
+        assert not any(cell in server.log() for server in (service, scheduler, second))
+        assert {event["level"] for event in service.events()} == {"info"}
 
 
 @pytest.mark.outside
