@@ -132,7 +132,7 @@ def label_of(cell: object) -> str:
 
 def canonical(label: str) -> str:
     """One spelling for what formats spell differently: ` a`, `TRUE` and `1.0` give a, true, 1."""
-    label = unicodedata.normalize("NFC", label).strip().strip("\0")
+    label = " ".join(unicodedata.normalize("NFC", label).strip("\0").split())
     if label.lower() in ("true", "false"):
         return label.lower()
     return whole[1] if (whole := _WHOLE.fullmatch(label)) else label

@@ -68,7 +68,7 @@ class Schema:
         return values
 
     def _codes(self, key: str, text: Text) -> Ints:
-        known = self._codes_by_label[key]
+        known = self.codes_by_label[key]
         codes = [known.get(label) for label in text.labels]
         for index, code in enumerate(codes):
             if code is None:
@@ -78,11 +78,11 @@ class Schema:
     def _code_of(self, key: str, label: str) -> int:
         if label in MISSING:
             return ABSENT
-        exact = self._codes_by_label[key].get(label)
+        exact = self.codes_by_label[key].get(label)
         return self._codes_by_value[key].get(_value_of(label), UNSEEN) if exact is None else exact
 
     @cached_property
-    def _codes_by_label(self) -> dict[str, dict[str, int]]:
+    def codes_by_label(self) -> dict[str, dict[str, int]]:
         return {
             key: {label: code for code, label in enumerate(levels)}
             for key, levels in self.levels.items()

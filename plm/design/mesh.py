@@ -5,6 +5,7 @@ prediction costs the same whatever the number of centres.
 """
 
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
@@ -14,6 +15,7 @@ from plm.design.blocks import Local
 
 _PIECES = np.array([[1, -3, 3, -1], [4, 0, -6, 3], [1, 3, 3, -3], [0, 0, 0, 1]]) / 6
 """The four cubic B-splines that are not zero on a cell, as coefficients of 1, t, t², t³."""
+_PIECE_ROWS = _PIECES.tolist()
 _SLOPES = np.pad(_PIECES[:, 1:] * [1, 2, 3], ((0, 0), (0, 1)))
 
 
@@ -76,6 +78,14 @@ class Mesh:
         if slots is not None:
             index += slots * self.size
         return Local(index, weights, curves * self.size, sums_to_one=not slope)
+
+    def at_point(self, z: Any) -> tuple[int, list[float]]:
+        """`block` for one z, in plain floats: the first of four columns, and their values."""
+        place = float(self.axis.place(z))
+        place = (place % 1 if self.cyclic else place) * self.cells
+        index = int(min(place, self.cells - 1))
+        t = place - index
+        return index, [a + t * (b + t * (c + t * d)) for a, b, c, d in _PIECE_ROWS]
 
     def unsupported(self, points: list[Floats]) -> Bools | None:
         return None

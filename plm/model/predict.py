@@ -1,6 +1,6 @@
 """Predictions, with their intervals and terms, for any table."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from contextlib import suppress
 from functools import cached_property
 from typing import Any
@@ -24,6 +24,7 @@ from plm.layout import combine
 from plm.linalg import row_squares
 from plm.model.curves import predictor_labels
 from plm.model.fitted import Fitted
+from plm.model.row import OneRow
 from plm.options import PredictOptions
 from plm.results import Metrics, Prediction, Skipped
 from plm.source import Table
@@ -42,11 +43,16 @@ class Scorer:
             term.size for term in self.design.smooths if len(term.variables) > 1
         ) + len(fitted.predictor.theta)
         self.chunk_size = max(500, min(_CHUNK_ROWS, _CHUNK_CELLS // self.width))
+        self._one_row = OneRow(spec, fitted)
 
     @np.errstate(all="ignore")
     def predict(self, table: Table, options: PredictOptions) -> Prediction:
         if options.interval or options.level:
             self._check(options)
+        elif not (options.terms or self._has_response(table)):
+            eta = self._one_row.eta(table)
+            if eta is not None:
+                return self._answers(eta, np.empty(0, dtype=np.intp), [], lambda values, *_: values)
         columns = columns_of(table, self.needs or list(table.keys())[:1])
         n = len(next(iter(columns.values()), ()))
         read, everything = self.fitted.schema.read, range(n)
@@ -71,13 +77,7 @@ class Scorer:
             else {key: np.concatenate([each[key] for each in found], axis=-1) for key in found[0]}
         )
         eta = joined.pop("eta")
-        mean = self.family.mean(eta, self.fitted.predictor.extra)
-        result = Prediction(mean, self._extrapolated(frame, columns), skipped)
-        if self.classes:
-            result.predictions = spread(self._labels[mean.argmax(axis=0)], None)
-            result.probabilities = dict(zip(self.classes, map(spread, mean), strict=True))
-        else:
-            result.predictions = spread(mean)
+        result = self._answers(eta, self._extrapolated(frame, columns), skipped, spread)
         if options.interval:
             result.lower, result.upper = map(
                 spread,
@@ -87,11 +87,24 @@ class Scorer:
             )
         if options.terms:
             result.terms = {name: spread(values) for (_, name), values in joined.items()}
-        if all(name in table for name in self.spec.response.columns):
+        if self._has_response(table):
             # A response column full of placeholders should not stand in the way of predictions.
             with suppress(DataError):
                 result.metrics = self._metrics(table, frame, eta)
         return result
+
+    def _answers(
+        self, eta: Floats, extrapolated: Ints, skipped: list[Skipped], spread: Callable[..., Array]
+    ) -> Prediction:
+        mean = self.family.mean(eta, self.fitted.predictor.extra)
+        if not self.classes:
+            return Prediction(spread(mean), extrapolated, skipped)
+        labels = spread(self._labels[mean.argmax(axis=0)], None)
+        probabilities = dict(zip(self.classes, map(spread, mean), strict=True))
+        return Prediction(labels, extrapolated, skipped, probabilities=probabilities)
+
+    def _has_response(self, table: Table) -> bool:
+        return all(map(table.__contains__, self.spec.response.columns))
 
     def _check(self, options: PredictOptions) -> None:
         family = self.spec.options.family

@@ -1,0 +1,97 @@
+"""The linear predictors of one ordinary row, in plain floats.
+
+One row is the commonest request, and numpy's cost for each call is most of its time. A row that
+needs any rule (a gap, a new spelling, a z past the range) is left to `Scorer`, which has them all.
+"""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from plm.arrays import Floats
+from plm.data.schema import LARGEST
+from plm.design.linear import product
+from plm.design.mesh import Mesh
+from plm.language.spec import Spec
+from plm.model.fitted import Fitted
+from plm.source import Table
+
+_PLAIN = {"number": (float, int, np.float64), "category": (str,)}
+
+
+class OneRow:
+    def __init__(self, spec: Spec, fitted: Fitted) -> None:
+        self._fitted, self._design = fitted, fitted.predictor.design
+        self._variables, self._needs = spec.predictors, fitted.schema.needs(spec.predictors)
+        self._origin = self._design.linear.origin.tolist()
+        self._tables = [[table.tolist() for table in own] for own in fitted.predictor.tables]
+        self._applies = (
+            bool(self._needs)
+            # A column used both as a category and as a number has one cell for two readings.
+            and all(
+                (self._needs[name] == "category") == fitted.schema.is_category(variable)
+                for variable in self._variables
+                for name in variable.columns
+            )
+            and self._design.linear.whitener is None
+            and fitted.coding.seen.all()
+            and all(isinstance(term.space, Mesh) and not term.by for term in self._design.smooths)
+        )
+
+    def eta(self, table: Table) -> Floats | None:
+        """Predictors × 1, or `None` unless the table is one ordinary row."""
+        values = self._read(table) if self._applies else None
+        blocks = values and self._blocks(values)
+        if not values or not blocks:
+            return None
+        etas, offset = [], sum(values[key] for key in self._design.offsets)
+        for tables in self._tables:
+            total = offset
+            for (start, weights), coefficients in zip(blocks, tables, strict=True):
+                for column, weight in enumerate(weights, start):
+                    total += weight * coefficients[column]
+            etas.append([total])
+        return np.array(etas)
+
+    def _read(self, table: Table) -> dict[str, Any] | None:
+        cells: dict[str, Any] = {}
+        values = {}
+        for name, need in self._needs.items():
+            column: Any = table[name] if name in table else None  # noqa: SIM401
+            is_array = type(column) is np.ndarray and column.ndim == 1
+            if not (is_array or type(column) is list) or len(column) != 1:
+                return None
+            cell = column[0]
+            if type(cell) not in _PLAIN.get(need, ()):
+                return None
+            if need == "number" and not abs(cell) < LARGEST:
+                return None
+            cells[name] = float(cell) if need == "number" else cell
+        for variable in self._variables:
+            if (codes := self._fitted.schema.codes_by_label.get(variable.key)) is not None:
+                value = codes.get(cells[variable.name])
+            else:
+                value = variable.expression.evaluate(cells)
+            if value is None or not abs(value) < LARGEST:
+                return None
+            values[variable.key] = value
+        return values
+
+    def _blocks(self, values: dict[str, Any]) -> list[tuple[int, Sequence[Any]]] | None:
+        """As `Design.blocks`: where each block's values start, and the values."""
+        linear = self._design.linear
+        centred = zip(linear.products, self._origin, strict=True)
+        blocks: list[tuple[int, Sequence[Any]]] = [
+            (0, [1.0, *[product(values, keys) - origin for keys, origin in centred]])
+        ]
+        for factor in linear.factors:
+            weight = product(values, factor.numbers) if factor.numbers else 1.0
+            blocks.append((int(factor.cells(values)), [weight]))
+        for term in self._design.smooths:
+            z = values[term.variables[0]]
+            if term.extrapolation != "wrap" and not term.reach.item(0) <= z <= term.reach.item(1):
+                return None
+            assert isinstance(term.space, Mesh)
+            blocks.append(term.space.at_point(z))
+        return blocks
