@@ -45,6 +45,13 @@ OPERATIONS = [
     *inference,
     *health,
 ]
+_SWAGGER_UI = {
+    "tryItOutEnabled": True,
+    "validatorUrl": None,
+    "defaultModelsExpandDepth": 0,
+    # Colouring a model's thousands of numbers would freeze the page for seconds.
+    "syntaxHighlight": False,
+}
 
 
 def create_app(services: Services) -> FastAPI:
@@ -66,7 +73,7 @@ def create_app(services: Services) -> FastAPI:
         redirect_slashes=False,
         redoc_url=None,
         static_url="/docs/static",
-        swagger_ui_parameters={"tryItOutEnabled": True, "validatorUrl": None},
+        swagger_ui_parameters=_SWAGGER_UI,
         lifespan=lifespan,
         # Its logs would quote exceptions' messages, which may hold data.
         telemetry={

@@ -141,9 +141,9 @@ class _Components:
         for name, meaning in contract.headers.items():
             parameters.append(_parameter(name, "header", text | {"description": meaning}))
         if contract.query:
-            example = {} if contract.body else contract.example
+            values = {} if contract.body else contract.example
             for name, schema in self._text_options(contract.query).items():
-                parameters.append(_parameter(name, "query", schema, example.get(name)))
+                parameters.append(_parameter(name, "query", schema, values.get(name)))
         if isinstance(contract.body, TableForm):
             # One object, not a parameter each: Postman would fill every one with a made-up value.
             options = _object(self._text_options(contract.body))

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterable
 from dataclasses import fields
+from typing import Any
 
 import numpy as np
 
@@ -16,7 +17,7 @@ from app.predictions.scoring import counted, evaluate
 from app.replies import Reply, to_json
 from app.storage import Stores
 from app.storage.models import StoredModel
-from app.tables import answer_columns
+from app.tables import ReadOptions, answer_columns, read_json
 from plm.errors import SpecError, quoted, suggestion
 from plm.options import declare
 from plm.results import Prediction
@@ -38,7 +39,7 @@ def answer(
     request, binary = _split(payload.content, header_length)
     parameters = request.parameters or {}
     options = declare(plm.PredictOptions, {key: parameters.get(key) for key in _OPTIONS})
-    prediction = evaluate(stored.model, read_columns(request.inputs, binary), options, inline)
+    prediction = evaluate(stored.model, _table(stored.model, request, binary), options, inline)
 
     columns = _outputs(prediction)
     wanted = request.outputs or [WantedOutput(key) for key in columns if key not in _FLAGS]
@@ -70,6 +71,13 @@ def _split(body: bytes, header_length: str) -> tuple[InferenceRequest, memoryvie
         length = int(header_length)
     request = validated(InferenceRequest, parse_json(body[:length]), "invalid_inference_request")
     return request, memoryview(body)[length:]
+
+
+def _table(model: plm.Model, request: InferenceRequest, binary: memoryview) -> dict[str, Any]:
+    """Lists are read as `/predict` reads them. Binary numbers are arrays already."""
+    columns = read_columns(request.inputs, binary)
+    lists = {name: column for name, column in columns.items() if isinstance(column, list)}
+    return columns | read_json(lists, {}, model.optional_needs | model.needs, ReadOptions())
 
 
 def _outputs(prediction: Prediction) -> dict[str, np.ndarray]:

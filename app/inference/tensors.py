@@ -1,5 +1,6 @@
 """Tensors to columns and back, in JSON or in the binary extension's little-endian layout."""
 
+import io
 import struct
 from typing import Any
 
@@ -58,17 +59,16 @@ def _from_binary(tensor: Tensor, content: memoryview) -> Any:
         column = np.frombuffer(content, _NUMERIC[tensor.datatype])
     except (ValueError, struct.error):
         raise _invalid(tensor, f"does not hold whole {tensor.datatype} values") from None
-    return column.astype(np.float64) if column.dtype.kind == "f" else column
+    return column.astype(np.float64, copy=False) if column.dtype.kind == "f" else column
 
 
 def _texts(content: memoryview) -> list[str]:
-    texts, end = [], 0
-    while end < len(content):
-        start = end + _LENGTH.size
-        end = start + _LENGTH.unpack_from(content, end)[0]
-        texts.append(str(content[start:end], "utf-8"))
-    if end > len(content):
-        raise ValueError("the last text is cut short")
+    texts, read = [], io.BytesIO(content).read
+    while prefix := read(_LENGTH.size):
+        (length,) = _LENGTH.unpack(prefix)
+        if len(text := read(length)) < length:
+            raise ValueError("the last text is cut short")
+        texts.append(text.decode())
     return texts
 
 

@@ -1,5 +1,4 @@
 import re
-from datetime import UTC, datetime
 
 import orjson
 from anyio.to_thread import run_sync
@@ -14,19 +13,12 @@ from app.intake import Form
 from app.jobs.accepting import PREFER, accept, prefers_job
 from app.jobs.schemas import Job
 from app.models import fitting, transfer
-from app.models.schemas import (
-    Export,
-    Links,
-    ListOptions,
-    Model,
-    ModelPage,
-    PageOptions,
-    checked_tags,
-)
+from app.models.derived import derived
+from app.models.schemas import Export, Links, ListOptions, Model, ModelPage, PageOptions
 from app.replies import merged, to_json
 from app.services import Services
-from app.storage.models import Entry, Filter, NewModel, check_same_request
-from plm.errors import SpecError, quoted
+from app.storage.models import Entry, NewModel, check_same_request
+from plm.errors import SpecError
 
 routes = Routes("Models")
 
@@ -51,7 +43,7 @@ async def fit(request: Request) -> Response:
 
     A 201 means that the model is on disk. The rows are not kept.
     """
-    services, key = Services.of(request), idempotency_key(request)
+    services, key = Services.of(request), _idempotency_key(request)
     earlier = await run_sync(services.stores.models.with_key, key) if key else None
     if prefers_job(request):
         job = await run_sync(services.stores.jobs.with_key, key) if key else None
@@ -71,15 +63,7 @@ async def fit(request: Request) -> Response:
 async def list_models(request: Request) -> Response:
     """List models, newest first."""
     choices = query_options(request, _LIST)
-    options, page = choices[ListOptions], choices[PageOptions]
-    wanted = Filter(
-        tags=checked_tags(options.tag),
-        family=options.family,
-        method=options.method,
-        response=options.response,
-        created_after=_moment("created_after", options.created_after),
-        created_before=_moment("created_before", options.created_before),
-    )
+    wanted, page = choices[ListOptions].filter(), choices[PageOptions]
     store = Services.of(request).stores.models
     rows = await run_sync(store.page, wanted, page.cursor, page.limit + 1)
     items = [orjson.Fragment(listing) for _, listing in rows[: page.limit]]
@@ -98,13 +82,7 @@ async def get_model(request: Request) -> Response:
 @routes("GET", "/models/{model_id}/export", replies={200: Export, 304: None}, errors=[409])
 async def export_model(request: Request) -> Response:
     """Export a model as plain JSON."""
-    services = Services.of(request)
-    model_id = (await run_sync(services.stores.models.find, request.path_params["model_id"])).id
-    if unchanged := not_modified(request, model_id):
-        return unchanged
-    with services.pool.place():
-        content = await services.pool.run(transfer.export_model, model_id)
-    return json_response(content, headers=validators(model_id))
+    return await derived(request, transfer.export_model)
 
 
 @routes(
@@ -137,7 +115,7 @@ async def delete_model(request: Request) -> Response:
     return Response(status_code=204)
 
 
-def idempotency_key(request: Request) -> str | None:
+def _idempotency_key(request: Request) -> str | None:
     key = header(request, b"idempotency-key")
     if key and not _IDEMPOTENCY_KEY.fullmatch(key):
         raise SpecError(
@@ -177,17 +155,3 @@ def _with_links(request: Request, model_id: str, document: bytes) -> bytes:
         export=f"{model}/export",
     )
     return merged(document, to_json({"links": links}))
-
-
-def _moment(name: str, text: str | None) -> datetime | None:
-    if text is None:
-        return None
-    try:
-        moment = datetime.fromisoformat(text)
-    except ValueError:
-        raise SpecError(
-            "invalid_option",
-            f"`{name}` must be an ISO 8601 date or time such as 2025-03-01T12:00Z, not "
-            f"{quoted(text)}. In a query string, write + as %2B.",
-        ) from None
-    return moment if moment.tzinfo else moment.replace(tzinfo=UTC)

@@ -2,12 +2,13 @@
 
 import re
 from dataclasses import dataclass, field
-from datetime import datetime
+from datetime import UTC, datetime
 from typing import Any, Literal
 
 from pydantic import ConfigDict, with_config
 
 from app.storage.aliases import check_alias
+from app.storage.models import Filter
 from plm import limits
 from plm.errors import SpecError, quoted
 from plm.options import option
@@ -72,6 +73,30 @@ class ListOptions:
     response: str | None = option("Only models whose formula has this left side.")
     created_after: str | None = option("An ISO 8601 date or time, in UTC unless it has an offset.")
     created_before: str | None = option("Likewise.")
+
+    def filter(self) -> Filter:
+        return Filter(
+            tags=checked_tags(self.tag),
+            family=self.family,
+            method=self.method,
+            response=self.response,
+            created_after=_moment("created_after", self.created_after),
+            created_before=_moment("created_before", self.created_before),
+        )
+
+
+def _moment(name: str, text: str | None) -> datetime | None:
+    if text is None:
+        return None
+    try:
+        moment = datetime.fromisoformat(text)
+    except ValueError:
+        raise SpecError(
+            "invalid_option",
+            f"`{name}` must be an ISO 8601 date or time such as 2025-03-01T12:00Z, not "
+            f"{quoted(text)}. In a query string, write + as %2B.",
+        ) from None
+    return moment if moment.tzinfo else moment.replace(tzinfo=UTC)
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -8,24 +8,23 @@ import plm
 from app.intake import Form, Payload, json_object, validated
 from app.models.filing import prepare
 from app.models.schemas import Export, Record, StoreOptions, as_tuple
-from app.replies import to_json
+from app.replies import Reply, to_json
 from app.storage import Stores
 from app.storage.models import NewModel
 
 IMPORT = Form(StoreOptions)
 
 
-def export_model(stores: Stores, model_id: str) -> bytes:
+def export_model(stores: Stores, model_id: str) -> Reply:
     stored = stores.models.load(model_id)
     document = orjson.loads(stored.document)
-    return to_json(
-        {
-            "format": 1,
-            **{item.name: document[item.name] for item in fields(Record)},
-            "state": stored.model.to_state(),
-            "diagnostics": orjson.Fragment(stored.diagnostics),
-        }
-    )
+    export = {
+        "format": 1,
+        **{item.name: document[item.name] for item in fields(Record)},
+        "state": stored.model.to_state(),
+        "diagnostics": orjson.Fragment(stored.diagnostics),
+    }
+    return Reply(to_json(export))
 
 
 def import_model(stores: Stores, payload: Payload) -> NewModel:

@@ -60,6 +60,14 @@ def test_binary_tensors_in_and_out(client, rows):
     assert raw[8 * rows :] == b"\0\1" * (rows // 2)
 
 
+def test_text_in_tensors_is_read_as_predict_reads_it(client, model):
+    rows = {"x": ["1,200.5", "2,400.25"], "z": [0.25, 0.5]}
+    inputs = [tensor("x", rows["x"]) | {"datatype": "BYTES"}, tensor("z", rows["z"])]
+    reply = client.post(f"/v2/models/{model['id']}/infer", json={"inputs": inputs})
+    expected = predict(client, model["id"], rows).json()["predictions"]
+    assert reply.json()["outputs"][0]["data"] == expected
+
+
 def test_metadata_names_one_input_for_each_column(client, model):
     described = client.get(f"/v2/models/{model['id']}").json()
     assert {item["name"]: item["datatype"] for item in described["inputs"]} == {

@@ -19,6 +19,7 @@ def test_the_examples_run_as_they_stand(serve, program):
             with page.expect_response(lambda reply: "/docs" not in reply.url) as answered:
                 operation.locator("button.execute").click()
             statuses[path, answered.value.url] = answered.value.status
+            operation.locator(".opblock-summary-control").click()
     assert len(statuses) > 20
     # An id comes only from the service.
     assert [key for key, code in statuses.items() if code >= 300 and "0" * 28 not in key[1]] == []

@@ -1,0 +1,26 @@
+"""Replies that the pool makes from a stored model alone: exports, plots and reports."""
+
+from collections.abc import Callable
+
+from anyio.to_thread import run_sync
+from starlette.requests import Request
+from starlette.responses import Response
+
+from app import VERSION
+from app.http.responses import not_modified, respond, validators
+from app.replies import Reply
+from app.services import Services
+
+
+async def derived(request: Request, task: Callable[..., Reply], *arguments: object) -> Response:
+    """Run `task(stores, model_id, *arguments)`, unless the caller has the result already."""
+    services = Services.of(request)
+    model_id = (await run_sync(services.stores.models.find, request.path_params["model_id"])).id
+    # A model never changes, but a later release may show it differently.
+    tag = f"{model_id}-{VERSION}"
+    if unchanged := not_modified(request, tag):
+        return unchanged
+    with services.pool.place():
+        response = respond(await services.pool.run(task, model_id, *arguments))
+    response.headers.update(validators(tag))
+    return response
