@@ -7,6 +7,8 @@ serve: .venv/serve.stamp  ## Run the service. Pass flags in ARGS, such as ARGS="
 	$(BIN)/plm serve $(ARGS)
 
 test: .venv/test.stamp  ## Run the tests.
+	@# Tests start many processes, which must not each compile the source.
+	@$(BIN)/python -m compileall -q app plm
 	$(BIN)/pytest $(ARGS)
 
 check: .venv/test.stamp  ## Check style, types and layers.
@@ -16,6 +18,7 @@ check: .venv/test.stamp  ## Check style, types and layers.
 	$(BIN)/lint-imports
 
 bench: .venv/test.stamp  ## Rewrite docs/performance.md. ARGS names studies. Needs wrk and micromamba.
+	@$(BIN)/python -m compileall -q app plm
 	$(BIN)/python -m benchmarks $(ARGS)
 
 openapi: .venv/serve.stamp  ## Rewrite the description of the API, and the page of options.

@@ -40,6 +40,16 @@ def serve(tmp_path):
         )
 
 
+@pytest.fixture(scope="module")
+def browser(program):
+    """Chromium, which can reach this machine alone."""
+    from playwright.sync_api import sync_playwright
+
+    local = ["--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1", "--no-proxy-server"]
+    with sync_playwright() as playwright:
+        yield playwright.chromium.launch(executable_path=program("chromium"), args=local)
+
+
 @pytest.fixture(scope="session")
 def postgres(program):
     program("postgres")
