@@ -3,6 +3,7 @@
 import csv
 import re
 from collections.abc import Collection, Iterator, Mapping, Sequence
+from itertools import zip_longest
 
 import numpy as np
 import pyarrow as pa
@@ -50,7 +51,8 @@ class CsvFile(TableFile):
         # A cell takes a byte at least, so only a very large file has to be counted.
         if end - start > 2**26:
             check_unpacked(cells=self._count_lines(start, end) * len(needs))
-        types = {position: self._type(position, need) for position, need in needs.items()}
+        first = dict(enumerate(zip_longest(*self._dialect.first_rows, fillvalue="")))
+        types = {at: self._type(first.get(at, ()), need) for at, need in needs.items()}
         table = self._regular(start, end, types)
         return super().read(needs) if table is None else table
 
@@ -76,16 +78,15 @@ class CsvFile(TableFile):
             if (start := end) >= self._dialect.end:
                 return
 
-    def _type(self, position: int, need: Need) -> pa.DataType:
+    def _type(self, first_cells: Sequence[str], need: Need) -> pa.DataType:
         """The type that the first rows suggest. pyarrow refuses it if a later cell differs."""
-        rows = self._dialect.first_rows
-        cells = {row[position].strip() for row in rows if position < len(row)} - MISSING
+        cells = set(map(str.strip, first_cells)) - MISSING
         if need in ("any", "quantity", "number") and self.marks:
-            number = re.compile(rf"-?(0|[1-9]\d*)([{max(self.marks)}]\d+)?([eE][-+]?\d+)?")
+            number = rf"-?(?:0|[1-9]\d*)(?:[{max(self.marks)}]\d+)?(?:[eE][-+]?\d+)?"
             # Digits of one width may be codes, with a leading zero further down.
-            widths = {len(cell) if cell.isdigit() else 1 for cell in cells}
+            widths = set(map(len, cells)) if all(map(str.isdigit, cells)) else {1}
             may_be_codes = need == "any" and len(widths) <= 1 and widths != {1}
-            if all(map(number.fullmatch, cells)):
+            if re.fullmatch(f"(?:{number}\n)*", "\n".join([*cells, ""]), re.ASCII):
                 return pa.string() if may_be_codes else pa.float64()
         if need in ("any", "quantity", "date") and cells:
             for kind, form in _ISO_FORMS.items():

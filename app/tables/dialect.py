@@ -9,7 +9,7 @@ from statistics import mode
 
 from app.tables.content import Content
 from app.tables.formats import empty_table
-from app.tables.layout import HEAD_ROWS, filled, find_end, find_header, is_empty, is_word
+from app.tables.layout import HEAD_ROWS, filled, find_end, find_header, is_blank, is_word
 from app.tables.limits import check_columns
 from app.tables.options import ReadOptions
 from plm.errors import DataError, quoted
@@ -85,7 +85,7 @@ def _try(separator: str, lines: list[str], wanted: Collection[str]) -> _Trial:
     if separator != " ":
         check_columns(len(rows[0]))
     index, found = find_header(rows, wanted)
-    header, below = rows[index], [row for row in rows[index + 1 :] if filled(row)]
+    header, below = rows[index], [row for row in rows[index + 1 :] if not is_blank(row)]
     aligned = sum(len(row) == len(header) for row in below)
     nearly_aligned = sum(len(row) > 1 and abs(len(row) - len(header)) <= 1 for row in below)
     is_table = len(header) > 1 and 2 * nearly_aligned >= len(below)
@@ -101,7 +101,7 @@ def _names(trial: _Trial, lines: list[str]) -> list[str]:
     width = mode(map(len, rows)) if rows else len(header)
     if width <= len(header):
         return header if filled(header[width:]) else header[:width]
-    if all(is_empty(cell) for row in rows for cell in row[len(header) :]):
+    if all(is_blank(row[len(header) :]) for row in rows):
         return header + [""] * (width - len(header))
     # R's write.table gives its row names no heading.
     labels = [row[0] for row in rows]

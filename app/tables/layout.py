@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Collection, Sequence
+from itertools import filterfalse
 from statistics import median_low
 
 from app.tables.names import loose
@@ -12,6 +13,7 @@ Row = Sequence[object]
 HEAD_ROWS = 100
 """The header is looked for within this many rows."""
 
+_SAMPLE_CELLS = 2_000
 _NUMERIC = re.compile(r"[-+(]?[$€£]?[\d.,][-+\d.,:/eET %)]*")
 _TOTAL = re.compile(r"((grand|sub) ?)?(totals?|totale|totaal|sum|summe|gesamt|合计|总计) ?[:：]?")
 _MEAN = re.compile(r"(average|mean|平均) ?[:：]?")
@@ -28,7 +30,11 @@ def is_word(cell: object) -> bool:
 
 
 def filled(row: Row) -> list[object]:
-    return [cell for cell in row if not is_empty(cell)]
+    return list(filterfalse(is_empty, row))
+
+
+def is_blank(row: Row) -> bool:
+    return all(map(is_empty, row))
 
 
 def find_header(head: Sequence[Row], wanted: Collection[str]) -> tuple[int, int]:
@@ -37,7 +43,8 @@ def find_header(head: Sequence[Row], wanted: Collection[str]) -> tuple[int, int]
     It is the first row with the most wanted names or, failing those, the most words.
     """
     names = set(map(loose, wanted))
-    usual_width = median_low([len(cells) for row in head if (cells := filled(row))] or [0])
+    sample = head[:: sum(map(len, head)) // _SAMPLE_CELLS + 1]
+    usual_width = median_low([len(cells) for row in sample if (cells := filled(row))] or [0])
     best, best_rank = 0, (-1, False, -1)
     for index, row in enumerate(head):
         cells = filled(row)
@@ -66,7 +73,7 @@ def find_end(tail: Sequence[Row], first_rows: Sequence[Row], width: int, every_r
         is_note = width > 1 and len(cells) == 1 and is_word(cells[0])
         if not cells:
             # An empty row at the very end is not ours to drop, but one above notes sets them off.
-            if any(map(filled, tail[index:end])):
+            if not all(map(is_blank, tail[index:end])):
                 end = index
         elif (is_note and len(row) < width) or _is_summary(
             row, tail[:index], first_rows, every_row

@@ -22,7 +22,7 @@ from python_calamine import (
 from app.tables.cells import to_array
 from app.tables.content import Content
 from app.tables.formats import empty_table, unreadable, unsupported
-from app.tables.layout import HEAD_ROWS, find_end, find_header, is_empty, name_of
+from app.tables.layout import HEAD_ROWS, find_end, find_header, is_blank, name_of
 from app.tables.limits import SHEET_CELLS, UNPACKED_BYTES, check_size, check_unpacked
 from app.tables.notation import POINT, proven_marks
 from app.tables.options import ReadOptions
@@ -55,7 +55,7 @@ class Workbook(TableFile):
     def batches(self, positions: Sequence[int]) -> Iterator[pa.Table]:
         rows, tail = [], deque[tuple[list[Any], bool]](maxlen=HEAD_ROWS)
         for row in islice(_rows(self._sheet), self._header + 1, None):
-            is_kept = self._every_row or not all(map(is_empty, row))
+            is_kept = self._every_row or not is_blank(row)
             if is_kept:
                 rows.append([row[position] for position in positions])
             tail.append((row, is_kept))
