@@ -92,4 +92,4 @@ def _compared(samples: dict[str, Floats]) -> list[str]:
 
 
 def _cells(values: Iterable[float], digits: int = 4) -> list[str]:
-    return [f"{value:.{digits}f}" for value in values]
+    return [f"{value:z.{digits}f}" for value in values]
