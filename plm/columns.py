@@ -204,6 +204,13 @@ def cell_text(column: Column, row: int) -> str:
 def as_text(column: Column) -> Text:
     if isinstance(column, Text):
         return column
+    if column.dtype.kind in "iu" and len(column) > 1000:
+        low, high = int(column.min()), int(column.max())
+        if high - low < min(len(column) // 100, 100_000):  # Small codes need no sorting.
+            codes = np.subtract(column, low, dtype=column.dtype.kind + "8").astype(
+                np.intp, copy=False
+            )
+            return Text(codes, [str(value) for value in range(low, high + 1)])
     values = np.unique(column)
     kind = _kind_of(column)
     if kind == "number":

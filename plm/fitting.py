@@ -59,9 +59,8 @@ def _fit(data: Table | Source, spec: Spec) -> tuple[Model, Conclusion]:
         schema.kinds, {key: levels for key, levels in schema.levels.items() if key in used}
     )
     found = conclusion.estimate
-    fitted = Fitted(
-        kept, found.setup.coding, found.predictor, conclusion.uncertainty, conclusion.origin
-    )
+    predictor = replace(found.predictor, design=found.predictor.design.untabulated)
+    fitted = Fitted(kept, found.setup.coding, predictor, conclusion.uncertainty, conclusion.origin)
     return Model(spec, fitted, draft(conclusion, fitted, _with_cv(conclusion))), conclusion
 
 

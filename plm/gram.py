@@ -6,7 +6,10 @@ import numpy as np
 from scipy.sparse import csr_array
 
 from plm.arrays import Floats, Ints
+from plm.design.blocks import Steps, diagonals
+from plm.design.cloud import Cloud
 from plm.design.design import Design, slices
+from plm.design.mesh import STEPS, Mesh
 from plm.errors import DataError
 from plm.layout import Layout
 from plm.summary import Summary
@@ -40,18 +43,24 @@ class Gram:
         self.with_linear: list[Floats] = []
         self.targets: list[Floats] = []
         self.between: dict[tuple[int, int], Floats] = {}
+        spaces = [design.smooths[term].space for term, _ in design.curves]
+        tables = [s.table() if isinstance(s, Cloud) and s.tabulated else None for s in spaces]
+
+        def on_space(curve: int, sums: Floats) -> Floats:
+            """A curve's rows, from sums for its whole block."""
+            table, own = tables[curve], sums[design.curves[curve][1]]
+            return own if table is None else table.T @ own
+
         for curve, (term, span) in enumerate(design.curves):
             block = first + term
-            own = summary[block, block]
-            self.own.append(own[span, span] if len(own) == own.shape[1] else _banded(own[:, span]))
-            self.with_linear.append(
-                np.concatenate([summary[i, block][:, span] for i in range(first)]).T
-            )
-            self.targets.append(summary[block, last][span])
-            for other, (other_term, other_span) in enumerate(design.curves[:curve]):
+            self.own.append(_own(summary[block, block], span, spaces[curve], tables[curve]))
+            linear = [on_space(curve, summary[i, block].T) for i in range(first)]
+            self.with_linear.append(np.concatenate(linear, axis=1))
+            self.targets.append(on_space(curve, summary[block, last]))
+            for other, (other_term, _) in enumerate(design.curves[:curve]):
                 if other_term != term:  # Curves of one term share no rows.
-                    cross = summary[first + other_term, block][other_span, span]
-                    self.between[other, curve], self.between[curve, other] = cross, cross.T
+                    cross = on_space(curve, on_space(other, summary[first + other_term, block]).T)
+                    self.between[curve, other], self.between[other, curve] = cross, cross.T
 
     @property
     def weight(self) -> float:
@@ -89,15 +98,26 @@ class Gram:
         return np.concatenate([self.linear_targets[layout.kept], *curves])
 
 
-def _banded(band: Floats) -> csr_array:
+def _own(sums: Floats, span: slice, space: Mesh | Cloud, table: Floats | None) -> Square:
+    if isinstance(space, Mesh):
+        return _banded(sums[:, span], STEPS)
+    if table is None:
+        return sums[span, span]
+    return np.asarray(table.T @ (_banded(sums[:, span], space.steps) @ table))
+
+
+def _banded(band: Floats, steps: Steps) -> csr_array:
     size = band.shape[1]
-    entries, columns, starts = _band_pattern(size)
+    entries, columns, starts = _band_pattern(size, steps)
     return csr_array((band.ravel()[entries], columns, starts), shape=(size, size))
 
 
 @lru_cache(maxsize=8)
-def _band_pattern(size: int) -> tuple[Ints, Ints, Ints]:
-    rows, steps = np.mgrid[:size, -3:4]
-    inside = (rows + steps >= 0) & (rows + steps < size)
-    entries = np.abs(steps) * size + np.minimum(rows, rows + steps)
-    return entries[inside], (rows + steps)[inside], np.append(0, inside.sum(axis=1).cumsum())
+def _band_pattern(size: int, steps: Steps) -> tuple[Ints, Ints, Ints]:
+    """Where the entries of a symmetric matrix stand in its band, with their columns and rows."""
+    upper = np.array(diagonals(steps))
+    offsets, rows = np.append(-upper[:0:-1], upper), np.arange(size)[:, None]
+    columns = rows + offsets
+    inside = (columns >= 0) & (columns < size)
+    entries = upper.searchsorted(np.abs(offsets)) * size + np.minimum(rows, columns)
+    return entries[inside], columns[inside], np.append(0, inside.sum(axis=1).cumsum())

@@ -65,9 +65,11 @@ class Layout:
         """Coefficients for each block of the design."""
         linear = self.linear(design, theta)
         tables = [linear[span] for span in slices(design.block_sizes[: design.linear_blocks])]
-        for term in range(len(design.smooths)):
-            curves = [index for index, (owner, _) in enumerate(design.curves) if owner == term]
-            tables.append(np.concatenate([self.curve(index, theta) for index in curves]))
+        for number, term in enumerate(design.smooths):
+            curves = [index for index, (owner, _) in enumerate(design.curves) if owner == number]
+            tables.append(
+                np.concatenate([term.space.on_block(self.curve(i, theta)) for i in curves])
+            )
         return tables
 
 

@@ -5,36 +5,25 @@ costs the same whatever the number of rows.
 """
 
 from collections.abc import Callable, Iterable
-from itertools import combinations_with_replacement, product
+from itertools import combinations, combinations_with_replacement, product
 
 import numpy as np
+from scipy.sparse import csc_array
 
-from plm import limits
 from plm.arrays import Floats
 from plm.data.rows import Frame
-from plm.design.blocks import Block, Dense, Local
-from plm.design.design import Design
-from plm.errors import LimitError
+from plm.design.blocks import Block, Dense, Local, diagonals
+from plm.design.design import Design, slices
 
 Summary = dict[tuple[int, int], Floats]
 """B'WC for each pair of blocks, the targets last. A local block with itself keeps its band only."""
 
-_WIDE = 10
-"""From this many dense columns on, one sparse product beats a scatter for each."""
 
-
-def check_size(design: Design, copies: int) -> None:
+def summary_size(design: Design) -> float:
+    """About how many numbers a summary holds."""
     sizes = np.array(design.block_sizes, dtype=float)
-    dense = sum(term.size**2 for term in design.smooths if len(term.variables) > 1)
-    if (
-        copies * ((sizes.sum() ** 2 - sizes @ sizes) / 2 + sizes[0] ** 2 + dense)
-        > limits.SUMMARY_CELLS
-    ):
-        raise LimitError(
-            "model_too_large",
-            f"The model's summary would hold more than {limits.SUMMARY_CELLS:,} numbers. "
-            "Use fewer smooths, levels, classes or folds, or a smaller `k`.",
-        )
+    surfaces = sum(term.size**2 for term in design.smooths if len(term.variables) > 1)
+    return float((sizes.sum() ** 2 - sizes @ sizes) / 2 + sizes[0] ** 2 + surfaces)
 
 
 def add_rows(
@@ -42,53 +31,55 @@ def add_rows(
 ) -> None:
     """Add one chunk, in place. `targets` is targets × n."""
     blocks = [*blocks, Dense(targets)]
-    plain = [block.values if isinstance(block, Dense) else block.weights for block in blocks]
-    weighted = plain if weights is None else [values * weights for values in plain]
-    for i, j in combinations_with_replacement(range(len(blocks)), 2):
-        left, right = blocks[i], blocks[j]
-        if (i, j) not in summary:
-            banded = i == j and isinstance(left, Local)
-            summary[i, j] = np.zeros((len(plain[i]) if banded else left.size, right.size))
-        total = summary[i, j]
-        if isinstance(left, Local) and isinstance(right, Local):
-            _add_local(total, left, right, weighted[i], i == j)
-        elif isinstance(right, Local):
-            known = int(i == 0 and right.sums_to_one)
-            _add_mixed(total[known:], weighted[i][known:], right)
-        elif isinstance(left, Local):
-            _add_mixed(total.T, weighted[j], left)
-        else:
-            total += weighted[i] @ plain[j].T
-    for j, block in enumerate(blocks):
-        if isinstance(block, Local) and block.sums_to_one:
-            # The design starts with a column of ones, which is the sum of this block's columns.
-            summary[0, j][0] = _row_sums(summary[j, j])
-
-
-def _row_sums(band: Floats) -> Floats:
-    sums: Floats = band.sum(axis=0)
-    for step in range(1, len(band)):
-        sums[step:] += band[step, :-step]
-    return sums
-
-
-def _add_local(total: Floats, left: Local, right: Local, weighted: Floats, same: bool) -> None:
-    if same:
-        for a, b in combinations_with_replacement(range(len(weighted)), 2):
-            np.add.at(total[b - a, a:], left.index, weighted[a] * right.weights[b])
+    dense = {i: block.values for i, block in enumerate(blocks) if isinstance(block, Dense)}
+    local = {i: block for i, block in enumerate(blocks) if isinstance(block, Local)}
+    if not summary:
+        for i, j in combinations_with_replacement(range(len(blocks)), 2):
+            rows = len(diagonals(local[i].steps)) if i == j and i in local else blocks[i].size
+            summary[i, j] = np.zeros((rows, blocks[j].size))
+    for i, values in dense.items():
+        weighted = values if weights is None else values * weights
+        for j, other in dense.items():
+            if j >= i:
+                summary[i, j] += weighted @ other.T
+    if not local:
         return
+    scaled = {i: b.weights if weights is None else b.weights * weights for i, b in local.items()}
+    for i, j in combinations(local, 2):
+        _add_pair(summary[i, j], local[i], scaled[i], local[j])
+    _add_beside_dense(summary, dense, local, scaled)
+
+
+def _add_pair(total: Floats, left: Local, weighted: Floats, right: Local) -> None:
     index, flat = left.index * right.size + right.index, total.reshape(-1)
-    for a, b in product(range(len(weighted)), range(len(right.weights))):
-        np.add.at(flat[a * right.size + b :], index, weighted[a] * right.weights[b])
+    for (a, row), (b, column) in product(enumerate(left.steps), enumerate(right.steps)):
+        np.add.at(flat[row * right.size + column :], index, weighted[a] * right.weights[b])
 
 
-def _add_mixed(total: Floats, columns: Floats, local: Local) -> None:
-    if len(columns) >= _WIDE and len(local.weights) > 1:
-        total += (local.sparse.T @ columns.T).T
-        return
-    for column, sums in zip(columns, total, strict=True):
-        for step, weights in enumerate(local.weights):
-            np.add.at(sums[step:], local.index, weights * column)
+def _add_beside_dense(
+    summary: Summary, dense: dict[int, Floats], local: dict[int, Local], scaled: dict[int, Floats]
+) -> None:
+    """Each local block against all dense columns and itself, by one sparse product for each step.
+
+    That is about twice as fast as scattering column by column.
+    """
+    widest = max(len(block.steps) for block in local.values())
+    *spans, own = slices([*map(len, dense.values()), widest])
+    n = dense[0].shape[1]
+    beside = np.empty((n, own.stop))
+    for span, values in zip(spans, dense.values(), strict=True):
+        beside[:, span] = values.T
+    for j, block in local.items():
+        beside[:, own] = block.weights.T if len(block.steps) == widest else block.weights[:1].T
+        cells, offsets = block.size - block.steps[-1], diagonals(block.steps)
+        adder = csc_array((scaled[j][0], block.index, np.arange(n + 1)), shape=(cells, n))
+        for a, step in enumerate(block.steps):
+            adder.data = scaled[j][a]
+            sums, reached = (adder @ beside).T, slice(step, step + cells)
+            for i, span in zip(dense, spans, strict=True):
+                (summary[i, j] if i < j else summary[j, i].T)[:, reached] += sums[span]
+            for b, later in enumerate(block.steps[a:], own.start + a):
+                summary[j, j][offsets.index(later - step), reached] += sums[b]
 
 
 def summarise(

@@ -89,7 +89,8 @@ def run() -> list[Section]:
     method = (
         "Mean absolute error as a ratio to mgcv 1.9 (REML; in each case the better of its "
         "default and "
-        '`bs="cr", k=40`), geometric mean over the cases. Lower is better. Synthetic: y = 2x + g(z) + '
+        '`bs="cr", k=40`), geometric mean over the cases. Lower is better. '
+        "Synthetic: y = 2x + g(z) + "
         f"noise of sd 0.5, n = 100, 500 and 3,000, {DRAWS} draws each, against the true mean at "
         "100 points of [0, 1]. Real: 10-fold error on at most 3,000 rows."
     )

@@ -23,11 +23,6 @@ def _shuffled(count: int, folds: int, seed: int) -> Ints:
     return np.random.default_rng(seed).permutation(size) % folds
 
 
-def _positions(frame: Frame) -> Ints:
-    positions = frame.positions
-    return np.arange(positions.start, positions.stop) if isinstance(positions, range) else positions
-
-
 @dataclass(frozen=True)
 class Shuffled:
     """Rows, or whole groups, dealt to the folds at random."""
@@ -38,7 +33,7 @@ class Shuffled:
     group: str | None = None
 
     def __call__(self, frame: Frame) -> Ints:
-        items = frame.values[self.group] if self.group else _positions(frame)
+        items = frame.values[self.group] if self.group else frame.places
         return _shuffled(self.count, self.folds, self.seed).take(items, mode="wrap")
 
 
@@ -54,7 +49,7 @@ class Consecutive:
         return len(self.cuts) + 1
 
     def __call__(self, frame: Frame) -> Ints:
-        places = frame.values[self.order] if self.order else _positions(frame)
+        places = frame.values[self.order] if self.order else frame.places
         return np.searchsorted(self.cuts, places, side="right")
 
 
@@ -62,7 +57,7 @@ def consecutive(rows: Rows, folds: int, order: str | None) -> Consecutive:
     """Equal runs of the rows, which come in that order; the first runs may be a row longer."""
 
     def places(part: Frame) -> Any:
-        return part.values[order] if order else _positions(part)
+        return part.values[order] if order else part.places
 
     n = rows.total(len) or 0
     check_enough(n, folds, "rows")
@@ -110,7 +105,9 @@ class Folds:
             for results in parent.map(lambda part: [task(_split(part, assign)[i]) for i in chosen]):
                 yield from results
 
-        return _SomeFolds(each_piece, parent.chunk_size, parent.n_input, self, chosen)
+        return _SomeFolds(
+            each_piece, parent.chunk_size, parent.n_input, parent.missing, self, chosen
+        )
 
     def without(self, number: int) -> Rows:
         return self.only(other for other in range(self.assign.folds) if other != number)

@@ -13,10 +13,13 @@ from plm.data.schema import Positions, Schema, learn, survey
 from plm.errors import DataError, SpecError, listed, quoted
 from plm.language.spec import Spec, needs_of
 from plm.language.terms import Variable
-from plm.source import Part, Source, Table
+from plm.source import Source, Table
 
 _CHUNK_CELLS = 3_000_000
 _CHUNK_ROWS = 16_000  # Small enough to stay in cache; not a power of two, which would thrash it.
+
+_Task = Callable[[Mapping[str, Column], Any], Any]
+"""Takes a part's columns, and the positions of its rows."""
 
 
 def columns_of(table: Table, names: Iterable[str]) -> dict[str, Column]:
@@ -56,8 +59,7 @@ class _Encoder:
     specs: Sequence[Spec]
 
     def __call__(self, columns: Mapping[str, Column], positions: Any) -> Frame:
-        with np.errstate(all="ignore"):
-            values = {v.key: self.schema.read(v, columns, positions) for v in self.variables}
+        values = self._read(columns, positions)
         dropped = gaps(values.values())
         for spec in self.specs:
             counts = [spec.response] if spec.options.family == "poisson" else []
@@ -67,6 +69,15 @@ class _Encoder:
                 dropped = weightless if dropped is None else dropped | weightless
         frame = Frame(values, positions)
         return frame if dropped is None else frame.take(np.flatnonzero(~dropped))
+
+    def missing(self, columns: Mapping[str, Column], positions: Any) -> dict[str, int]:
+        values = self._read(columns, positions)
+        found = {variable.name: gaps([values[variable.key]]) for variable in self.variables}
+        return {name: int(rows.sum()) for name, rows in found.items() if rows is not None}
+
+    @np.errstate(all="ignore")
+    def _read(self, columns: Mapping[str, Column], positions: Any) -> dict[str, Array]:
+        return {v.key: self.schema.read(v, columns, positions) for v in self.variables}
 
 
 def _check_not_negative(
@@ -95,38 +106,44 @@ def load(
     ids = [v for v in (*(s.cluster for s in specs), group) if v and v not in spec.predictors]
     time = spec.time if spec.time in variables else None
 
-    def inspect(columns: Mapping[str, Column]) -> tuple[int, Any]:
+    def inspect(columns: Mapping[str, Column], _: Any) -> tuple[int, Any]:
         count = len(columns[names[0]])
         return count, None if schema else survey(columns, variables, ids)
 
-    if isinstance(data, Source):
-        for name in names:
-            if name not in data.names:
-                raise unknown_column(name, data.names)
-        found = merged(data.map(names, lambda part: inspect(columns_of(part.columns, names))))
-    else:
-        columns = columns_of(data, names)
-        found = inspect(columns)
+    parts = _parts_of(data, names)
+    found = merged(parts(inspect))
     if not found or not found[0]:
         needed = len(spec.formula.terms) + len(spec.formula.smooths) + 1
         raise DataError("too_few_rows", f"The data has 0 rows; the model needs at least {needed}.")
     learnt = schema or _with_classes(learn(found[1], variables, ids), spec)
     encode = _Encoder(learnt, variables, specs)
-    size = _chunk_size(learnt, specs)
     if isinstance(data, Source):
-        source = data.sorted_by(time.name, names) if time else data
+        parts = _parts_of(data.sorted_by(time.name, names), names) if time else parts
 
-        def stream(task: Callable[[Frame], Any]) -> Iterable[Any]:
-            def on_part(part: Part) -> Any:
-                return task(encode(columns_of(part.columns, names), part.positions))
+        def each(task: Callable[[Frame], Any]) -> Iterable[Any]:
+            return parts(lambda columns, positions: task(encode(columns, positions)))
+    else:
+        (frame,) = parts(encode)
+        if time and (np.diff(frame.values[time.key]) < 0).any():
+            frame = frame.take(np.argsort(frame.values[time.key], kind="stable"))
 
-            return source.map(names, on_part)
+        def each(task: Callable[[Frame], Any]) -> Iterable[Any]:
+            return [task(frame)]
 
-        return learnt, Rows(stream, size, found[0])
-    frame = encode(columns, range(found[0]))
-    if time and (np.diff(frame.values[time.key]) < 0).any():
-        frame = frame.take(np.argsort(frame.values[time.key], kind="stable"))
-    return learnt, Rows(lambda task: [task(frame)], size, found[0])
+    return learnt, Rows(
+        each, _chunk_size(learnt, specs), found[0], lambda: merged(parts(encode.missing))
+    )
+
+
+def _parts_of(data: Table | Source, names: list[str]) -> Callable[[_Task], Iterable[Any]]:
+    """Runs a task on the named columns of each part. A table in memory is one part."""
+    if not isinstance(data, Source):
+        columns = columns_of(data, names)
+        return lambda task: [task(columns, range(len(columns[names[0]])))]
+    for name in names:
+        if name not in data.names:
+            raise unknown_column(name, data.names)
+    return lambda task: data.map(names, lambda p: task(columns_of(p.columns, names), p.positions))
 
 
 def _chunk_size(schema: Schema, specs: Sequence[Spec]) -> int:

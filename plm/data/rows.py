@@ -5,6 +5,8 @@ from dataclasses import dataclass, field
 from functools import reduce
 from typing import Any, TypeVar
 
+import numpy as np
+
 from plm.arrays import Array, Ints
 
 Result = TypeVar("Result")
@@ -20,6 +22,16 @@ class Frame:
 
     def __len__(self) -> int:
         return len(self.positions)
+
+    @property
+    def places(self) -> Ints:
+        """The positions as an array."""
+        positions = self.positions
+        return (
+            np.arange(positions.start, positions.stop)
+            if isinstance(positions, range)
+            else positions
+        )
 
     def take(self, rows: Ints) -> "Frame":
         positions = self.positions
@@ -56,6 +68,8 @@ class Rows:
     map: Callable[[Callable[[Frame], Any]], Iterable[Any]]
     chunk_size: int
     n_input: int
+    missing: Callable[[], dict[str, int]]
+    """Counts the empty cells of each variable that has some."""
 
     @property
     def whole(self) -> "Rows":

@@ -1,12 +1,13 @@
 """All the columns that a model may use."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import accumulate, pairwise
 from typing import Any
 
 from plm.data.rows import Frame
 from plm.design.blocks import Block
+from plm.design.cloud import Cloud
 from plm.design.linear import Linear
 from plm.design.smooths import SmoothTerm
 
@@ -25,7 +26,19 @@ class Design:
     @cached_property
     def block_sizes(self) -> list[int]:
         factors = [factor.size for factor in self.linear.factors]
-        return [1 + len(self.linear.products), *factors, *(term.size for term in self.smooths)]
+        smooths = [len(term.names) * term.space.block_size for term in self.smooths]
+        return [1 + len(self.linear.products), *factors, *smooths]
+
+    @property
+    def untabulated(self) -> "Design":
+        """The same columns, in the form that suits few rows."""
+        smooths = [
+            replace(term, space=replace(term.space, tabulated=False))
+            if isinstance(term.space, Cloud)
+            else term
+            for term in self.smooths
+        ]
+        return replace(self, smooths=tuple(smooths))
 
     @property
     def linear_blocks(self) -> int:
@@ -37,7 +50,7 @@ class Design:
         return [
             (index, span)
             for index, term in enumerate(self.smooths)
-            for span in slices([term.space.size] * len(term.names))
+            for span in slices([term.space.block_size] * len(term.names))
         ]
 
     @property

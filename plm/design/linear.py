@@ -37,7 +37,7 @@ class Factor:
 
     def block(self, values: Values, n: int) -> Local:
         weights = product(values, self.numbers) if self.numbers else np.ones(n)
-        return Local(self.cells(values), weights[None], self.size, sums_to_one=not self.numbers)
+        return Local(self.cells(values), weights[None], self.size, (0,))
 
 
 @dataclass(frozen=True)

@@ -13,6 +13,7 @@ from plm.arrays import Bools, Floats, Ints
 from plm.design.axis import Axis, Focus
 from plm.design.blocks import Local
 
+STEPS = (0, 1, 2, 3)
 _PIECES = np.array([[1, -3, 3, -1], [4, 0, -6, 3], [1, 3, 3, -3], [0, 0, 0, 1]]) / 6
 """The four cubic B-splines that are not zero on a cell, as coefficients of 1, t, t², t³."""
 _PIECE_ROWS = _PIECES.tolist()
@@ -50,6 +51,13 @@ class Mesh:
         return self.cells + 3
 
     @property
+    def block_size(self) -> int:
+        return self.size
+
+    def on_block(self, coefficients: Floats) -> Floats:
+        return coefficients
+
+    @property
     def constant(self) -> Floats:
         return np.ones(self.size)
 
@@ -77,7 +85,7 @@ class Mesh:
         )
         if slots is not None:
             index += slots * self.size
-        return Local(index, weights, curves * self.size, sums_to_one=not slope)
+        return Local(index, weights, curves * self.size, STEPS)
 
     def at_point(self, z: Any) -> tuple[int, list[float]]:
         """`block` for one z, in plain floats: the first of four columns, and their values."""

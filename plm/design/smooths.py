@@ -1,6 +1,6 @@
 """A smooth term's columns: its space, each row's curve, and the rule past the range."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Literal
 
 import numpy as np
@@ -78,4 +78,4 @@ class SmoothTerm:
 def _scaled(block: Block, multiplier: Floats) -> Block:
     if isinstance(block, Dense):
         return Dense(block.values * multiplier)
-    return Local(block.index, block.weights * multiplier, block.size)
+    return replace(block, weights=block.weights * multiplier)

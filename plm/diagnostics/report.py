@@ -11,8 +11,9 @@ from plm.diagnostics.assumptions import Assumptions, run_tests
 from plm.diagnostics.classification import classification
 from plm.diagnostics.collinearity import concurvity, inflation, shares_left
 from plm.diagnostics.findings import findings
-from plm.diagnostics.sample import residual_sample
-from plm.diagnostics.scan import Scan, sample, scan
+from plm.diagnostics.influence import influence
+from plm.diagnostics.sample import residual_sample, sample_rows
+from plm.diagnostics.scan import Scan, scan
 from plm.diagnostics.smooth_tests import smooth_checks
 from plm.diagnostics.stability import stability
 from plm.errors import DataError
@@ -24,7 +25,7 @@ from plm.inference.residuals import Residuals, Tables
 from plm.layout import Basis, Layout
 from plm.model.curves import curves_of
 from plm.model.model import Model
-from plm.results import Anova, Diagnostics, Influence, InfluentialRow, SmoothChecks, Test, figure
+from plm.results import Anova, Diagnostics, Influence, SmoothChecks, Test, figure
 from plm.solvers.working import Likelihood
 from plm.source import Source, Table
 
@@ -50,7 +51,7 @@ def on_training_rows(model: Model, conclusion: Conclusion) -> Diagnostics:
         judge.report(assumptions, setup.prior, conclusion.sums_of_squares[0], conclusion.f_test),
         metrics=model.metrics,
         smooths=smooth_checks(conclusion, curves_of(model.spec, model.fitted)),
-        influence=_influence(found, conclusion),
+        influence=influence(found.extremes if found else None, conclusion),
         stability=stability(model, estimate),
     )
     return _with_findings(report, model, assumptions)
@@ -158,7 +159,10 @@ class _Judge:
         plotted = None
         if spec.options.family in _WITH_RESIDUALS:
             plotted = residual_sample(
-                sample(rows, errors.n), self.residuals, curves_of(spec, fitted), errors.mean_weight
+                sample_rows(rows, errors.n),
+                self.residuals,
+                curves_of(spec, fitted),
+                errors.mean_weight,
             )
         return Diagnostics(
             n=errors.n,
@@ -178,20 +182,6 @@ class _Judge:
             sample=plotted,
             findings=[],
         )
-
-
-def _influence(found: Scan | None, conclusion: Conclusion) -> Influence:
-    """Cook's distance is r²h/((1 − h)²·K·σ²)."""
-    if found is None or found.extremes is None or not conclusion.variance > 0:
-        return Influence(
-            reason="Leverage needs one unpenalised linear predictor, and some error left."
-        )
-    scale = float(conclusion.edfs.sum()) * conclusion.variance
-    rows = [
-        InfluentialRow(int(row), leverage, size / scale)
-        for row, leverage, size in found.extremes.rows.tolist()
-    ]
-    return Influence(found.extremes.leverage, rows)
 
 
 def _with_findings(

@@ -5,10 +5,41 @@ import math
 import numpy as np
 
 from plm.arrays import Floats
-from plm.data.rows import Frame
+from plm.data.rows import Frame, Rows
 from plm.inference.residuals import Residuals
 from plm.model.curves import FittedCurve
 from plm.results import PartialResiduals, ResidualSample
+
+SAMPLE_SIZE = 1_000
+_GOLDEN = (5**0.5 - 1) / 2
+
+
+def sample_rows(rows: Rows, n: int) -> Frame:
+    """At most `SAMPLE_SIZE` rows, spread evenly over the input whatever its parts."""
+    count = rows.n_input if n <= SAMPLE_SIZE else SAMPLE_SIZE * rows.n_input // n
+    # Multiples of the golden ratio never fall in step with a cycle in the data.
+    wanted = (
+        None
+        if count >= rows.n_input
+        else np.unique((np.arange(count) * _GOLDEN % 1 * rows.n_input).astype(np.intp))
+    )
+
+    def each(part: Frame) -> Frame:
+        positions = part.positions
+        if wanted is None:
+            return part.take(np.arange(len(part)))
+        if isinstance(positions, range):
+            return part.take(
+                wanted[(wanted >= positions.start) & (wanted < positions.stop)] - positions.start
+            )
+        return part.take(np.flatnonzero(np.isin(positions, wanted)))
+
+    parts = list(rows.map(each))
+    values = {
+        key: np.concatenate([part.values[key] for part in parts])[:SAMPLE_SIZE]
+        for key in parts[0].values
+    }
+    return Frame(values, np.concatenate([part.positions for part in parts])[:SAMPLE_SIZE])
 
 
 def _rounded(values: Floats) -> Floats:

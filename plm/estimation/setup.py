@@ -1,5 +1,6 @@
 """Everything that a fit knows before it searches: the design, its summary and the null model."""
 
+from collections import Counter
 from dataclasses import dataclass, replace
 from functools import cached_property
 
@@ -22,7 +23,7 @@ from plm.search.curve import Curve
 from plm.search.plan import Planner
 from plm.solvers.conditioning import check_identified, needs_whitening, whitened
 from plm.solvers.working import Likelihood, Working, weighted_sum
-from plm.summary import check_size
+from plm.summary import summary_size
 
 
 @dataclass(frozen=True)
@@ -107,7 +108,15 @@ class Setup:
             )
         many = self.spec.options.family in ("multinomial", "lda")
         predictors = len(self.schema.levels[self.likelihood.response]) - 1 if many else 1
-        check_size(design, predictors**2 * (10 if self.spec.options.criterion == "cv" else 1))
+        copies = predictors**2 * (10 if self.spec.options.criterion == "cv" else 1)
+        if copies * summary_size(design) > limits.SUMMARY_CELLS / 4:
+            design = design.untabulated
+        if copies * summary_size(design) > limits.SUMMARY_CELLS:
+            raise LimitError(
+                "model_too_large",
+                f"The model's summary would hold more than {limits.SUMMARY_CELLS:,} numbers. "
+                "Use fewer smooths, levels, classes or folds, or a smaller `k`.",
+            )
         return replace(self, design=design, curves=curves, resolutions=resolutions)
 
 
@@ -165,6 +174,8 @@ def _check_rows(n: int, rows: Rows, needed: int) -> None:
         found = f"A training fold has {n:,} rows"
     elif n < rows.n_input:
         found = f"Only {n:,} of the {rows.n_input:,} rows are complete"
+        for name, count in Counter(rows.missing()).most_common(1):
+            found += f" ({quoted(name)} is missing in {count:,})"
     else:
         found = f"The data has {n:,} rows"
     raise DataError(

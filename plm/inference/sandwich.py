@@ -39,7 +39,11 @@ class Sandwich:
 
     @property
     def df(self) -> float:
-        return self.clusters - 1 if self.setup.spec.cluster else self.df_residual
+        """Of t. With L lags chosen from the data, Bartlett's window has 3n/2(L + 1)."""
+        options = self.setup.spec.options
+        if options.cov == "hac" and options.lags is None:
+            return min(1.5 * self.setup.n / (self.lags + 1), self.df_residual)
+        return self.clusters - 1 if options.cov == "cluster" else self.df_residual
 
     def _by_row(self, tables: Tables, extra: Floats) -> Floats:
         """Σ sᵢsᵢ'/(1 − hᵢ)^δ, with δ = 1 for HC2, 2 for HC3 and 0 otherwise."""
@@ -85,9 +89,12 @@ class Sandwich:
         def step(chunks: Iterator[Frame]) -> Floats:
             sums = np.zeros(shape)
             for frame in chunks:
-                present, members = np.unique(frame.values[key], return_inverse=True)
-                adder = csc_array((np.ones(len(frame)), members, np.arange(len(frame) + 1)))
-                sums[present] += adder @ residuals.on(frame).scores(tables, extra)
+                present, members = np.arange(shape[0]), frame.values[key]
+                if len(present) > len(frame):
+                    present, members = np.unique(members, return_inverse=True)
+                entries = np.ones(len(frame)), members, np.arange(len(frame) + 1)
+                adder = csc_array(entries, shape=(len(present), len(frame)))
+                sums[present] += np.asarray(adder @ residuals.on(frame).scores(tables, extra))
             return sums
 
         sums = self.setup.rows.reduce(step)

@@ -137,7 +137,7 @@ class Scorer:
                     )
             frame = frame.take(np.flatnonzero(~lacking))
         if (unseen := self.fitted.coding.unseen(self.design.linear, frame.values)) is not None:
-            rows = np.asarray(frame.positions)[unseen].tolist()
+            rows = frame.places[unseen].tolist()
             reasons.update(
                 dict.fromkeys(
                     rows, "No complete training row had this category, or these together."

@@ -180,6 +180,7 @@ def _smooth_checks(
             "supports",
             space.near_data.size and space.near_data.shape == (len(space.near_data),) * count,
         )
+        yield "lattices", 1 <= space.cells <= _MOST_CELLS and not space.tabulated
         yield "rules", term.extrapolation in ("hold", "error")
     else:
         yield (

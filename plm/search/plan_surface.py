@@ -1,7 +1,7 @@
 """The space and the candidates of a smooth of two or three variables."""
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -21,6 +21,8 @@ _SPACINGS = 1.0
 _DECAYS = (1.0, 0.6, 0.35)
 """Under `reml`, how the prior's amplitude may fall from one resolution to the next."""
 _CELLS_PER_CENTER = 64
+_LEAST_CELLS, _FINE = {2: 128, 3: 32}, 512
+"""Cells on each axis of the lattice, where the rows outnumber its nodes and where they do not."""
 _PROBES = 400
 _REFERENCE_CENTERS = 12
 
@@ -61,7 +63,10 @@ class SurfacePlan:
                 stated = stated_width(m0, sigma, k)
                 centers.append(points)
                 widths.append(np.full(k, stated) if stated else _SPACINGS * local_spacings(points))
-        space = Cloud(axes, np.concatenate(centers), np.concatenate(widths), near(places, n))
+        cells = max(bins, _LEAST_CELLS[len(axes)])
+        tabulated = n > cells ** len(axes)
+        gaussians = np.concatenate(centers), np.concatenate(widths)
+        space = Cloud(axes, *gaussians, near(places, n), cells if tabulated else _FINE, tabulated)
         levels = slices([len(each) for each in widths])
         return cls(
             space, levels, method, "random" if shape.centers == "random" else "kmeans", ks, places
@@ -113,4 +118,4 @@ class SurfacePlan:
     def probe(self, low: Floats, high: Floats) -> Probe:
         places = self.places[:: math.ceil(len(self.places) / _PROBES)]
         points = [axis.value(place) for axis, place in zip(self.space.axes, places.T, strict=True)]
-        return self.space.block(points, None, 1).times
+        return replace(self.space, tabulated=False).block(points, None, 1).times

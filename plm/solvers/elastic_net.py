@@ -23,6 +23,10 @@ class ElasticNet:
     _reduced: "_Reduced | None" = None
     _last: Floats | None = None
 
+    def without(self, weight: float) -> "ElasticNet":
+        """The same penalty, for a fit that leaves out rows of this weight."""
+        return ElasticNet(self.shrunk, self.scales, self.weight - weight, self.l1_ratio)
+
     def solve(self, system: System) -> Floats:
         reduced = self.reduced(system)
         lasso, ridge = self.alpha * self.l1_ratio, self.alpha * (1 - self.l1_ratio)

@@ -122,6 +122,7 @@ def test_exact_fits(method, y, slope):
     [
         (rows(DATA, slice(2)), "has 2 rows; the model needs at least 3"),
         (rows(DATA, slice(0)), "has 0 rows; the model needs at least 3"),
+        (DATA | {"x": [None] * 200}, "0 of the 200 rows are complete ('x' is missing in 200)"),
         (DATA | {"x": X[:150]}, "'x' has 150 values, but"),
     ],
 )
@@ -164,7 +165,12 @@ def test_a_bad_cell_is_named(formula, cell):
 
 @pytest.mark.parametrize(
     ("fitted", "asked"),
-    [(["01", "02"], [1, 2]), (["1", "2"], [1.0, 2]), (["FALSE", "true"], [False, True])],
+    [
+        (["01", "02"], [1, 2]),
+        (["1", "2"], [1.0, 2]),
+        (["a b", "c"], ["a\u00a0b", " c"]),
+        (["FALSE", "true"], [False, True]),
+    ],
 )
 def test_a_category_is_the_same_in_any_spelling(fitted, asked):
     model = fit(formula="y ~ C(kind)", kind=fitted * 100)

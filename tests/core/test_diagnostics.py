@@ -90,3 +90,16 @@ def test_prediction_intervals_for_counts():
     table = rich(4000)
     found = plm.fit(table, "count ~ x + s(z)", family="poisson").predict(table, "prediction", 0.9)
     assert 0.9 < np.mean((found.lower <= table["count"]) & (table["count"] <= found.upper)) < 0.99
+
+
+def test_influence_among_many_rows_equals_a_plain_computation():
+    table = rich(50_000)
+    unit = (table["z"] - table["z"].min()) / np.ptp(table["z"])
+    bumps = np.exp(-((unit[:, None] - [0, 0.5, 1]) ** 2) / (2 * 0.3**2))
+    design = np.column_stack([table["a"], table["kind"][:, None] == ["p", "q", "r"], unit, bumps])
+    frame = np.linalg.qr(design)[0]
+    leverage, residuals = (frame**2).sum(axis=1), table["y"] - frame @ (frame.T @ table["y"])
+    found = plm.fit_and_diagnose(table, "y ~ a + kind + s(z, k=3, sigma=0.3)")[1].influence
+    expected = np.argsort(-(residuals**2) * leverage / (1 - leverage) ** 2)[:10]
+    assert [each.row for each in found.rows] == expected.tolist()
+    assert found.max_leverage == pytest.approx(leverage.max())

@@ -144,3 +144,19 @@ def test_other_families_recover_the_curve(family, response, method):
     grid, slope = model.smooths[0].grid, next(c for c in model.coefficients if c.name == "x")
     assert np.abs(grid.g - np.sin(6 * np.array(grid.z))).mean() < 0.08
     assert abs(slope.estimate - 1) < 3 * slope.std_error
+
+
+@pytest.mark.parametrize(
+    "formula",
+    ["y ~ s(x) + s(z, u, k=30)", "y ~ x + s(z, u, k=30, by=kind)", "y ~ kind + s(x, z, u, k=30)"],
+)
+def test_a_surface_fitted_to_many_rows_is_the_least_squares_fit(formula):
+    """Many rows are summarised on a lattice, and predictions are made without it."""
+    table = rich(40_000)
+    table["y"] += np.sin(4 * table["z"]) * np.cos(3 * table["u"])
+    model, report = plm.fit_and_diagnose(table, formula)
+    found = model.predict(table)
+    residuals = table["y"] - found.predictions
+    assert found.metrics.rss == pytest.approx(model.metrics.rss, rel=1e-9)
+    assert abs(residuals @ found.predictions) < 1e-8 * model.metrics.rss
+    assert report.metrics.rmse == pytest.approx(0.5, abs=0.02)

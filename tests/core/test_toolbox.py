@@ -137,3 +137,10 @@ def test_the_order_of_text_labels_is_never_guessed():
     model = plm.fit(table, "grade ~ x", family="ordinal", levels=["low", "mid", "high"])
     assert [each.name for each in model.coefficients] == ["x", "low|mid", "mid|high"]
     assert model.predict({"x": [-9, 9]}).predictions.tolist() == ["low", "high"]
+
+
+def test_a_lone_far_z_does_not_mislead_the_choice_of_alpha():
+    _, table, names = problem(400, 6)
+    z = np.append(np.random.default_rng(1).random(399), 1.5)
+    model = plm.fit(table | {"z": z}, y="gaussian", x=names, z="z", k=9, m0=0.3, penalty="lasso")
+    assert model.document.path.cv_error[-1] == pytest.approx(1, abs=0.2)

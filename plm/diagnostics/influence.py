@@ -1,0 +1,87 @@
+"""The largest leverage, and the rows with the largest Cook's distance."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from plm.arrays import Floats
+from plm.data.rows import Frame
+from plm.design.blocks import Dense
+from plm.inference.conclusion import Conclusion
+from plm.inference.residuals import Chunk, Residuals, Tables
+from plm.linalg import row_squares, square_root
+from plm.results import Influence, InfluentialRow
+
+_LISTED = 10
+
+
+@dataclass(frozen=True)
+class Extremes:
+    """The largest leverage, and the rows with the largest r²h/(1 − h)²: position, h, size."""
+
+    leverage: float
+    rows: Floats
+
+    @classmethod
+    def of(cls, leverage: float, rows: Floats) -> "Extremes":
+        return cls(leverage, rows[np.argsort(-rows[:, 2], kind="stable")[:_LISTED]])
+
+    def __add__(self, other: "Extremes") -> "Extremes":
+        return self.of(max(self.leverage, other.leverage), np.vstack([self.rows, other.rows]))
+
+
+@dataclass(frozen=True)
+class Watch:
+    """Follows the extremes from chunk to chunk. A cheap bound rules out nearly all later rows."""
+
+    residuals: Residuals
+    root: Tables
+
+    def update(self, known: Extremes | None, frame: Frame, chunk: Chunk, r2: Floats) -> Extremes:
+        if known and len(known.rows) == _LISTED:
+            bound = self._bound(chunk)
+            room = np.maximum(1 - bound, 0)
+            rows = np.flatnonzero(
+                (bound > known.leverage) | (r2 * bound > known.rows[-1, 2] * room**2)
+            )
+            if not len(rows):
+                return known
+            frame, r2 = frame.take(rows), r2[rows]
+            chunk = self.residuals.on(frame)
+        leverage = chunk.leverage(self.root)
+        room = 1 - leverage
+        sizes = r2 * leverage / np.maximum(room, 1e-8) ** 2 * (room > 1e-8)
+        table = np.column_stack([frame.places, leverage, sizes])
+        found = Extremes.of(float(leverage.max()), table)
+        return known + found if known else found
+
+    @cached_property
+    def _norms(self) -> list[Floats]:
+        return [np.sqrt(row_squares(table)) for table in self.root[0]]
+
+    @cached_property
+    def _linear(self) -> Floats:
+        return square_root(self.root[0][0] @ self.root[0][0].T).T
+
+    def _bound(self, chunk: Chunk) -> Floats:
+        """√h is a norm, so it is at most the sum of the norms of its parts."""
+        linear, *others = chunk.blocks
+        assert isinstance(linear, Dense)
+        turned = self._linear @ linear.values
+        total = np.sqrt(np.einsum("in,in->n", turned, turned))
+        for block, norms in zip(others, self._norms[1:], strict=True):
+            # A block's entries share one sign within each row.
+            total += np.abs(block.times(norms))
+        return np.asarray(chunk.precision * total * total)
+
+
+def influence(extremes: Extremes | None, conclusion: Conclusion) -> Influence:
+    """Cook's distance is r²h/((1 − h)²·K·σ²)."""
+    if extremes is None or not conclusion.variance > 0:
+        return Influence(
+            reason="Leverage needs one unpenalised linear predictor, and some error left."
+        )
+    scale = float(conclusion.edfs.sum()) * conclusion.variance
+    rows = [InfluentialRow(int(row), h, size / scale) for row, h, size in extremes.rows.tolist()]
+    return Influence(extremes.leverage, rows)
