@@ -204,7 +204,8 @@ class ModelStore:
             raise _unreadable(entry, "model_damaged", "Its file is missing.") from None
         except StateError as error:
             raise _unreadable(entry, error.code, error.message) from None
-        stored = StoredModel(**vars(archive), id=entry.id, size=2 * len(content))
+        # A model in use takes two to three times its file's size.
+        stored = StoredModel(**vars(archive), id=entry.id, size=3 * len(content))
         if stored.size <= self._cache.maxsize:
             with self._cache_lock:
                 self._cache[entry.id] = stored
