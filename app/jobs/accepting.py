@@ -42,7 +42,7 @@ async def accept(request: Request, kind: Kind, check: Check, key: str | None = N
     services = Services.of(request)
     store = services.stores.jobs
     is_repeat = await run_sync(store.with_key, key) if key else None
-    if not is_repeat and len((await run_sync(store.pulse)).seen_at) >= services.settings.max_jobs:
+    if not is_repeat and await run_sync(store.count_unfinished) >= services.settings.max_jobs:
         raise Unavailable("overloaded", "The queue of jobs is full. Try again shortly.")
     new = await Body(request).in_pool(_keep, kind, check, key)
     job = await run_sync(store.add, new)

@@ -23,6 +23,7 @@ Status = Literal["queued", "running", "succeeded", "failed", "cancelled"]
 
 _NOW = sa.cast(sa.extract("epoch", sa.func.now()), sa.Double)
 _IS_OPEN = jobs.c.finished_at.is_(None)
+_COUNT = sa.select(sa.func.count()).where(_IS_OPEN)
 _FOLDER = "jobs"
 
 
@@ -107,6 +108,10 @@ class JobStore:
 
     def with_key(self, idempotency_key: str) -> JobRecord | None:
         return self._one(self._kept.where(jobs.c.idempotency_key == idempotency_key))
+
+    def count_unfinished(self) -> int:
+        with self._database.transaction() as connection:
+            return connection.execute(_COUNT).scalar_one()
 
     def pulse(self) -> Pulse:
         query = sa.select(jobs.c.id, jobs.c.seen_at, _NOW).where(_IS_OPEN)

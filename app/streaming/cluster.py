@@ -21,7 +21,8 @@ from plm.errors import LimitError, PlmError
 
 _PATIENCE = 10
 """Seconds to wait for the scheduler, and for a first worker."""
-_TASKS_PER_THREAD = 4
+_TASKS_PER_THREAD = 3
+_PIECES_PER_TASK = 4
 
 
 @contextmanager
@@ -37,18 +38,28 @@ def _spread(client: Any, reader: Reader, pieces: Sequence[Piece]) -> Iterator[li
 
     Only a few tasks are ahead of the one awaited, so results cannot pile up anywhere.
     """
-    # Pickled once for the pass. Dask would do it for each piece.
+    # Pickled once for the pass. Dask would do it for each task.
     packed = cloudpickle.dumps(reader)
-    futures = (client.submit(_read, VERSION, packed, piece, pure=False) for piece in pieces)
     with _cluster_errors():
         client.wait_for_workers(1, _PATIENCE)
-        ahead = deque(islice(futures, _TASKS_PER_THREAD * sum(client.nthreads().values()) + 1))
+        threads = max(1, sum(client.nthreads().values()))
+        shares = _shares(pieces, threads)
+        futures = (client.submit(_read, VERSION, packed, share, pure=False) for share in shares)
+        ahead = deque(islice(futures, _TASKS_PER_THREAD * threads))
         while ahead:
             outcome = _awaited(client, ahead.popleft())
             if isinstance(outcome, PlmError):
                 raise outcome
             ahead.extend(islice(futures, 1))
             yield outcome
+
+
+def _shares(pieces: Sequence[Piece], threads: int) -> Iterator[Sequence[Piece]]:
+    """Several pieces to a task spare the scheduler. Fewer at the end let all finish together."""
+    start = 0
+    while left := len(pieces) - start:
+        size = max(1, min(_PIECES_PER_TASK, left // (_TASKS_PER_THREAD * threads)))
+        yield pieces[start : (start := start + size)]
 
 
 def _awaited(client: Any, future: Any) -> Any:
@@ -61,13 +72,14 @@ def _awaited(client: Any, future: Any) -> Any:
 
 
 @np.errstate(all="ignore")
-def _read(version: str, packed: bytes, piece: Piece) -> list[Any] | PlmError:
+def _read(version: str, packed: bytes, share: Sequence[Piece]) -> list[Any] | PlmError:
     if version != VERSION:
         return Unavailable(
             "dask_unavailable", f"A Dask worker has release {VERSION}, and the service {version}."
         )
     try:
-        return list(cloudpickle.loads(packed)(piece))
+        reader = cloudpickle.loads(packed)
+        return [result for piece in share for result in reader(piece)]
     except PlmError as error:
         # Raised, it would put the caller's cells in the worker's log.
         return error.with_traceback(None)

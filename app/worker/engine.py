@@ -2,9 +2,10 @@
 
 import logging
 import secrets
-from collections.abc import Callable, Collection, Iterable
+from collections.abc import Callable
+from time import monotonic
 
-from dbos import DBOS, DBOSClient, DBOSPortableJSONSerializer, SetWorkflowID
+from dbos import DBOS, DBOSClient, DBOSPortableJSONSerializer, SetWorkflowID, WorkflowStatus
 
 from app.settings import Settings
 from app.storage.database import database_url
@@ -38,6 +39,7 @@ class Engine:
         global _run
         _run = run
         self._url, self._executor = _system_url(settings), secrets.token_hex(8)
+        self._unwanted_since: dict[str, float] = {}
         # Given a handler DBOS adds none of its own, and its lines become JSON like the rest.
         logging.getLogger("dbos").addHandler(logging.NullHandler())
         try:
@@ -61,25 +63,49 @@ class Engine:
             DBOS.destroy()
             raise
 
-    def reconcile(self, pulse: Pulse, silent_since: float, give_up: Callable[[str], None]) -> None:
+    def reconcile(
+        self, take_pulse: Callable[[], Pulse], lease: float, give_up: Callable[[str], None]
+    ) -> None:
         """Bring the queue into line with the catalog. Any number of workers may do so at once."""
+        # In this order, a workflow whose job is not in the pulse is surely over, and not just new.
         workflows = DBOS.list_workflows(name="job", load_input=False, load_output=False)
-        self._enqueue(pulse.seen_at, {workflow.workflow_id for workflow in workflows})
-        lost, ended = set(), []
+        pulse = take_pulse()
+        known = {workflow.workflow_id for workflow in workflows}
+        for job_id in pulse.seen_at:
+            if job_id not in known:
+                with SetWorkflowID(job_id):
+                    DBOS.enqueue_workflow(_QUEUE, _job, job_id)
+        lost, unwanted, ended = set(), [], []
         for workflow in workflows:
             job_id = workflow.workflow_id
-            if workflow.status == "PENDING":
-                heard = max(pulse.seen_at.get(job_id, 0), (workflow.dequeued_at or 0) / 1000)
-                if job_id in pulse.seen_at and heard < silent_since:
-                    lost.add(workflow.executor_id or "")
-            elif workflow.status != "ENQUEUED":
+            if workflow.status not in ("ENQUEUED", "PENDING"):
                 if workflow.status in _GIVEN_UP:
                     give_up(job_id)
                 ended.append(job_id)
+            elif job_id not in pulse.seen_at:
+                unwanted.append(workflow)
+            elif workflow.status == "PENDING":
+                heard = max(pulse.seen_at[job_id], (workflow.dequeued_at or 0) / 1000)
+                if pulse.now - heard > lease:
+                    lost.add(workflow.executor_id or "")
         if lost:
             DBOS.recover_workflows(list(lost))
+        self._cancel(unwanted, lease)
         if ended:
             DBOS.delete_workflows(ended)
+
+    def _cancel(self, unwanted: list[WorkflowStatus], lease: float) -> None:
+        """One that is running gets a lease to end by itself, which it does if its worker lives."""
+        now, earlier = monotonic(), self._unwanted_since
+        since = {each.workflow_id: earlier.get(each.workflow_id, now) for each in unwanted}
+        self._unwanted_since = since
+        due = [
+            each.workflow_id
+            for each in unwanted
+            if each.status == "ENQUEUED" or now - since[each.workflow_id] > lease
+        ]
+        if due:
+            DBOS.cancel_workflows(due)
 
     def close(self) -> None:
         """Stop taking jobs, and put back those in hand. That does not count as a death."""
@@ -96,12 +122,6 @@ class Engine:
             client.resume_workflows([each.workflow_id for each in held], queue_name=_QUEUE)
         finally:
             client.destroy()
-
-    def _enqueue(self, job_ids: Iterable[str], known: Collection[str]) -> None:
-        for job_id in job_ids:
-            if job_id not in known:
-                with SetWorkflowID(job_id):
-                    DBOS.enqueue_workflow(_QUEUE, _job, job_id)
 
 
 def _system_url(settings: Settings) -> str:

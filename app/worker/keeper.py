@@ -3,6 +3,7 @@
 DBOS is imported and started when there is first a job, so a service that has none pays nothing.
 """
 
+import math
 import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -35,7 +36,7 @@ class Keeper(threading.Thread):
         self._is_stopping = False
         self._last_round = monotonic()
         self._rescue_after = 0.0
-        self._sweep_after = monotonic() + min(self._settings.job_retention_seconds, _SWEEP_SECONDS)
+        self._last_sweep = monotonic()
 
     def run(self) -> None:
         while not self._is_stopping:
@@ -55,26 +56,25 @@ class Keeper(threading.Thread):
     def _round(self) -> None:
         if self._settings.job_slots:
             self._reconcile()
-        if monotonic() > self._sweep_after:
-            self._sweep_after = monotonic() + min(
-                self._settings.job_retention_seconds, _SWEEP_SECONDS
-            )
+        interval = min(self._settings.job_retention_seconds, _SWEEP_SECONDS)
+        if monotonic() - self._last_sweep > interval:
+            self._last_sweep = monotonic()
             self._jobs.sweep(first_id_at(datetime.now(UTC) - _ACCEPTING))
 
     def _reconcile(self) -> None:
-        pulse, lease = self._jobs.pulse(), self._settings.job_lease_seconds
+        has_jobs, lease = self._jobs.count_unfinished(), self._settings.job_lease_seconds
         # After an outage every worker seems to have been silent, and gets time to speak.
         if monotonic() - self._last_round > _ROUND_SECONDS + lease / 2:
             self._rescue_after = monotonic() + lease
         self._last_round = monotonic()
-        if pulse.seen_at and not self._engine:
+        if has_jobs and not self._engine:
             from app.worker.engine import Engine
 
             self._engine = Engine(self._settings, self._runner.run)
             self._last_round = monotonic()
         if self._engine:
-            silent_since = pulse.now - lease if monotonic() > self._rescue_after else 0
-            self._engine.reconcile(pulse, silent_since, self._runner.give_up)
+            patience = lease if monotonic() > self._rescue_after else math.inf
+            self._engine.reconcile(self._jobs.pulse, patience, self._runner.give_up)
 
 
 @contextmanager

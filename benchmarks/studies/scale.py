@@ -55,7 +55,7 @@ def _job(service: Service, source: Path, **options: object) -> tuple[float, dict
     started = time.perf_counter()
     path = client.post("/fit", json=body, headers=ASYNC).raise_for_status().headers["location"]
     while not (job := client.get(path).json())["finished_at"]:
-        time.sleep(0.1)
+        time.sleep(0.2)
     seconds = time.perf_counter() - started
     assert job["status"] == "succeeded", job
     model = client.get(f"/models/{job['model_id']}").json()

@@ -2,6 +2,7 @@
 
 import io
 import os
+import re
 from contextlib import ExitStack, contextmanager
 
 import numpy as np
@@ -10,7 +11,7 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
 
-from tests.servers import PLM, Server, Service, eventually, free_port
+from tests.servers import PLM, Server, Service, eventually
 
 PARQUET = {"content-type": "application/vnd.apache.parquet"}
 ASYNC = {"prefer": "respond-async"}
@@ -121,20 +122,20 @@ class Worker(Service):
 @contextmanager
 def dask_cluster(folder, workers, env=None):
     """A scheduler and its one-thread workers, every port on loopback. The first has `address`."""
-    dask, port = PLM.with_name("dask"), free_port()
-    address = f"tcp://127.0.0.1:{port}"
+    dask = PLM.with_name("dask")
     local = ["--host", "127.0.0.1", "--no-dashboard", "--dashboard-address", "127.0.0.1:0"]
     env = os.environ | {"OPENBLAS_NUM_THREADS": "1", "OMP_NUM_THREADS": "1"} | (env or {})
-
-    def server(name, command, sign):
-        made = Server(command, folder / name, lambda: sign in made.log(), env=env)
-        return made
-
-    scheduler = server("scheduler", [dask, "scheduler", "--port", port, *local], "Scheduler at")
-    scheduler.address = address
-    command = [dask, "worker", address, "--nthreads", 1, "--no-nanny", *local]
-    others = [server(f"worker-{number}", command, "Registered to") for number in range(workers)]
     with ExitStack() as stack:
-        for each in (scheduler, *others):
-            stack.callback(each.launch().stop)
-        yield [each.wait_until_ready() for each in (scheduler, *others)]
+
+        def launch(name, command, sign):
+            made = Server(
+                [dask, *command, *local], folder / name, lambda: sign in made.log(), env=env
+            )
+            stack.callback(made.launch().stop)
+            return made
+
+        scheduler = launch("scheduler", ["scheduler", "--port", 0], "Scheduler at")
+        scheduler.address = re.search(r"at: +(tcp://\S+)", scheduler.wait_until_ready().log())[1]
+        command = ["worker", scheduler.address, "--nthreads", 1, "--no-nanny"]
+        others = [launch(f"worker-{number}", command, "Registered to") for number in range(workers)]
+        yield [scheduler, *(worker.wait_until_ready() for worker in others)]

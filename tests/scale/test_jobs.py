@@ -89,7 +89,7 @@ def test_a_repeated_key_gives_the_same_job_and_model(client):
     assert client.delete(f"/jobs/{job_id}").json()["status"] == "succeeded"
 
 
-def test_jobs_wait_their_turn_show_progress_and_can_be_cancelled(client, slow):
+def test_jobs_wait_their_turn_show_progress_and_can_be_cancelled(chunked, client, slow):
     running = submit(client, dataset_id=slow, tags="cancelled")
     first_seen = under_way(client, running)
     dropped, waiting = (submit(client, data=sample(), tags=tag) for tag in ("cancelled", "kept"))
@@ -106,6 +106,7 @@ def test_jobs_wait_their_turn_show_progress_and_can_be_cancelled(client, slow):
     assert finished(client, waiting)["status"] == "succeeded"
     assert client.get(f"/jobs/{dropped}").json()["attempts"] == 0
     assert client.get("/models?tag=cancelled").json()["items"] == []
+    assert {event["level"] for event in chunked.events()} == {"info"}, chunked.log()
 
 
 @pytest.mark.parametrize("method", ["GET", "DELETE"])
