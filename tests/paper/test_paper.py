@@ -8,8 +8,8 @@ import pytest
 
 import plm
 from app.paper import boston, simulation
-from app.paper.estimators import estimators
-from tests.servers import PLM
+from app.paper.estimators import ARTICLES_OWN, estimators
+from tests.servers import PLM, ROOT
 
 
 def test_boston_gives_the_articles_errors():
@@ -51,3 +51,12 @@ def test_the_command_writes_every_table_and_figure(tmp_path):
     assert {row["Column"]: row["dis"] for row in rows("boston_correlations")}["medv"] == "0.250"
     assert rows("boston_ten_fold")[0]["reml"] in printed
     assert len(list(tmp_path.glob("paper/*.png"))) == 2
+
+
+def test_the_manual_shows_bostons_real_figures():
+    page = (ROOT / "docs" / "paper.md").read_text("utf-8")
+    for count_end_knots in (False, True):
+        articles = {name: estimators(count_end_knots)[name] for name in ARTICLES_OWN}
+        for shuffle in (False, True):
+            folds = boston.fold_mae(boston.load(), articles, shuffle)
+            assert " | ".join(f"{each.mean():.4f}" for each in folds.values()) in page
