@@ -159,7 +159,8 @@ def _start(settings: Settings) -> int:
     os.environ["OMP_NUM_THREADS"] = str(settings.cpus)
     threadpool_limits(max(1, settings.cpus // settings.processes))
     plm.warm_up()
-    _stores = Stores(settings)
+    # Beside heavy work a load costs little, so a process keeps only its last few models.
+    _stores = Stores(settings.model_copy(update={"cache_bytes": settings.cache_bytes // 32}))
     return os.getpid()
 
 
