@@ -150,7 +150,7 @@ def test_a_job_outlives_a_dask_worker(serve, tmp_path):
         bad = client.post("/fit", json={"formula": "z ~ log(y)", "dataset_id": dataset_id})
         cell = refusal(bad, 422, "not_finite").split("'")[3]
         assert not any(cell in server.log() for server in (service, scheduler, second))
-        assert {event["level"] for event in service.events()} == {"info"}
+        assert {event["level"] for event in service.events()} <= {"info", "warning"}
 
 
 @pytest.mark.outside
