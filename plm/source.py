@@ -2,6 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextvars import ContextVar
 from dataclasses import dataclass
 from typing import Any, TypeVar
 
@@ -11,6 +12,9 @@ Result = TypeVar("Result")
 
 Table = Any
 """A mapping of names to columns, or a data frame."""
+
+on_pass: ContextVar[Callable[[], None]] = ContextVar("on_pass", default=lambda: None)
+"""Called at each pass over a table in memory, for reports of progress. A `Source` sees its own."""
 
 
 @dataclass(frozen=True)

@@ -23,6 +23,7 @@ from app.storage.jobs import JobRecord, Status, Superseded, finish
 from app.storage.models import NewModel, check_same_request
 from app.streaming import Progress
 from plm.errors import LimitError, PlmError
+from plm.source import on_pass
 
 Result = TypeVar("Result")
 
@@ -189,4 +190,6 @@ def _perform(stores: Stores, job: JobRecord) -> NewModel | bytes:
             stores.jobs.report(job, progress=progress)
 
     task = fitting.fit if job.kind == "fit" else comparing.compare
-    return task(stores, kept_request(stores, job), Progress(report))
+    progress = Progress(report)
+    on_pass.set(partial(progress.advance, 1))
+    return task(stores, kept_request(stores, job), progress)

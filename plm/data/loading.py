@@ -13,10 +13,10 @@ from plm.data.schema import Positions, Schema, learn, survey
 from plm.errors import DataError, SpecError, listed, quoted
 from plm.language.spec import Spec, needs_of
 from plm.language.terms import Variable
-from plm.source import Source, Table
+from plm.source import Source, Table, on_pass
 
 _CHUNK_CELLS = 3_000_000
-_CHUNK_ROWS = 16_000  # Small enough to stay in cache; not a power of two, which would thrash it.
+_CHUNK_ROWS = 40_000  # Small enough to stay in cache; not a power of two, which would thrash it.
 
 _Task = Callable[[Mapping[str, Column], Any], Any]
 """Takes a part's columns, and the positions of its rows."""
@@ -128,6 +128,7 @@ def load(
             frame = frame.take(np.argsort(frame.values[time.key], kind="stable"))
 
         def each(task: Callable[[Frame], Any]) -> Iterable[Any]:
+            on_pass.get()()
             return [task(frame)]
 
     return learnt, Rows(

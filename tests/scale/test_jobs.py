@@ -113,3 +113,10 @@ def test_jobs_wait_their_turn_show_progress_and_can_be_cancelled(chunked, client
 def test_an_unknown_job(client, method):
     for name in ("0" * 28, "%00"):
         refusal(client.request(method, f"/jobs/{name}"), 404, "job_not_found")
+
+
+def test_a_table_sent_with_the_request_shows_progress_too(client):
+    body = {"formula": FORMULA, "data": sample(), "folds": 100, "candidates": [{"k": 5}] * 20}
+    job_id = submit(client, "/compare", **body)
+    assert under_way(client, job_id)["status"] == "running"
+    client.delete(f"/jobs/{job_id}")
