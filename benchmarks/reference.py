@@ -32,10 +32,10 @@ class Case:
         return f"{self.y} ~ {' + '.join([*self.x, *smooths])}"
 
     def folds(
-        self, count: int, most_rows: int | None = None
+        self, count: int, most_rows: int | None = None, seed: int = 0
     ) -> list[tuple[pd.DataFrame, pd.DataFrame]]:
         """Training and test rows. A test row whose category the training rows lack is left out."""
-        rows = self.table.iloc[np.random.default_rng(0).permutation(len(self.table))[:most_rows]]
+        rows = self.table.iloc[np.random.default_rng(seed).permutation(len(self.table))[:most_rows]]
         pairs = []
         for number in range(count):
             held = np.arange(len(rows)) % count == number

@@ -148,6 +148,7 @@ class ModelDocument:
     edf: float
     df_residual: float
     levels: list[str] | None
+    reference_levels: dict[str, str]
     coefficients: list[Coefficient]
     smooths: list[SmoothDocument]
     metrics: Metrics

@@ -117,12 +117,16 @@ def covariance_jobs():
         ("cluster", {"cluster": "firm"}, {"cov": "cluster", "groups": "firm"}),
         ("hac", {"lags": 10}, {"cov": "HAC", "maxlags": 10}),
     ):
-        yield Job(f"`cov={cov}`", f"y ~ {ONE}", [ols("y", X, "z", **theirs)], {"cov": cov, **options})
+        yield Job(
+            f"`cov={cov}`", f"y ~ {ONE}", [ols("y", X, "z", **theirs)], {"cov": cov, **options}
+        )
 
 
 def toolbox_jobs():
     for family, y in (("binomial", "event"), ("poisson", "count")):
-        yield Job(f"`{family}`, a smooth", f"{y} ~ {ONE}", gam_rivals(y, family), {"family": family})
+        yield Job(
+            f"`{family}`, a smooth", f"{y} ~ {ONE}", gam_rivals(y, family), {"family": family}
+        )
     for family, rival in (
         ("ordinal", bam(f"grade ~ {ONE}", family="ocat(R=3)")),
         ("multinomial", sklearn(LogisticRegression(C=np.inf), "grade", X, "z")),
@@ -146,7 +150,13 @@ def costs():
     extra = tracemalloc.get_traced_memory()[1]
     tracemalloc.stop()
     size = sum(values.nbytes for values in table.values())
-    yield ["Extra memory of the default fit, MB", extra / 1e6, "the input", size / 1e6, extra / size]
+    yield [
+        "Extra memory of the default fit, MB",
+        extra / 1e6,
+        "the input",
+        size / 1e6,
+        extra / size,
+    ]
     specs = plm.plan_comparison(job.formula).candidates.values()
     plain = best_time(lambda: [plm.fit(table, spec) for spec in specs], 3)
     compared = best_time(lambda: plm.compare(table, job.formula), 3)
@@ -158,12 +168,13 @@ def run() -> list[Section]:
     header = ["Model", *(title for n in REPEATS for title in (f"{n:,} rows, ms", "Times faster"))]
     jobs = [*smooth_jobs(), *covariance_jobs(), *toolbox_jobs()]
     method = (
-        "`plm.fit` on columns in memory, with its whole search; three linear columns and one smooth "
-        "unless the line says otherwise. Each ratio is to the fastest of the peers tried: gamrs 0.24 "
-        "and mgcv 1.9's `bam` (k = 10, their default), statsmodels and scikit-learn (a fixed spline "
-        "with no search). Below 1 is a loss. Best of several runs, all on one thread, after one run "
-        "that tabulates the candidate bases. Like the peers, the fit does not yet evaluate a grid. "
-        f"Penalties are cross-validated. A dash: the peer would take over {PATIENCE:g} s."
+        "`plm.fit` on columns in memory, with its whole search; three linear columns and one "
+        "smooth unless the line says otherwise. Each ratio is to the fastest of the peers tried: "
+        "gamrs 0.24 and mgcv 1.9's `bam` (k = 10, their default), statsmodels and scikit-learn "
+        "(a fixed spline with no search). Below 1 is a loss. Best of several runs, all on one "
+        "thread, after one run that tabulates the candidate bases. Like the peers, the fit does "
+        "not yet evaluate a grid. Penalties are cross-validated. A dash: the peer would take "
+        f"over {PATIENCE:g} s."
     )
     return [
         Section("Fitting in Python", method, header, [job.row() for job in jobs]),

@@ -4,13 +4,15 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 
 import numpy as np
+from scipy import stats
 from scipy.special import xlogy
 
 import plm
 from benchmarks import curves, peers, reference
 from benchmarks.page import Section
 
-FOLDS, DRAWS = 5, 50
+FOLDS, DRAWS = 5, 100
+SMALL, SHUFFLES = 4_000, 5
 
 
 @dataclass
@@ -35,44 +37,32 @@ class Contest:
         return -2 * np.log(shares[np.arange(len(truth)), truth - truth.min()]).mean()
 
     def ours(self, method):
-        losses = []
-        for train, test, truth in self.splits:
+        def loss(train, test, truth):
             found = plm.fit(train, self.formula, method=method, **self.options).predict(test)
-            shares = found.probabilities
-            losses.append(
-                self.loss(
-                    truth, np.column_stack(list(shares.values())) if shares else found.predictions
-                )
-            )
-        return float(np.mean(losses))
+            shares = found.probabilities and np.column_stack(list(found.probabilities.values()))
+            return self.loss(truth, found.predictions if shares is None else shares)
+
+        return np.array([loss(*split) for split in self.splits])
 
     def theirs(self, formula):
-        results = peers.mgcv(
-            [
-                {"formula": formula, "train": train, "test": test, **self.job}
-                for train, test, _ in self.splits
-            ]
-        )
-        return float(
-            np.mean(
-                [
-                    self.loss(split[2], result["predictions"])
-                    for split, result in zip(self.splits, results, strict=True)
-                ]
-            )
-        )
+        jobs = [{"formula": formula, "train": a, "test": b, **self.job} for a, b, _ in self.splits]
+        pairs = zip(self.splits, peers.mgcv(jobs), strict=True)
+        return np.array([self.loss(split[2], result["predictions"]) for split, result in pairs])
 
     def row(self):
-        theirs = min(map(self.theirs, self.rivals))
-        return [
-            self.name,
-            f"{theirs:.4g}",
-            *(f"{self.ours(method) / theirs:.3f}" for method in ("reml", "select")),
-        ]
+        usual, larger = map(self.theirs, self.rivals)
+        best = min(usual, larger, key=np.mean)
+        cells = [self.name, f"{best.mean():.4g}", f"{usual.mean() / best.mean():.4f}"]
+        for method in ("reml", "select"):
+            excess = (self.ours(method) - best) / best.mean()
+            cells.append(f"{1 + excess.mean():.4f} ± {stats.sem(excess):.4f}")
+        return cells
 
 
 def contest(case, name, ours, rivals, **rest):
-    splits = [(train, test, test[case.y].to_numpy()) for train, test in case.folds(FOLDS)]
+    seeds = range(SHUFFLES if len(case.table) < SMALL else 1)
+    folds = [pair for seed in seeds for pair in case.folds(FOLDS, seed=seed)]
+    splits = [(train, test, test[case.y].to_numpy()) for train, test in folds]
     return Contest(
         f"{case.name}: {name}",
         splits,
@@ -118,7 +108,9 @@ def gaussian_contests():
 
 
 def family_contests():
-    both = lambda case, size=40: [additive(case.z), additive(case.z, size)]  # noqa: E731
+    def both(case, size=40):
+        return [additive(case.z), additive(case.z, size)]
+
     plans = reference.case("k401k")
     yield contest(
         plans,
@@ -173,20 +165,15 @@ def numbered(name, first):
 
 
 def run() -> list[Section]:
-    header = ["Model", "mgcv", "`reml` ÷ mgcv", "`select` ÷ mgcv"]
-    rival = "mgcv 1.9 (REML) gets the better of its default k and a larger one (20 to 300)."
+    header = ["Model", "mgcv's error", "mgcv, default k", "`reml`", "`select`"]
+    method = (
+        "Ratios to mgcv 1.9 (REML) with the better of its default k and a larger one (20 to 300), "
+        f"± the paired standard error. Mean absolute error over {FOLDS} folds, shuffled {SHUFFLES} "
+        f"times below {SMALL:,} rows; for Gu and Wahba's model, against the true mean over {DRAWS} "
+        "draws. The first, second and last models were looked at while `reml` was tuned."
+    )
+    richer, families = ([c.row() for c in each()] for each in (gaussian_contests, family_contests))
     return [
-        Section(
-            "Accuracy of richer models",
-            f"Mean absolute error over {FOLDS} folds; for Gu and Wahba's model, against the true "
-            f"mean over {DRAWS} draws. {rival}",
-            header,
-            [each.row() for each in gaussian_contests()],
-        ),
-        Section(
-            "Accuracy of other families",
-            f"Mean held-out deviance over {FOLDS} folds. {rival}",
-            header,
-            [each.row() for each in family_contests()],
-        ),
+        Section("Accuracy of richer models", method, header, richer),
+        Section("Accuracy of other families", "The same, in held-out deviance.", header, families),
     ]

@@ -17,6 +17,7 @@ from plm.design.mesh import nodes, straight_line, tabulate
 _RANK_TOLERANCE = 1e-10
 _CELLS_PER_SPACING = 2
 _CACHED_SIZE = 400_000
+NESTED_SIZES = (2, 3, 5, 9, 16)
 
 
 @dataclass(frozen=True)
@@ -139,6 +140,22 @@ class Recipe:
         """The largest k that the mesh resolves where the warp is steepest."""
         steepest = np.diff(self.warp(nodes(self.cells)[3:-3])).max()
         return float(1 + 1 / (steepest * _CELLS_PER_SPACING))
+
+
+@lru_cache(maxsize=8)
+def nested(recipe: Recipe) -> Ladder:
+    """Several resolutions at once, with amplitudes that fall as in a cubic smoothing spline.
+
+    That prior does well on real curves, so its charge is a credit: others must beat it clearly.
+    """
+    parts = [recipe.candidate(k) for k in NESTED_SIZES]
+    columns = np.hstack([part.columns * (part.k - 1) ** -1.5 for part in parts])
+    directions, strengths, _ = np.linalg.svd(columns, full_matrices=False)
+    scaled = directions * (strengths / np.linalg.norm(strengths) * math.sqrt(len(columns)))
+    finest = parts[-1]
+    name = f"{finest.placement}, nested"
+    found = replace(finest, columns=scaled[:, : finest.size], placement=name, charge=-2.0)
+    return Ladder.of([found], len(columns))
 
 
 def ladder(recipe: Recipe, ks: tuple[int, ...]) -> Ladder:

@@ -22,6 +22,8 @@ def random_points(points: Floats, counts: Ints, k: int, seed: int) -> Floats:
 
 def kmeans(points: Floats, counts: Ints, k: int, seed: int) -> Floats:
     """Lloyd's algorithm with weights, started by k-means++ (Arthur and Vassilvitskii, 2007)."""
+    from scipy.spatial import KDTree  # Slow to import, and seldom needed.
+
     if k >= len(points):
         return points
     chosen, distances = [], np.full(len(points), float(points.shape[1]))
@@ -31,7 +33,7 @@ def kmeans(points: Floats, counts: Ints, k: int, seed: int) -> Floats:
         distances = np.minimum(distances, row_squares(points - points[chosen[-1]]))
     centers = points[chosen]
     for _ in range(_LLOYD_STEPS):
-        owners = (points @ centers.T - row_squares(centers) / 2).argmax(axis=1)
+        owners = KDTree(centers).query(points)[1]
         sizes = np.bincount(owners, counts, k)
         sums = np.column_stack([np.bincount(owners, counts * column, k) for column in points.T])
         centers[sizes > 0] = sums[sizes > 0] / sizes[sizes > 0, None]

@@ -121,7 +121,7 @@ def occupied(
 def near(places: Floats, n: int) -> Ints:
     """`Cloud.near_data`. Fewer rows get a coarser grid, so that chance holes do not count."""
     count = places.shape[1]
-    bins = int(np.clip((n / 4) ** (1 / count), 4, 40 if count == 2 else 16))
+    bins = int(np.clip((n / 4) ** (1 / count), 4, 100 if count == 2 else 24))
     grid = np.zeros((bins,) * count, dtype=np.intp)
     for shift in np.ndindex((3,) * count):
         grid[tuple(bin_of(places + (np.array(shift) - 1) / bins, bins).T)] = 1

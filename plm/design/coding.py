@@ -29,6 +29,8 @@ class Coding:
     seen: Ints
     """For each linear column, 1 if some training row falls in it."""
     spans_constant: bool
+    references: dict[str, str]
+    """For each category with contrasts, the level that the others are measured against."""
 
     def unseen(self, linear: Linear, values: Values) -> Bools | None:
         """The rows that fall where no training row did, or `None` if that cannot happen."""
@@ -127,6 +129,7 @@ def code(
     seen = np.ones(linear.size, dtype=np.intp)
     numeric: list[str] = []
     categorical: list[str] = []
+    references: dict[str, str] = {}
     start = linear.numeric.stop
     for term in terms:
         if not any(map(schema.is_category, term)):
@@ -145,7 +148,13 @@ def code(
         categorical.append(term_name(term))
         used = extent_by_cell(rows, factor).total > 0
         seen[start : start + factor.size] = used
-        cells = np.flatnonzero(used & _contrasts(term, factor, present, schema, rows))
+        wanted = np.ones(factor.sizes, dtype=bool)
+        for axis, variable in enumerate(filter(schema.is_category, term)):
+            reference = reference_level(variable, schema, rows)
+            if frozenset(term) - {variable} in present:
+                np.moveaxis(wanted, axis, 0)[reference] = False
+                references[variable.name] = schema.levels[variable.key][reference]
+        cells = np.flatnonzero(used & wanted.ravel())
         if len(cells) == used.sum() and not factor.numbers:
             # Without contrasts the cells add up to a constant, which only one term may do.
             cells = cells[int(frozenset() in present) :]
@@ -154,20 +163,8 @@ def code(
         names += _cell_names(term, factor, cells, schema)
         start += factor.size
     spans_constant = frozenset() in present and spec.method != "paper"
-    return Coding(
-        np.array(kept, dtype=np.intp), tuple(names), (*numeric, *categorical), seen, spans_constant
-    )
-
-
-def _contrasts(
-    term: Term, factor: Factor, present: set[frozenset[Variable]], schema: Schema, rows: Rows
-) -> Bools:
-    wanted = np.ones(factor.sizes, dtype=bool)
-    for axis, variable in enumerate(filter(schema.is_category, term)):
-        reference = reference_level(variable, schema, rows)
-        if frozenset(term) - {variable} in present:
-            np.moveaxis(wanted, axis, 0)[reference] = False
-    return wanted.ravel()
+    columns, labels = np.array(kept, dtype=np.intp), (*numeric, *categorical)
+    return Coding(columns, tuple(names), labels, seen, spans_constant, references)
 
 
 def _cell_names(term: Term, factor: Factor, cells: Ints, schema: Schema) -> list[str]:

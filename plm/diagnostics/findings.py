@@ -11,6 +11,9 @@ from plm.language.spec import Spec
 from plm.results import Diagnostics, Note, Test
 
 _SIGNIFICANT = 0.01
+_LEAST_SHARE = 0.01
+"""Of the variation, that a test's extra terms must explain."""
+_LEAST_CORRELATION = 0.1
 _HIGH_VIF = 10
 _LITTLE_LEFT = 0.1
 _HIGH_CONCURVITY = 0.9
@@ -22,59 +25,71 @@ def _fails(test: Test, level: float = _SIGNIFICANT) -> bool:
     return test.p_value is not None and test.p_value < level
 
 
+def _matters(test: Test, n: int) -> bool:
+    """χ² is about n times the share explained, and so is F times its first degrees of freedom."""
+    df = test.df or []
+    return (test.statistic or 0) * (df[0] if len(df) == 2 else 1) > _LEAST_SHARE * n
+
+
 def findings(report: Diagnostics, spec: Spec, shape: tuple[float, float]) -> list[Note]:
     """`shape` is the residuals' skewness and excess kurtosis."""
-    return [*_on_errors(report, spec, shape), *_on_terms(report, spec), *_on_smooths(report, spec)]
+    return [
+        *_on_standard_errors(report, spec),
+        *_on_residuals(report, spec, *shape),
+        *_on_terms(report, spec),
+        *_on_smooths(report, spec),
+    ]
 
 
-def _on_errors(report: Diagnostics, spec: Spec, shape: tuple[float, float]) -> Iterator[Note]:
+def _on_standard_errors(report: Diagnostics, spec: Spec) -> Iterator[Note]:
     tests, cov = report.tests, spec.options.cov
+    if cov in ("hac", "cluster") or spec.options.penalty != "none":
+        return
     rho = 1 - (tests["durbin_watson"].statistic or 2) / 2
-    if _fails(tests["breusch_godfrey"]) and abs(rho) > 0.05 and cov not in ("hac", "cluster"):
-        order = (
-            f"in the order of {quoted(spec.time.name)}" if spec.time else "in the order of the rows"
-        )
+    correlated = _fails(tests["breusch_godfrey"]) and abs(rho) > _LEAST_CORRELATION
+    if correlated:
+        order = quoted(spec.time.name) if spec.time else "the rows"
         yield Note(
             "autocorrelation",
-            f"Neighbouring residuals are correlated ({rho:.2f}) {order}, so the standard errors "
-            "are wrong. For a time series use `cov=hac` with `time`; for grouped rows, "
-            "`cov=cluster`.",
+            f"In the order of {order}, neighbouring residuals are correlated ({rho:.2f}). If that "
+            "order is time, or keeps groups together, the standard errors are wrong: use `cov=hac` "
+            "with `time`, or `cov=cluster`.",
         )
-    if (
-        _fails(unequal := tests["breusch_pagan"])
-        and (unequal.statistic or 0) > 0.002 * report.n
-        and cov == "classical"
-    ):
+    also = " `cov=hac` and `cov=cluster` deal with this too." * correlated
+    unequal, spread = tests["breusch_pagan"], tests["overdispersion"]
+    if cov == "classical" and _fails(unequal) and _matters(unequal, report.n):
         yield Note(
             "heteroscedasticity",
             "The spread of the residuals changes with the terms, so the standard errors are wrong. "
-            "Use `cov=hc3`, or give `weights`.",
+            f"Use `cov=hc3`, or give `weights`.{also}",
         )
-    skewness, kurtosis = shape
-    if _fails(tests["jarque_bera"], _SIGNIFICANT / 5) and (
-        abs(skewness) > 0.3 or abs(kurtosis) > 0.6
-    ):
+    if cov == "classical" and _fails(spread) and (spread.statistic or 0) > 1.2:
+        yield Note(
+            "overdispersion",
+            f"The counts vary {spread.statistic:.1f} times as much as a Poisson allows, so the "
+            f"standard errors are too small. Use `cov=hc1`.{also}",
+        )
+
+
+def _on_residuals(
+    report: Diagnostics, spec: Spec, skewness: float, kurtosis: float
+) -> Iterator[Note]:
+    tests = report.tests
+    if _fails(tests["jarque_bera"], _SIGNIFICANT / 5) and max(2 * abs(skewness), abs(kurtosis)) > 1:
+        remedy = "Look for outliers, or give noisy rows lower `weights`"
+        if skewness > 0.5 and spec.response.is_plain:
+            remedy = "Try `log()` or `sqrt()` of the response in `formula`, or another `family`"
         yield Note(
             "non_normal",
             f"The residuals are not normal (skewness {skewness:.1f}, excess kurtosis "
             f"{kurtosis:.1f}), so prediction intervals may be off; β is still sound with many "
-            "rows. Try `log()` or `sqrt()` of the response in `formula`, or another `family`.",
+            f"rows. {remedy}.",
         )
-    if _fails(reset := tests["reset"]) and (reset.statistic or 0) > 0.0005 * report.n:
+    if _fails(tests["reset"]) and _matters(tests["reset"], report.n):
         yield Note(
             "misspecified",
             "The residuals bend with the fitted values, so a curve or an interaction is missing. "
             "Move a linear column into `s()`, add `a:b`, or transform the response in `formula`.",
-        )
-    if (
-        _fails(spread := tests["overdispersion"])
-        and (spread.statistic or 0) > 1.2
-        and cov == "classical"
-    ):
-        yield Note(
-            "overdispersion",
-            f"The counts vary {spread.statistic:.1f} times as much as a Poisson allows, so the "
-            "standard errors are too small. Use `cov=hc1`.",
         )
     if rows := [row.row for row in report.influence.rows if row.cooks_distance > _HIGH_COOK]:
         yield Note(
@@ -101,36 +116,30 @@ def _on_terms(report: Diagnostics, spec: Spec) -> Iterator[Note]:
                 f"Only {share:.1%} of the variation in {quoted(name)} is left after g(z), so its "
                 "coefficient rests on little. Take it out of `x`, or report it with its interval.",
             )
-    if moved := [
-        name for name, each in report.stability.items() if (each.std_errors_moved or 0) > _UNSTABLE
-    ]:
+    shifts = {name: each.std_errors_moved or 0 for name, each in report.stability.items()}
+    if moved := [name for name, shift in shifts.items() if shift > _UNSTABLE]:
         yield Note(
             "unstable_coefficient",
-            f"{listed(moved)} moves by more than {_UNSTABLE:g} standard errors between curves "
-            "that fit about equally well. Fix a generous `k`, or average the curves with "
-            "`method=reml`.",
+            f"{listed(moved)} moves by more than {_UNSTABLE:g} standard errors between curves that "
+            "fit about equally well. Fix a generous `k`, or average the curves with `method=reml`.",
         )
 
 
 def _on_smooths(report: Diagnostics, spec: Spec) -> Iterator[Note]:
+    limited = any(shape.k or shape.k_max for shape in map(spec.shape, spec.formula.smooths))
+    remedy = "Raise `k` or `k_max`, or leave them out" if limited else "Try a larger `k`"
+    remedy += ", or try `method=reml`" * (spec.method != "reml")
     for smooth in report.smooths:
-        check = smooth.k_check
-        if (
-            _fails(check, _SIGNIFICANT / 2 / len(report.smooths))
-            and (check.statistic or 0) * (check.df or [0])[0] > 0.002 * report.n
-        ):
+        check, name = smooth.k_check, quoted(smooth.name)
+        if _fails(check, _SIGNIFICANT / 2 / len(report.smooths)) and _matters(check, report.n):
             yield Note(
                 "k_too_small",
-                f"The residuals still follow {quoted(smooth.name)}'s variable, so the curve is too "
-                "stiff. Raise `k` or `k_max` or leave them out, or try `method=reml`.",
+                f"The residuals still show a pattern that {name} is too stiff to follow. {remedy}.",
             )
-        if (
-            (smooth.concurvity or 0) > _HIGH_CONCURVITY
-            and spec.has_intercept
-            and spec.options.penalty == "none"
-        ):
+        unpenalised = spec.has_intercept and spec.options.penalty == "none"
+        if (smooth.concurvity or 0) > _HIGH_CONCURVITY and unpenalised:
             yield Note(
                 "concurvity",
-                f"The other terms can reproduce {smooth.concurvity:.0%} of {quoted(smooth.name)}, "
-                "so its shape is poorly separated from theirs. Drop one of them from `formula`.",
+                f"The other terms can reproduce {smooth.concurvity:.0%} of {name}, so its shape is "
+                "poorly separated from theirs. Drop one of them from `formula`.",
             )

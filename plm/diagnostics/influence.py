@@ -9,6 +9,7 @@ from plm.arrays import Floats
 from plm.data.rows import Frame
 from plm.design.blocks import Dense
 from plm.inference.conclusion import Conclusion
+from plm.inference.lengths import SquaredLengths
 from plm.inference.residuals import Chunk, Residuals, Tables
 from plm.linalg import row_squares, square_root
 from plm.results import Influence, InfluentialRow
@@ -37,6 +38,7 @@ class Watch:
 
     residuals: Residuals
     root: Tables
+    """F, for FF' the inverse of the normal equations."""
 
     def update(self, known: Extremes | None, frame: Frame, chunk: Chunk, r2: Floats) -> Extremes:
         if known and len(known.rows) == _LISTED:
@@ -49,12 +51,16 @@ class Watch:
                 return known
             frame, r2 = frame.take(rows), r2[rows]
             chunk = self.residuals.on(frame)
-        leverage = chunk.leverage(self.root)
+        leverage = chunk.leverage(self._lengths)
         room = 1 - leverage
         sizes = r2 * leverage / np.maximum(room, 1e-8) ** 2 * (room > 1e-8)
         table = np.column_stack([frame.places, leverage, sizes])
         found = Extremes.of(float(leverage.max()), table)
         return known + found if known else found
+
+    @cached_property
+    def _lengths(self) -> SquaredLengths:
+        return SquaredLengths(self.residuals.predictor.design, self.root[0])
 
     @cached_property
     def _norms(self) -> list[Floats]:

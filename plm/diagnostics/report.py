@@ -1,6 +1,7 @@
 """Putting the diagnostics together, for the training rows or for others."""
 
 import math
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -36,13 +37,12 @@ _TRAINING_ONLY = "This is computed on the training rows only."
 @np.errstate(all="ignore")
 def on_training_rows(model: Model, conclusion: Conclusion) -> Diagnostics:
     estimate, setup = conclusion.estimate, conclusion.estimate.setup
-    references = [Basis(curve.with_free(curve.reference)) for curve in setup.curves]
     judge = _Judge(
         model,
         setup.rows,
         conclusion.residuals,
         conclusion.errors,
-        references,
+        setup.references,
         conclusion.df_residual,
     )
     found = judge.scan(None if estimate.net else estimate.predictor.tables_of(conclusion.root))
@@ -118,7 +118,7 @@ class _Judge:
     rows: Rows
     residuals: Residuals
     errors: Errors
-    plain_bases: list[Basis]
+    plain_bases: Sequence[Basis]
     """For each curve, a basis with no penalty."""
     df_residual: float
 

@@ -9,7 +9,6 @@ from plm.design.design import slices
 from plm.design.mesh import Mesh, nodes
 from plm.diagnostics.assumptions import chi_square_test, f_test, independent_directions
 from plm.diagnostics.collinearity import concurvity
-from plm.estimation.estimate import searcher
 from plm.inference.conclusion import Conclusion
 from plm.layout import Basis, Predictor, layout_spans
 from plm.linalg import Cholesky
@@ -56,8 +55,7 @@ def _contrasts(conclusion: Conclusion, fitted: FittedCurve) -> list[_Contrast | 
     """Of no effect, of linearity, and of a basis twice as fine."""
     estimate, index = conclusion.estimate, fitted.index
     curve, space = estimate.setup.curves[index], fitted.term.space
-    centre = searcher(estimate.setup, estimate.solution.working).centre
-    reference = centre(index, curve.with_free(curve.reference))
+    reference = estimate.setup.references[index].columns
     level = int(not curve.centred)
     # A varying coefficient's level is part of its effect; one that is the intercept is not.
     untested = (0 if fitted.smooth.by else level, level + space.lines.shape[1])
@@ -66,19 +64,15 @@ def _contrasts(conclusion: Conclusion, fitted: FittedCurve) -> list[_Contrast | 
         for count in untested
     ]
     chosen = estimate.predictor.layouts[fitted.number].bases[index]
-    edf = conclusion.edfs[estimate.predictor.spans[fitted.number]][
-        estimate.predictor.layouts[fitted.number].spans[index]
-    ].sum()
+    edf = fitted.share_of(conclusion.edfs).sum()
     count = min(
         2 * round(edf) + 6,
         curve.rows // 4,
         int(conclusion.df_residual) // 4,
         _MOST_FINER + round(edf),
     )
-    return [
-        *found,
-        _contrast(conclusion, fitted, chosen, centre(index, _finer(fitted, count)), least=1e-3),
-    ]
+    finer = curve.centre(_finer(fitted, count), estimate.setup.prior.own[index])
+    return [*found, _contrast(conclusion, fitted, chosen, finer, least=1e-3)]
 
 
 def _finer(curve: FittedCurve, count: int) -> Floats:

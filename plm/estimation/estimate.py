@@ -11,6 +11,7 @@ from plm.data.schema import Schema
 from plm.errors import FitError, LimitError, listed, quoted
 from plm.estimation.scaling import column_scales, descent_scaling
 from plm.estimation.setup import Setup, set_up
+from plm.gram import Gram
 from plm.language.spec import Spec
 from plm.layout import Layout, Predictor
 from plm.results import Descent
@@ -51,9 +52,8 @@ class Estimate:
 def estimate(spec: Spec, schema: Schema, rows: Rows) -> Estimate:
     setup = set_up(spec, schema, rows)
     if spec.options.family == "lda":
-        predictor = discriminant(setup.likelihood, setup.null_predictor, setup.n)
-        solution = Solution(predictor, setup.null, setup.null.system(predictor.layouts))
-        return Estimate(setup, solution, [[] for _ in predictor.layouts])
+        solution = discriminant(setup.likelihood, setup.null_predictor, setup.n)
+        return Estimate(setup, solution, [[] for _ in solution.predictor.layouts])
     while True:
         found = _unpenalised(setup) if spec.options.penalty == "none" else _penalised(setup)
         if (finer := _refine(found)) is None:
@@ -88,8 +88,8 @@ def rounding_floor(setup: Setup) -> float:
     return max(setup.prior.weight * (2e-15 * float(largest)) ** 2, 1e-280)
 
 
-def searcher(setup: Setup, working: Working) -> Search:
-    def fold_grams() -> list:  # type: ignore[type-arg]
+def _searcher(setup: Setup, working: Working) -> Search:
+    def fold_grams() -> list[Gram]:
         folds = inner_folds(setup.rows, _CRITERION_FOLDS, setup.spec.options.seed)
         return [
             fold.grams[0, 0]
@@ -106,7 +106,7 @@ def searcher(setup: Setup, working: Working) -> Search:
 
 
 def _search(setup: Setup, working: Working, kept: Ints, previous: Choices | None) -> Choices:
-    search, quadratic = searcher(setup, working), setup.likelihood.family.is_quadratic
+    search, quadratic = _searcher(setup, working), setup.likelihood.family.is_quadratic
     choices = []
     for number in range(len(working.at.layouts)):
         gram = working.grams[number, number]

@@ -55,6 +55,14 @@ class Setup:
         return self.null.grams[0, 0] if quadratic else self.likelihood.prior(self.design)
 
     @cached_property
+    def references(self) -> tuple[Basis, ...]:
+        """Each curve's basis that was fixed before the search, with its free columns first."""
+        return tuple(
+            Basis(curve.centre(curve.with_free(curve.reference), own))
+            for curve, own in zip(self.curves, self.prior.own, strict=True)
+        )
+
+    @cached_property
     def null_predictor(self) -> Predictor:
         intercepts, extra = self.likelihood.family.start(self._response_totals())
         layout = Layout(self.coding.kept, tuple(Basis(curve.free[:, :0]) for curve in self.curves))
@@ -152,7 +160,7 @@ def set_up(spec: Spec, schema: Schema, rows: Rows) -> Setup:
             setup, design=replace(setup.design, linear=whitened(likelihood, linear, coding))
         )
     if rows.whole is rows:
-        check_identified(setup.prior, setup.design, coding, setup.curves)
+        check_identified(setup.prior, setup.design, coding, setup.curves, setup.references)
     return setup
 
 

@@ -13,7 +13,7 @@ def logistic(eta: Floats) -> Floats:
 
 def softplus(eta: Floats) -> Floats:
     """log(1 + exp η)."""
-    return np.maximum(eta, 0.0) + np.log1p(np.exp(-np.abs(eta)))
+    return np.maximum(eta, 0.0) + np.log(1 + np.exp(-np.abs(eta)))  # type: ignore[no-any-return]
 
 
 class Binomial(Family):

@@ -27,6 +27,8 @@ from plm.solvers.conditioning import refined
 from plm.solvers.newton import TIGHT, Direct, Newton, Spread
 
 _SEARCH_ALLOWANCE = {"select": 1.5, "reml": 1.0, "paper": 0.0}
+_WIDE_GAP = 0.4
+"""Across this share of the axis, the rows on either side say nothing of the curve."""
 
 
 @dataclass(frozen=True)
@@ -139,9 +141,8 @@ class Conclusion:
             )
             places = nodes(len(fitted) - 3)[2:-2, None]
             low, high = np.array(curve.gaps).T
-            columns.append(
-                spread * np.sin(np.pi * np.clip((places - low) / (high - low), 0, 1)) ** 2
-            )
+            arches = np.sin(np.pi * np.clip((places - low) / (high - low), 0, 1)) ** 2
+            columns.append(spread * arches * np.minimum((high - low) / _WIDE_GAP, 1))
         allowance = np.concatenate(columns, axis=1)
         return np.ascontiguousarray(allowance[:, allowance.any(axis=0)])
 
@@ -181,6 +182,8 @@ class Conclusion:
         setup = self.estimate.setup
         if setup.likelihood.family.is_quadratic:
             return None
+        if setup.spec.options.family == "lda":
+            return self.estimate.solution.working.loss
         if setup.spec.options.family != "binomial" or not (
             setup.design.offsets and setup.coding.has_intercept
         ):

@@ -10,8 +10,8 @@ from plm.arrays import Floats
 from plm.data.rows import Frame, Rows
 from plm.design.blocks import Block
 from plm.families.base import Derivatives, Family
+from plm.inference.lengths import SquaredLengths
 from plm.layout import Predictor, combine
-from plm.linalg import row_squares
 
 Tables = list[list[Floats]]
 """For each predictor and block, the coefficients of r combinations of the parameters."""
@@ -43,9 +43,9 @@ class Chunk:
         """Residuals of equal variance, if the model holds."""
         return self.working * np.sqrt(self.precision)
 
-    def leverage(self, root: Tables) -> Floats:
+    def leverage(self, lengths: SquaredLengths) -> Floats:
         """hᵢ = wᵢ·dᵢ'FF'dᵢ, for FF' the inverse of the normal equations."""
-        return np.minimum(self.precision * row_squares(combine(self.blocks, root[0])), 1.0)
+        return np.minimum(self.precision * lengths(self.blocks), 1.0)
 
     def scores(self, tables: Tables, extra: Floats) -> Floats:
         """Each row's gradient along r directions: n × r."""
@@ -75,6 +75,10 @@ class Residuals:
             frame.values[self.response], eta, self.predictor.extra, weights
         )
         return Chunk(blocks, eta, found, weights)
+
+    def lengths(self, root: Floats) -> SquaredLengths:
+        """What `Chunk.leverage` needs, from the root F of the inverse normal equations."""
+        return SquaredLengths(self.predictor.design, self.predictor.tables_of(root)[0])
 
     def predecessors(self, rows: Rows) -> dict[int, float]:
         """The residual just before each chunk but the first, by the chunk's first position.

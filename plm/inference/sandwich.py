@@ -48,14 +48,14 @@ class Sandwich:
     def _by_row(self, tables: Tables, extra: Floats) -> Floats:
         """Σ sᵢsᵢ'/(1 − hᵢ)^δ, with δ = 1 for HC2, 2 for HC3 and 0 otherwise."""
         residuals, power = self.residuals, _LEVERAGE_POWERS.get(self.setup.spec.options.cov)
-        root = residuals.predictor.tables_of(self.root) if power else []
+        lengths = residuals.lengths(self.root) if power else None
 
         def each(frame: Frame) -> Floats:
             chunk = residuals.on(frame)
             scores = chunk.scores(tables, extra)
-            if power:
+            if power and lengths:
                 # A row with leverage 1 has no residual, and says nothing of its variance.
-                room = 1 - chunk.leverage(root)
+                room = 1 - chunk.leverage(lengths)
                 scores *= np.where(room > 1e-8, np.maximum(room, 1e-8) ** -power, 0.0)[:, None]
             return scores.T @ scores
 

@@ -47,6 +47,13 @@ class FittedCurve:
         """Its number among its term's curves."""
         return int(self.fitted.predictor.design.curves[self.index][1].start // self.term.space.size)
 
+    def share_of(self, values: Floats) -> Floats:
+        """Of an array with a row for each of the model's parameters, the rows of this curve."""
+        predictor = self.fitted.predictor
+        return values[predictor.spans[self.number]][
+            predictor.layouts[self.number].spans[self.index]
+        ]
+
     @cached_property
     def coefficients(self) -> Floats:
         predictor = self.fitted.predictor
@@ -61,7 +68,7 @@ class FittedCurve:
         parts = [self.coefficients[:, None]]
         if uncertainty:
             layout = predictor.layouts[self.number]
-            own = uncertainty.root[predictor.spans[self.number]][layout.spans[self.index]]
+            own = self.share_of(uncertainty.root)
             parts += [
                 layout.bases[self.index].columns @ square_root(own @ own.T),
                 uncertainty.allowances[self.number][self.index],

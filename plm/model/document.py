@@ -88,7 +88,6 @@ class Draft:
 
     def _smooth(self, curve: FittedCurve, choice: Choice) -> SmoothDocument:
         leader, space, shape = choice.leader, curve.term.space, self.spec.shape(curve.smooth)
-        predictor = self.fitted.predictor
         offset, slopes, gamma = _formula_of(
             curve, leader.raw, with_line=self.spec.method != "paper"
         )
@@ -99,7 +98,6 @@ class Draft:
             )
         ]
         places = leader.centers.T if leader.k else np.zeros((len(space.axes), 0))
-        span = predictor.layouts[curve.number].spans[curve.index]
         return SmoothDocument(
             name=curve.name,
             variables=[variable.name for variable in curve.smooth.variables],
@@ -114,7 +112,7 @@ class Draft:
             gamma=gamma,
             offset=offset,
             slopes=slopes,
-            edf=float(self.edfs[predictor.spans[curve.number]][span].sum()),
+            edf=float(curve.share_of(self.edfs).sum()),
             grid=curve.grid(curve.grid_points(shape.grid_size), 0.95),
             selection=[
                 trial
@@ -184,6 +182,7 @@ def draft(conclusion: Conclusion, fitted: Fitted, metrics: Metrics) -> Draft:
         edf=float(conclusion.edfs.sum()),
         df_residual=conclusion.df_residual,
         levels=list(classes) if classes else None,
+        reference_levels=fitted.coding.references,
         coefficients=[],
         smooths=[],
         metrics=metrics,

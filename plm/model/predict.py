@@ -19,8 +19,8 @@ from plm.design.linear import product
 from plm.errors import DataError, SpecError, quoted
 from plm.families import FAMILIES
 from plm.inference.errors_of_fit import count_errors, plain_metrics
+from plm.inference.lengths import SquaredLengths
 from plm.language.spec import Spec
-from plm.layout import combine
 from plm.linalg import row_squares
 from plm.model.curves import predictor_labels
 from plm.model.fitted import Fitted
@@ -192,8 +192,8 @@ class Scorer:
         return np.array(labels, dtype=object)
 
     @cached_property
-    def _error_tables(self) -> tuple[list[Floats], list[Floats]]:
-        """The covariance's root for each block, and the search's allowance for each smooth."""
+    def _error_tables(self) -> tuple[SquaredLengths, list[Floats]]:
+        """The rows' variances by the covariance, and the search's allowance for each smooth."""
         uncertainty = self.fitted.uncertainty
         assert uncertainty is not None
         allowances = [np.zeros((term.size, 0)) for term in self.design.smooths]
@@ -202,11 +202,12 @@ class Scorer:
             more = max(0, own.shape[1] - allowances[term].shape[1])
             allowances[term] = np.pad(allowances[term], ((0, 0), (0, more)))
             allowances[term][span, : own.shape[1]] = own
-        return self.fitted.predictor.tables_of(uncertainty.root)[0], allowances
+        root = self.fitted.predictor.tables_of(uncertainty.root)[0]
+        return SquaredLengths(self.design, root), allowances
 
     def _variance(self, blocks: list[Block]) -> Floats:
-        root, allowances = self._error_tables
-        variance = row_squares(combine(blocks, root))
+        lengths, allowances = self._error_tables
+        variance = lengths(blocks)
         for block, allowance in zip(blocks[self.design.linear_blocks :], allowances, strict=True):
             variance += row_squares(block.times(allowance))
         return variance

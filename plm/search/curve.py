@@ -8,6 +8,7 @@ import numpy as np
 from plm.arrays import Floats
 from plm.bases.candidates import Candidate, Ladder
 from plm.bases.warps import Warp
+from plm.gram import Square
 from plm.layout import Basis
 
 Probe = Callable[[Floats], Floats]
@@ -44,6 +45,13 @@ class Curve:
 
     def with_free(self, columns: Floats) -> Floats:
         return np.concatenate([self.free, columns], axis=1)
+
+    def centre(self, columns: Floats, own: Square) -> Floats:
+        """Columns that average zero over the curve's rows, if another term carries its level."""
+        if not self.centred:
+            return columns
+        mass = own @ self.constant
+        return columns - np.outer(self.constant, mass @ columns / (mass @ self.constant))
 
 
 @dataclass(frozen=True)

@@ -78,10 +78,9 @@ class Planner:
         curves = []
         for index, (name, size) in enumerate(zip(groups.names, groups.sizes, strict=True)):
             stated = shape.k is not None or method == "paper"
-            most = min(
-                plan.most_centers,
-                size if stated else max(size // (2 if method == "reml" else 4), shape.k_min or 0),
-            )
+            spare = max(min(size, n - len(self.coding.kept) + 1), size // 4)
+            searched = max(spare // (2 if method == "reml" else 4), shape.k_min or 0)
+            most = min(plan.most_centers, size if stated else searched)
             room = min(size // 4, (n - len(self.coding.kept)) // 4, plan.most_centers)
             curves.append(
                 Curve(

@@ -8,7 +8,15 @@ import numpy as np
 
 from plm.arrays import Floats, Ints
 from plm.bases import BASES
-from plm.bases.candidates import Candidate, Ladder, Recipe, ladder, stated_width
+from plm.bases.candidates import (
+    NESTED_SIZES,
+    Candidate,
+    Ladder,
+    Recipe,
+    ladder,
+    nested,
+    stated_width,
+)
 from plm.bases.placement import kmeans, random_points
 from plm.bases.warps import Even, Log, Squeeze, Warp, Zoom, find_gaps
 from plm.design.axis import Axis, quantiles
@@ -28,6 +36,8 @@ _REFERENCE_KNOTS = 5
 
 def widths_tried(shape: ShapeOptions, method: str) -> list[tuple[float | None, float | None]]:
     """Pairs of m0 and sigma. With neither, the width follows the spacing."""
+    if shape.basis == "bspline":
+        return [(None, None)]
     if shape.m0 is not None:
         return [(m0, None) for m0 in (shape.m0 if isinstance(shape.m0, tuple) else (shape.m0,))]
     return [(1.0 if method == "paper" and not shape.sigma else None, shape.sigma)]
@@ -60,7 +70,7 @@ class CurvePlan:
         least_cells: int,
         seed: int,
     ) -> "CurvePlan":
-        ks = sizes(shape, method, resolution)
+        ks = sizes(shape, method, resolution, cyclic)
         needed: list[float] = [least_cells, (32 if len(ks) == 1 else 4) * ks[-1]]
         for m0, sigma in widths_tried(shape, method):
             if width := stated_width(m0, sigma, ks[-1]):
@@ -113,9 +123,10 @@ class CurvePlan:
         warps = [
             Log(a, mirrored) for a in _LOG_STRENGTHS[self.method] for mirrored in (False, True)
         ]
-        return tuple(
-            ladder(replace(self._recipe, warp=warp, charge=1.0), ks).up_to(most) for warp in warps
-        )
+        found = [ladder(replace(self._recipe, warp=warp, charge=1.0), ks) for warp in warps]
+        if self.method == "reml" and self._recipe.basis == "rbf" and NESTED_SIZES[-1] in ks:
+            found.append(nested(self._recipe))
+        return tuple(each.up_to(most) for each in found)
 
     def zooms(self, most: int, near: Warp | None) -> list[Ladder]:
         """First scouts along the whole axis, and then more sizes and places `near` the best."""

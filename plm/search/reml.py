@@ -5,13 +5,15 @@ its restricted likelihood, and the fit uses the weighted mean of these prior cov
 again one ridge regression, so inference and prediction need to know nothing of the averaging.
 """
 
+import math
+from collections.abc import Sequence
 from dataclasses import dataclass
 from operator import attrgetter
 
 import numpy as np
 
 from plm.arrays import Floats
-from plm.bases.candidates import Candidate, Ladder, no_curvature
+from plm.bases.candidates import NESTED_SIZES, Candidate, Ladder, no_curvature
 from plm.layout import Basis
 from plm.linalg import eigen
 from plm.search.conditional import Conditional, Noise, akaike_weights
@@ -19,9 +21,9 @@ from plm.search.curve import Choice, Curve
 
 _SIGNALS = np.exp(np.arange(-1.0, 28.0, 0.75))
 """The grid of τ times the total weight: the prior variance of g in units of σ²/n."""
-_CHARGE = 3.0
-"""The cost, in −2·log-likelihood, of each parameter that a placement spends."""
-_LEAST_DETAIL = 4
+_CHARGE, _SIZE_CHARGE = 4.0, 1.5
+"""The cost, in −2·log-likelihood, of each parameter that a placement spends, and of log k."""
+_LEAST_DETAIL, _LEAST_WARPED = 4, NESTED_SIZES[-1]
 _SCOUT_MARGIN = 30.0
 _DEVIANCE = attrgetter("deviance")
 _LEAST_WEIGHT = 0.01
@@ -51,7 +53,7 @@ class Averager:
         rest = problem.given(curve.free)
         scale = float(curve.constant @ (problem.own @ curve.constant))
         nothing = np.zeros((len(rest.score), 0))
-        scored = self._score([*curve.ladders, *curve.warped], rest, scale)
+        scored = self._score(curve.ladders, rest, scale)
         if not scored or rest.rss <= self.noise.floor or self.noise.n <= rest.parameters:
             line = no_curvature(len(nothing), 1)
             return Choice(
@@ -64,7 +66,12 @@ class Averager:
                 np.zeros((len(nothing), 1)),
                 False,
             )
-        scored += self._zoomed(curve, rest, scale, min(scored, key=_DEVIANCE))
+        # A warp is there to do with fewer centres, so a far larger warped basis cannot win.
+        detail = min(scored, key=_DEVIANCE).candidate.k
+        most = max(_LEAST_WARPED, 2 * detail)
+        scored += self._score([ladder.up_to(most) for ladder in curve.warped], rest, scale)
+        if detail >= _LEAST_DETAIL:
+            scored += self._zoomed(curve, rest, scale, min(scored, key=_DEVIANCE))
         deviances = np.array([each.deviance for each in scored])
         weights = akaike_weights(deviances)
         order = np.argsort(-weights, kind="stable")
@@ -91,9 +98,7 @@ class Averager:
     def _zoomed(
         self, curve: Curve, rest: Conditional, scale: float, best: _Scored
     ) -> list[_Scored]:
-        """Candidates for one sharp feature, where the curve is detailed enough to have one."""
-        if best.candidate.k < _LEAST_DETAIL:
-            return []
+        """Candidates for one sharp feature, if a scout for one comes near the best."""
         scout = min(self._score(curve.zooms(None), rest, scale), key=_DEVIANCE, default=None)
         if scout is None or scout.deviance > best.deviance + _SCOUT_MARGIN * max(
             1, self.noise.n / 1000
@@ -101,7 +106,7 @@ class Averager:
             return []
         return self._score(curve.zooms(scout.candidate.warp), rest, scale)
 
-    def _score(self, ladders: list[Ladder], rest: Conditional, scale: float) -> list[_Scored]:
+    def _score(self, ladders: Sequence[Ladder], rest: Conditional, scale: float) -> list[_Scored]:
         """With d, V the eigensystem of T'GT and c = V'T'r, −2·log-likelihood at τ is
 
         misfit(rss − Σ τc²/(1 + τd)) + Σ log(1 + τd).
@@ -129,11 +134,15 @@ class Averager:
         totals = likelihoods.sum(axis=0)
         means = np.exp(np.log(ratios) @ likelihoods / totals)
         return [
-            _Scored(candidate, deviance + _CHARGE * candidate.charge, mean)
+            _Scored(candidate, deviance + _prior_cost(candidate), mean)
             for candidate, deviance, mean in zip(
                 candidates, (least - 2 * np.log(totals)).tolist(), means.tolist(), strict=True
             )
         ]
+
+
+def _prior_cost(candidate: Candidate) -> float:
+    return _CHARGE * candidate.charge + _SIZE_CHARGE * math.log(max(candidate.k, 1))
 
 
 def _posterior_mean(columns: Floats, rest: Conditional) -> Floats:

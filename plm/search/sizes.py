@@ -31,18 +31,20 @@ def _rungs(kind: str) -> tuple[int, ...]:
     return tuple(rungs)
 
 
-def sizes(shape: ShapeOptions, kind: str, resolution: int) -> tuple[int, ...]:
+def sizes(
+    shape: ShapeOptions, kind: str, resolution: int, is_cyclic: bool = False
+) -> tuple[int, ...]:
     """`kind` is the method, or "joint" for a smooth of several variables."""
     if shape.k is not None:
         return (shape.k,)
     if kind == "paper":
-        low = max(
-            1, min(_PAPER[0], shape.k_max or _PAPER[0]) if shape.k_min is None else shape.k_min
-        )
+        low = min(_PAPER[0], shape.k_max or _PAPER[0]) if shape.k_min is None else shape.k_min
         high, kind = shape.k_max or max(_PAPER[1], low), "select"
     else:
-        low = max(1, shape.k_min or 1)
+        low = 1 if shape.k_min is None else shape.k_min
         high = shape.k_max or max(low, _TOPS[kind][resolution])
+    # A spline with no interior knot is a cubic, but no Gaussians at all are nothing.
+    low = max(low, int(shape.basis != "bspline" or is_cyclic))
     if kind == "select" and high - low < _EVERY_K:
         return tuple(range(low, high + 1))
     stated = {k for k in (shape.k_min, shape.k_max) if k}

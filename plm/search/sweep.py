@@ -5,6 +5,7 @@ The cost is therefore a sum over the curves, never a product.
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 
 import numpy as np
 
@@ -57,18 +58,10 @@ class Search:
                 break
         return list(choices.values())
 
-    def centre(self, index: int, columns: Floats) -> Floats:
-        curve = self.curves[index]
-        if not curve.centred:
-            return columns
-        mass = self.prior.own[index] @ curve.constant
-        return columns - curve.constant[:, None] * (mass @ columns / (mass @ curve.constant))
-
     def _centred(self, index: int, choice: Choice) -> Choice:
-        basis = Basis(
-            np.ascontiguousarray(self.centre(index, choice.basis.columns)), choice.basis.shrunk
-        )
-        return replace(choice, basis=basis, rivals=self.centre(index, choice.rivals))
+        centre = partial(self.curves[index].centre, own=self.prior.own[index])
+        basis = Basis(np.ascontiguousarray(centre(choice.basis.columns)), choice.basis.shrunk)
+        return replace(choice, basis=basis, rivals=centre(choice.rivals))
 
 
 def same(new: Choice, old: Choice) -> bool:

@@ -108,9 +108,15 @@ def involved_in(
     return list(dict.fromkeys(names[i] for i in order if sizes[i] > least * sizes.max()))
 
 
-def check_identified(gram: Gram, design: Design, coding: Coding, curves: Sequence[Curve]) -> None:
+def check_identified(
+    gram: Gram,
+    design: Design,
+    coding: Coding,
+    curves: Sequence[Curve],
+    references: tuple[Basis, ...],
+) -> None:
     """Refuse a column that the others determine, or that is a smooth function of some z."""
-    layout = Layout(coding.kept, tuple(Basis(curve.with_free(curve.reference)) for curve in curves))
+    layout = Layout(coding.kept, references)
     matrix = gram.reduce(layout)
     free = [
         i

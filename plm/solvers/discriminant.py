@@ -10,11 +10,12 @@ from plm.errors import FitError
 from plm.gram import Gram
 from plm.layout import Predictor
 from plm.linalg import Cholesky
-from plm.solvers.working import Likelihood
+from plm.solvers.newton import Solution
+from plm.solvers.working import Likelihood, System, Working
 from plm.summary import summarise
 
 
-def discriminant(likelihood: Likelihood, null: Predictor, n: int) -> Predictor:
+def discriminant(likelihood: Likelihood, null: Predictor, n: int) -> Solution:
     """δₐ(x) = x'Σ⁻¹μₐ − μₐ'Σ⁻¹μₐ/2 + log πₐ, less δ of the first class; Σ is pooled."""
     design, layout, classes = null.design, null.layouts[0], len(null.layouts) + 1
     response, weight = likelihood.response, likelihood.weight
@@ -36,4 +37,11 @@ def discriminant(likelihood: Likelihood, null: Predictor, n: int) -> Predictor:
         )
     slopes = factor.solve(means) * (n - classes) * gram.weight / n
     scores = np.vstack([np.log(sizes) - (slopes * means).sum(axis=0) / 2, slopes])
-    return Predictor(design, null.layouts, (scores[:, 1:] - scores[:, :1]).T.ravel())
+    theta = (scores[:, 1:] - scores[:, :1]).T.ravel()
+    # No likelihood is maximised, so there is no curvature: the system only counts the parameters.
+    nothing, null_loss = np.zeros(len(theta)), -float(sizes @ np.log(sizes / sizes.sum()))
+    return Solution(
+        Predictor(design, null.layouts, theta),
+        Working(null, {}, null_loss, np.zeros(0), np.zeros((0, 0))),
+        System(np.eye(len(theta)), nothing, nothing, theta),
+    )

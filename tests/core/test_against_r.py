@@ -129,3 +129,7 @@ def test_ordinal_and_multinomial(family, terms):
 def test_discriminant_analysis():
     model = plm.fit(TABLE, "grade ~ a + b + kind", family="lda", levels=GRADES)
     same(np.transpose(list(model.predict(SHOWN).probabilities.values())), R["lda"]["probabilities"])
+    same(
+        model.metrics.null_deviance,
+        plm.fit(TABLE, "grade ~ 1", family="multinomial").metrics.deviance,
+    )

@@ -87,6 +87,15 @@ def test_cubic_b_splines(knots):
     assert_allclose(model.predict(table).predictions, fitted, atol=1e-5)
 
 
+def test_a_spline_with_no_knots_is_a_cubic():
+    table = base()
+    options = {"method": "paper", "basis": "bspline", "k_min": 0}
+    first = plm.fit(table, "y ~ x + s(z)", **options).smooths[0].selection[0]
+    fitted = solve(np.column_stack([table["x"], np.vander(table["z"], 4)]), table["y"])[1]
+    assert first.k == 0
+    assert first.score == pytest.approx(np.log(np.mean((table["y"] - fitted) ** 2)) + 10 / 200)
+
+
 @pytest.mark.parametrize("centers", ["equispaced", "quantile", "kmeans", "random"])
 def test_the_document_gives_the_curve_s_formula(centers):
     table = base()

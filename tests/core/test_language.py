@@ -28,6 +28,11 @@ def test_terms(formula, names):
     assert [each.name for each in plm.fit(TABLE, formula).coefficients] == names.split()
 
 
+def test_the_reference_level_is_reported():
+    assert plm.fit(TABLE, 'y ~ C(kind, ref="q")').document.reference_levels == {"kind": "q"}
+    assert plm.fit(TABLE, "y ~ kind - 1").document.reference_levels == {}
+
+
 def test_names_and_a_formula_are_one_specification():
     named = plm.specify(y="y", x=["x", "kind"], z=["u", {"name": "z", "k": 8, "period": 1}])
     assert named.formula == plm.specify("y ~ x + kind + s(u) + s(z, k=8, period=1)").formula

@@ -53,6 +53,15 @@ def test_a_curve_for_each_category(method, formula):
 
 
 @METHODS
+def test_levels_that_each_cover_a_part_of_z(method):
+    table = {"z": np.where(KIND == "a", Z / 3, Z), "kind": KIND}
+    table["y"] = np.sin(6 * table["z"]) + NOISE
+    model, report = plm.fit_and_diagnose(table, "y ~ s(z, by=kind)", method=method)
+    assert model.metrics.rmse == pytest.approx(0.3, abs=0.01)
+    assert report.findings == []
+
+
+@METHODS
 def test_a_varying_coefficient(method):
     model = recovered("y ~ s(z, by=x)", X * (1 + np.sin(6 * Z)), method)
     assert_allclose(model.curve(at=[0.25, 0.75]).g, 1 + np.sin([1.5, 4.5]), atol=0.1)

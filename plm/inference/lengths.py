@@ -1,0 +1,40 @@
+"""‖F'd‖² for each row d of the design: a variance, or a leverage."""
+
+import numpy as np
+from scipy.linalg import orth
+
+from plm.arrays import Floats
+from plm.design.blocks import Block, Local
+from plm.design.design import Design
+from plm.layout import combine
+from plm.linalg import row_squares
+
+_MANY_LEVELS = 40
+
+
+class SquaredLengths:
+    """`tables` holds F's rows for each block.
+
+    A category of many levels makes F wide, but the other blocks span few of its directions. In
+    all the rest a row's length depends on its level alone, and is worked out once for each level.
+    """
+
+    def __init__(self, design: Design, tables: list[Floats]) -> None:
+        self._tables, self._category = tables, 0
+        sizes = [factor.size for factor in design.linear.factors]
+        if max(sizes, default=0) < _MANY_LEVELS:
+            return
+        self._category = at = 1 + int(np.argmax(sizes))
+        others = np.concatenate(tables[:at] + tables[at + 1 :])
+        lengths = np.sqrt(row_squares(others))
+        shared = orth(others.T / np.where(lengths > 0, lengths, 1.0))
+        self._tables = [table @ shared for table in tables]
+        self._rest = row_squares(tables[at] - self._tables[at] @ shared.T)
+
+    def __call__(self, blocks: list[Block]) -> Floats:
+        total = row_squares(combine(blocks, self._tables))
+        if self._category:
+            block = blocks[self._category]
+            assert isinstance(block, Local)
+            total += block.weights[0] ** 2 * self._rest[block.index]
+        return total
