@@ -1,0 +1,63 @@
+"""Writes wages.csv, demand.csv and houses.csv to the current folder. All three are made up."""
+
+import csv
+import random
+from collections.abc import Iterator
+from datetime import date, timedelta
+from math import cos, exp, log, pi
+from pathlib import Path
+
+Row = dict[str, object]
+rng = random.Random(1)
+
+
+def wages() -> Iterator[Row]:
+    """A year of education adds 8%."""
+    cultures = [rng.gauss(0, 0.15) for _ in range(60)]
+    for _ in range(1500):
+        firm, education, experience = rng.randrange(60), rng.randint(8, 20), rng.randint(0, 45)
+        region = rng.choice(["east", "north", "south"])
+        mean = 1.3 + 0.08 * education + 0.7 * (1 - exp(-experience / 8)) - 0.1 * (region == "south")
+        wage = exp(mean + cultures[firm] + rng.gauss(0, 0.025 * education))
+        yield {
+            "wage": round(wage, 2),
+            "education": education,
+            "experience": experience,
+            "region": region,
+            "firm": firm,
+            "manager": "yes" if log(wage) + rng.gauss(0, 0.5) > 3.5 else "no",
+        }
+
+
+def demand() -> Iterator[Row]:
+    """A workday adds 30, and each day's error carries over to the next."""
+    error = 0.0
+    for number in range(730):
+        day = date(2024, 1, 1) + timedelta(number)
+        temperature = 17 - 9 * cos(2 * pi * number / 365) + rng.gauss(0, 4)
+        error, workday = 0.6 * error + rng.gauss(0, 4), day.weekday() < 5
+        load = 180 + 30 * workday + 0.2 * (temperature - 18) ** 2 + error
+        yield {
+            "date": day,
+            "demand": round(load, 1),
+            "temperature": round(temperature, 1),
+            "workday": workday,
+        }
+
+
+def houses() -> Iterator[Row]:
+    """Prices rise with the area to the power 0.8, and towards two centres."""
+    for _ in range(3000):
+        lon, lat, area = rng.uniform(4, 5), rng.uniform(51, 52), rng.randint(40, 200)
+        town = 0.8 * exp(-((lon - 4.3) ** 2 + (lat - 51.7) ** 2) / 0.04)
+        harbour = 0.4 * exp(-((lon - 4.8) ** 2 + (lat - 51.2) ** 2) / 0.02)
+        price = exp(8.8 + 0.8 * log(area) + town + harbour + rng.gauss(0, 0.15))
+        yield {"price": round(price), "area": area, "lon": round(lon, 4), "lat": round(lat, 4)}
+
+
+for table in (wages, demand, houses):
+    rows = list(table())
+    with Path(f"{table.__name__}.csv").open("w", newline="", encoding="utf-8") as file:
+        writer = csv.DictWriter(file, list(rows[0]))
+        writer.writeheader()
+        writer.writerows(rows)
