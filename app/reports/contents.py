@@ -91,7 +91,8 @@ def facts(model: ModelDocument) -> dict[str, str]:
         penalty = model.options.get("penalty")
         known["Penalty"] = f"{penalty}, α = {number(model.path.alpha, 3)}{chosen}"
     elif any(each.std_error is not None for each in model.coefficients):
-        known["Standard errors"] = _ERRORS.get(model.cov, model.cov.upper())
+        lags = f", {model.options['lags']} lags" if "lags" in model.options else ""
+        known["Standard errors"] = _ERRORS.get(model.cov, model.cov.upper()) + lags
     if model.descent:
         steps, rate = model.descent.iterations, number(model.descent.learning_rate, 3)
         known["Solver"] = f"gradient descent, {steps:,} steps at rate {rate}"
@@ -140,6 +141,8 @@ def _coefficients(model: ModelDocument) -> Table:
         for each in model.coefficients
     ]
     notes = [f"On the scale of the {scale(model)}."] if model.family in _SCALES else []
+    if references := [f"{name}[{level}]" for name, level in model.reference_levels.items()]:
+        notes.append(f"Categories are measured against {', '.join(references)}.")
     if model.path:
         notes.append("A shrunken coefficient has no standard error or p-value.")
     width = 2 if all(each.std_error is None for each in model.coefficients) else len(header)

@@ -98,9 +98,17 @@ def test_png_draws_chinese_characters():
     assert pixels("房") != pixels("价")
 
 
+def test_the_summary_names_reference_levels_and_lags():
+    spec = plm.specify("y ~ kind", cov="hac", lags=3)
+    model, diagnostics = plm.fit_and_diagnose(table(), spec)
+    text = summary_text(model.document, diagnostics)
+    assert "Newey–West, 3 lags" in text
+    assert "measured against kind[new]." in text
+
+
 def test_the_summary_lines_up_and_cannot_steer_a_terminal():
     model, diagnostics = fitted("odd names")
-    coefficients = summary_text(model, diagnostics).split("\n\n")[2].splitlines()[1:]
+    coefficients = summary_text(model, diagnostics).split("\n\n")[2].splitlines()[1:7]
     assert len(set(map(cell_len, coefficients))) == 1
     document = plm.fit(table(), "y ~ C(`城市`, ref='北京')").document
     assert r"\x1b[31m" in summary_text(document, diagnostics)
