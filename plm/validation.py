@@ -81,7 +81,7 @@ def _score(
                 frame = frame.take(np.flatnonzero(~unseen))
         if not len(frame):
             return count, None
-        y, weights = frame.values[response], frame.values[weight] if weight else None
+        y, weights = frame.values[response], frame.optional(weight)
         return count, tuple(
             count_errors(
                 family,

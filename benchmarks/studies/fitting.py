@@ -4,10 +4,20 @@ import re
 import tracemalloc
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
+from functools import partial
 
 import numpy as np
+from sklearn.compose import make_column_transformer
 from sklearn.discriminant_analysis import LinearDiscriminantAnalysis
-from sklearn.linear_model import ElasticNetCV, LassoCV, LogisticRegression, RidgeCV
+from sklearn.linear_model import (
+    ElasticNetCV,
+    LassoCV,
+    LinearRegression,
+    LogisticRegression,
+    RidgeCV,
+)
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import SplineTransformer
 from threadpoolctl import threadpool_limits
 
 import plm
@@ -141,6 +151,21 @@ def toolbox_jobs():
         yield Job(f"`{penalty}`, 50 columns", f"y ~ {wide(50)}", [rival], {"penalty": penalty})
 
 
+def prediction_rows():
+    steps = make_column_transformer((SplineTransformer(10), [3]), remainder="passthrough")
+    for n, repeats in {1: 300, **REPEATS}.items():
+        train, table = (table_of(rows, [*X, "z", "y"]) for rows in (5_000, max(n, 500)))
+        new = {name: table[name][:n] for name in [*X, "z"]}
+        model, matrix = plm.fit(train, f"y ~ {ONE}"), np.column_stack(list(new.values()))
+        peer = make_pipeline(steps, LinearRegression())
+        peer.fit(np.column_stack([train[name] for name in new]), train["y"])
+        calls = [partial(model.predict, new), partial(model.predict, new, "prediction")]
+        plain, bounded, theirs = (
+            1000 * best_time(call, repeats + 1) for call in [*calls, partial(peer.predict, matrix)]
+        )
+        yield [n, plain, bounded, theirs, theirs / plain]
+
+
 def costs():
     """Memory of the default fit, and a comparison beside the plain fits of its candidates."""
     job = Job("", f"y ~ {ONE}", [])
@@ -178,6 +203,12 @@ def run() -> list[Section]:
     )
     return [
         Section("Fitting in Python", method, header, [job.row() for job in jobs]),
+        Section(
+            "Predicting in Python",
+            "The default model, beside a scikit-learn spline pipeline, which has no intervals.",
+            ["Rows", "ms", "With intervals, ms", "scikit-learn, ms", "Times faster"],
+            list(prediction_rows()),
+        ),
         Section(
             "Memory and comparisons",
             "At 1,000,000 rows. Memory is the peak that `tracemalloc` sees.",

@@ -33,6 +33,9 @@ class Frame:
             else positions
         )
 
+    def optional(self, key: str | None) -> Array | None:
+        return self.values[key] if key else None
+
     def take(self, rows: Ints) -> "Frame":
         positions = self.positions
         taken = rows + positions.start if isinstance(positions, range) else positions[rows]

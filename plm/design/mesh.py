@@ -14,6 +14,7 @@ from plm.design.axis import Axis, Focus
 from plm.design.blocks import Local
 
 STEPS = (0, 1, 2, 3)
+MOST_CELLS = 4096
 _PIECES = np.array([[1, -3, 3, -1], [4, 0, -6, 3], [1, 3, 3, -3], [0, 0, 0, 1]]) / 6
 """The four cubic B-splines that are not zero on a cell, as coefficients of 1, t, t², t³."""
 _PIECE_ROWS = _PIECES.tolist()

@@ -13,8 +13,8 @@ from plm.gram import Gram
 from plm.inference.residuals import Residuals, Tables, lagged
 from plm.summary import Summary, add_rows
 
-RESIDUAL, LAG, SQUARE, CUBE, VARIANCE = range(5)
-"""The targets of `Scan.gram`: the residual, the one before it, powers of the fit, and e²."""
+RESIDUAL, LAG, SQUARE, CUBE = range(4)
+"""The targets of `Scan.gram`: the residual, the one before it, and powers of the fit."""
 
 
 @dataclass(frozen=True)

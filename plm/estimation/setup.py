@@ -84,7 +84,7 @@ class Setup:
         classes, design = self.schema.levels.get(key), self.design
 
         def totals(frame: Frame) -> Floats:
-            y, weights = frame.values[key], frame.values[weight] if weight else None
+            y, weights = frame.values[key], frame.optional(weight)
             if classes:
                 return np.bincount(y, weights, len(classes)).astype(float)
             return weighted_sum(np.array([y, np.exp(design.offset(frame) + 0 * y)]), weights)  # type: ignore[no-any-return]

@@ -90,7 +90,7 @@ def errors_on(likelihood: Likelihood, predictor: Predictor, origin: float) -> Er
 
     def each(frame: Frame) -> Errors:
         eta = predictor.eta(frame, predictor.design.blocks(frame))
-        weights = frame.values[weight] if weight else None
+        weights = frame.optional(weight)
         return count_errors(family, frame.values[response], eta, predictor.extra, weights, origin)
 
     return likelihood.rows.total(each)

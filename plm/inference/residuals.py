@@ -70,7 +70,7 @@ class Residuals:
     def on(self, frame: Frame) -> Chunk:
         blocks = self.predictor.design.blocks(frame)
         eta = self.predictor.eta(frame, blocks)
-        weights = frame.values[self.weight] if self.weight else None
+        weights = frame.optional(self.weight)
         found = self.family.derivatives(
             frame.values[self.response], eta, self.predictor.extra, weights
         )

@@ -1,12 +1,12 @@
 """Predictions, with their intervals and terms, for any table."""
 
+import re
 from collections.abc import Callable, Mapping
 from contextlib import suppress
 from functools import cached_property
 from typing import Any
 
 import numpy as np
-from scipy.special import nbdtrik
 
 from plm.arrays import Array, Bools, Floats, Ints
 from plm.columns import Column, cell_text
@@ -16,14 +16,13 @@ from plm.data.schema import ABSENT, UNSEEN
 from plm.design.blocks import Block
 from plm.design.coding import INTERCEPT
 from plm.design.linear import product
-from plm.errors import DataError, SpecError, quoted
+from plm.errors import DataError, quoted
 from plm.families import FAMILIES
 from plm.inference.errors_of_fit import count_errors, plain_metrics
-from plm.inference.lengths import SquaredLengths
 from plm.language.spec import Spec
-from plm.linalg import row_squares
 from plm.model.curves import predictor_labels
 from plm.model.fitted import Fitted
+from plm.model.intervals import Intervals, check_interval
 from plm.model.row import OneRow
 from plm.options import PredictOptions
 from plm.results import Metrics, Prediction, Skipped
@@ -31,6 +30,7 @@ from plm.source import Table
 
 _CHUNK_CELLS = 2_000_000
 _CHUNK_ROWS = 16_000
+_WHOLE = re.compile(r"0|-?[1-9][0-9]{0,14}")
 
 
 class Scorer:
@@ -48,7 +48,7 @@ class Scorer:
     @np.errstate(all="ignore")
     def predict(self, table: Table, options: PredictOptions) -> Prediction:
         if options.interval or options.level:
-            self._check(options)
+            check_interval(self.spec, self.fitted, options)
         elif not (options.terms or self._has_response(table)):
             eta = self._one_row.eta(table)
             if eta is not None:
@@ -79,12 +79,9 @@ class Scorer:
         eta = joined.pop("eta")
         result = self._answers(eta, self._extrapolated(frame, columns), skipped, spread)
         if options.interval:
-            result.lower, result.upper = map(
-                spread,
-                self._interval(
-                    eta[0], joined.pop("variance"), options, self._weights(table, frame)
-                ),
-            )
+            weights = self._weights(table, frame)
+            ends = self._intervals.ends(eta[0], joined.pop("variance"), options, weights)
+            result.lower, result.upper = map(spread, ends)
         if options.terms:
             result.terms = {name: spread(values) for (_, name), values in joined.items()}
         if self._has_response(table):
@@ -105,22 +102,6 @@ class Scorer:
 
     def _has_response(self, table: Table) -> bool:
         return all(map(table.__contains__, self.spec.response.columns))
-
-    def _check(self, options: PredictOptions) -> None:
-        family = self.spec.options.family
-        if not options.interval:
-            problem = "`level` needs `interval`."
-        elif self.spec.options.penalty != "none":
-            problem = (
-                "A penalised fit has no intervals: shrinkage biases them. Refit without `penalty`."
-            )
-        elif self.classes and (family != "binomial" or options.interval == "prediction"):
-            problem = f"`family={family}` has no {options.interval} interval. Use `probabilities`."
-        elif self.fitted.uncertainty is None:
-            problem = "This model has as many parameters as it had rows, so it has no intervals."
-        else:
-            return
-        raise SpecError("conflicting_options", problem)
 
     def _usable(self, frame: Frame, columns: Mapping[str, Column]) -> tuple[Frame, list[Skipped]]:
         reasons: dict[int, str] = {}
@@ -150,7 +131,7 @@ class Scorer:
         blocks = self.design.blocks(frame)
         found: dict[Any, Floats] = {"eta": self.fitted.predictor.eta(frame, blocks)}
         if options.interval:
-            found["variance"] = self._variance(blocks)
+            found["variance"] = self._intervals.variance(blocks)
         if options.terms:
             found |= {("term", name): values for name, values in self._terms(frame, blocks).items()}
         return found
@@ -181,52 +162,14 @@ class Scorer:
         labels: Any = self.classes or ()
         if set(labels) == {"false", "true"}:
             labels = [label == "true" for label in labels]
-        elif all(
-            label.lstrip("-").isdecimal()
-            and len(label) < 16
-            and label.count("-") < 2
-            and str(int(label)) == label
-            for label in labels
-        ):
+        elif all(map(_WHOLE.fullmatch, labels)):
             labels = [int(label) for label in labels]
         return np.array(labels, dtype=object)
 
     @cached_property
-    def _error_tables(self) -> tuple[SquaredLengths, list[Floats]]:
-        """The rows' variances by the covariance, and the search's allowance for each smooth."""
-        uncertainty = self.fitted.uncertainty
-        assert uncertainty is not None
-        allowances = [np.zeros((term.size, 0)) for term in self.design.smooths]
-        for (term, span), own in zip(self.design.curves, uncertainty.allowances[0], strict=True):
-            # A term's curves share no rows, so they can share columns.
-            more = max(0, own.shape[1] - allowances[term].shape[1])
-            allowances[term] = np.pad(allowances[term], ((0, 0), (0, more)))
-            allowances[term][span, : own.shape[1]] = own
-        root = self.fitted.predictor.tables_of(uncertainty.root)[0]
-        return SquaredLengths(self.design, root), allowances
-
-    def _variance(self, blocks: list[Block]) -> Floats:
-        lengths, allowances = self._error_tables
-        variance = lengths(blocks)
-        for block, allowance in zip(blocks[self.design.linear_blocks :], allowances, strict=True):
-            variance += row_squares(block.times(allowance))
-        return variance
-
-    def _interval(
-        self, eta: Floats, variance: Floats, options: PredictOptions, weights: Floats | None
-    ) -> tuple[Floats, Floats]:
-        uncertainty, level = self.fitted.uncertainty, options.level or 0.95
-        assert uncertainty is not None
-        if options.interval == "prediction" and not self.family.is_quadratic:
-            return _count_interval(self.family.mean(eta[None], eta[:0]), variance, level)
-        if options.interval == "prediction":
-            usual = uncertainty.mean_weight
-            variance = variance + uncertainty.variance / (
-                usual if weights is None else np.where(weights > 0, weights, usual)
-            )
-        margin = uncertainty.critical(level) * np.sqrt(variance)
-        lower, upper = (self.family.mean((eta + sign * margin)[None], eta[:0]) for sign in (-1, 1))
-        return (lower[1], upper[1]) if self.classes else (lower, upper)
+    def _intervals(self) -> Intervals:
+        assert self.fitted.uncertainty is not None
+        return Intervals(self.spec, self.fitted.predictor, self.fitted.uncertainty)
 
     def _weights(self, table: Table, frame: Frame) -> Floats | None:
         weights = self.spec.weights
@@ -285,16 +228,3 @@ class Scorer:
         if design.offsets:
             terms["(Offset)"] = design.offset(frame)
         return terms
-
-
-def _count_interval(mean: Floats, variance: Floats, level: float) -> tuple[Floats, Floats]:
-    """Negative binomial quantiles, for a Poisson's variance plus that of its estimated mean."""
-    mean = np.clip(mean, 1e-12, 1e12)
-    size = 1 / np.clip(variance, 1e-7 / np.maximum(mean, 1), 1e2)
-    chance = size / (size + mean)
-    shares = ((1 - level) / 2, (1 + level) / 2)
-    lower, upper = (
-        np.where(chance**size >= share, 0.0, np.ceil(nbdtrik(share, size, chance)))
-        for share in shares
-    )
-    return lower, upper

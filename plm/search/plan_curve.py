@@ -20,7 +20,7 @@ from plm.bases.candidates import (
 from plm.bases.placement import kmeans, random_points
 from plm.bases.warps import Even, Log, Squeeze, Warp, Zoom, find_gaps
 from plm.design.axis import Axis, quantiles
-from plm.design.mesh import Mesh
+from plm.design.mesh import MOST_CELLS, Mesh
 from plm.options import ShapeOptions
 from plm.search.curve import Probe
 from plm.search.sizes import sizes
@@ -77,7 +77,7 @@ class CurvePlan:
                 needed.append(8 / width)
         if gaps := find_gaps(counts):
             needed.append(min(2048, 128 / (1 - sum(high - low for low, high in gaps))))
-        cells = min(4096, 2 ** math.ceil(math.log2(max(needed))))
+        cells = min(MOST_CELLS, 2 ** math.ceil(math.log2(max(needed))))
         return cls(Mesh(axis, cells, cyclic), shape, method, ks, counts, seed)
 
     @property

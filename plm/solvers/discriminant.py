@@ -22,7 +22,7 @@ def discriminant(likelihood: Likelihood, null: Predictor, n: int) -> Solution:
 
     def each(frame: Frame) -> Any:
         members = frame.values[response] == np.arange(classes)[:, None]
-        return design.blocks(frame), members.astype(float), frame.values[weight] if weight else None
+        return design.blocks(frame), members.astype(float), frame.optional(weight)
 
     gram = Gram(design, likelihood.rows.reduce(partial(summarise, each=each)))
     sums, total = gram.project(layout), gram.reduce(layout)[1:, 1:]

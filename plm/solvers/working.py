@@ -10,8 +10,10 @@ import numpy as np
 from plm.arrays import Floats
 from plm.data.folds import Folds
 from plm.data.rows import Frame, Rows, merge
+from plm.design.blocks import Block
 from plm.design.design import Design
 from plm.families import Family
+from plm.families.base import Derivatives
 from plm.gram import Gram
 from plm.layout import Layout, Predictor, combine, layout_spans
 from plm.summary import Summary, add_rows, summarise
@@ -87,9 +89,6 @@ class Likelihood:
     response: str
     weight: str | None
 
-    def weights(self, frame: Frame) -> Floats | None:
-        return frame.values[self.weight] if self.weight else None
-
     def working(self, at: Predictor) -> Working:
         # Only a quadratic's passes recur from fold to fold, so only they are worth keeping.
         key = self._key(at) if self.family.is_quadratic else None
@@ -103,7 +102,7 @@ class Likelihood:
         """The summary with the caller's weights and no targets."""
 
         def each(frame: Frame) -> Any:
-            return design.blocks(frame), np.zeros((0, len(frame))), self.weights(frame)
+            return design.blocks(frame), np.zeros((0, len(frame))), frame.optional(self.weight)
 
         return Gram(design, self.rows.reduce(partial(summarise, each=each)))
 
@@ -111,7 +110,7 @@ class Likelihood:
         def each(frame: Frame) -> float:
             eta = at.eta(frame, at.design.blocks(frame))
             losses = self.family.loss(frame.values[self.response], eta, at.extra)
-            return float(weighted_sum(losses, self.weights(frame)))
+            return float(weighted_sum(losses, frame.optional(self.weight)))
 
         return self.rows.total(each) or 0.0
 
@@ -144,47 +143,44 @@ def _approximate(
     has_curves = any(basis.size for layout in at.layouts for basis in layout.bases)
     for frame in chunks:
         blocks, y = design.blocks(frame), frame.values[response]
-        weights = frame.values[weight] if weight else None
+        weights = frame.optional(weight)
         linear = np.array([combine(blocks[:first], tables[:first]) for tables in at.tables])
         if design.offsets:
             linear += design.offset(frame)
         if family.is_quadratic:
             add_rows(summaries.setdefault((0, 0), {}), blocks, y - linear, weights)
             continue
-        smooth = (
-            np.array([combine(blocks[first:], tables[first:]) for tables in at.tables])
-            if has_curves
-            else np.zeros_like(linear)
-        )
+        smooth = np.zeros_like(linear)
+        if has_curves:
+            smooth = np.array([combine(blocks[first:], tables[first:]) for tables in at.tables])
         eta = linear + smooth
         found = family.derivatives(y, eta, at.extra, weights)
-        for (a, b), curvature in found.curvature.items():
-            targets = eta[:0]
-            if a == b:
-                curvature = np.maximum(curvature, _LEAST_CURVATURE)
-                targets = (found.gradient[a] / curvature + smooth[a])[None]
-                if found.extra_cross is not None:
-                    targets = np.concatenate([targets, found.extra_cross / curvature])
-            add_rows(
-                summaries.setdefault((a, b), {}),
-                blocks,
-                targets,
-                curvature if weights is None else curvature * weights,
-            )
-        extra_right = None
-        if found.extra_gradient is not None and found.extra_cross is not None:
-            extra_right = weighted_sum(
-                found.extra_gradient + found.extra_cross * smooth[0], weights
-            )
-        totals = merge(
-            totals,
-            (
-                weighted_sum(family.loss(y, eta, at.extra), weights),
-                extra_right,
-                found.extra_curvature,
-            ),
-        )
+        extra_right = _add_working_rows(summaries, blocks, found, smooth, weights)
+        loss = weighted_sum(family.loss(y, eta, at.extra), weights)
+        totals = merge(totals, (loss, extra_right, found.extra_curvature))
     return summaries, totals
+
+
+def _add_working_rows(
+    summaries: dict[tuple[int, int], Summary],
+    blocks: list[Block],
+    found: Derivatives,
+    smooth: Floats,
+    weights: Floats | None,
+) -> Any:
+    """Adds a chunk to each pair's summary, and gives the right side for the family's parameters."""
+    for (a, b), curvature in found.curvature.items():
+        targets = smooth[:0]
+        if a == b:
+            curvature = np.maximum(curvature, _LEAST_CURVATURE)
+            targets = (found.gradient[a] / curvature + smooth[a])[None]
+            if found.extra_cross is not None:
+                targets = np.concatenate([targets, found.extra_cross / curvature])
+        precision = curvature if weights is None else curvature * weights
+        add_rows(summaries.setdefault((a, b), {}), blocks, targets, precision)
+    if found.extra_gradient is None or found.extra_cross is None:
+        return None
+    return weighted_sum(found.extra_gradient + found.extra_cross * smooth[0], weights)
 
 
 def _assemble(at: Predictor, result: Any) -> Working:

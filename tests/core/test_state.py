@@ -3,6 +3,7 @@
 import copy
 import json
 import random
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -39,6 +40,14 @@ def test_a_model_comes_back_bit_for_bit(formula, options):
 def test_size_does_not_grow_with_the_rows(method):
     state = as_json(plm.fit(base(100_000), "y ~ x + s(z)", method=method))
     assert len(state) < 500_000
+
+
+@pytest.mark.parametrize("path", sorted(Path(__file__).with_name("stored").iterdir()))
+def test_models_of_every_released_format_open(path):
+    for stored in json.loads(path.read_text()):
+        found = plm.Model.from_state(stored["state"]).predict(stored["rows"], terms=True)
+        for name, values in stored["terms"].items():
+            assert found.terms[name] == pytest.approx(values, rel=1e-9)
 
 
 def test_a_later_format_is_named():
