@@ -9,7 +9,8 @@ import plm
 from benchmarks import peers
 from benchmarks.page import Section
 
-N, DRAWS, CLUSTERS = 500, 1000, 50
+N, DRAWS, MORE_DRAWS, CLUSTERS = 500, 1000, 5000, 50
+METHODS = ("select", "reml")
 GRID = np.linspace(0.02, 0.98, 100)
 NOISES = {
     "constant": {},
@@ -110,12 +111,33 @@ def rates(outcomes):
     return [None if np.isnan(rate) else f"{rate:.1%}" for rate in np.mean(list(outcomes), axis=0)]
 
 
+def slope_rates(noise):
+    rng = np.random.default_rng([2, list(NOISES).index(noise)])
+
+    def covered(train, method):
+        slope = plm.fit(train, FORMULA, method=method, **NOISES[noise]).coefficients[1]
+        return slope.ci_low <= 2 <= slope.ci_high
+
+    tables = (Draw.of(noise, rng).train for _ in range(MORE_DRAWS))
+    return rates([covered(train, method) for method in METHODS] for train in tables)
+
+
+def closer_look() -> Section:
+    return Section(
+        "Coverage of β under dependence",
+        f"These two cases are nearest to the edge, so they get {MORE_DRAWS:,} further draws, and a "
+        "rate is good to about ±0.7. Sandwich errors run a few percent low in small samples.",
+        ["Noise", *(f"`{method}`" for method in METHODS)],
+        [[noise, *slope_rates(noise)] for noise in ("clustered", "AR(1)")],
+    )
+
+
 def run() -> list[Section]:
     rows = []
     for number, (noise, options) in enumerate(NOISES.items()):
         rng = np.random.default_rng([1, number])
         draws = [Draw.of(noise, rng) for _ in range(DRAWS)]
-        for method in ("select", "reml"):
+        for method in METHODS:
             found = rates(ours(draw, {"method": method, **options}) for draw in draws)
             rows.append([noise, f"`{method}`, `{options.get('cov', 'classical')}`", *found])
         rows.append([noise, "mgcv", *rates(theirs(draws))])
@@ -128,4 +150,4 @@ def run() -> list[Section]:
         "and bands are judged on 100 points. Tests are at 5%, on the same rows with g = 0. mgcv "
         "1.9 (REML) has only its classical errors."
     )
-    return [Section("Coverage and size", method, header, rows)]
+    return [Section("Coverage and size", method, header, rows), closer_look()]
