@@ -7,7 +7,7 @@ import pyarrow as pa
 
 from app.tables.content import Content, release
 from app.tables.limits import UNPACKED_BYTES, check_size, check_unpacked
-from app.tables.table_file import TableFile, table_of
+from app.tables.table_file import TableFile
 from plm.columns import Need
 
 _FILE_SIGNATURE = b"ARROW1\0\0"
@@ -28,7 +28,7 @@ class ArrowFile(TableFile):
         check_size(max(self._sizes, default=0), UNPACKED_BYTES, "bytes in one batch when unpacked")
         is_empty = True
         for batch in pa.ipc.open_stream(_stream(self._content)):
-            table = table_of([batch.column(position) for position in positions])
+            table = pa.Table.from_batches([batch.select(positions)])
             # The buffers are the caller's own bytes, and Arrow trusts their offsets.
             table.validate(full=True)
             is_empty = False

@@ -36,7 +36,7 @@ def locate(
                 if len(found) > 1:
                     raise duplicate_column(name)
                 positions[name] = found[0]
-        if len(positions) == len(wanted):
+        if len(positions) in (len(wanted), len(names)):
             break
     for name in required:
         if name not in positions:
