@@ -81,8 +81,8 @@ def _on_residuals(
             remedy = "Try `log()` or `sqrt()` of the response in `formula`, or another `family`"
         yield Note(
             "non_normal",
-            f"The residuals are not normal (skewness {skewness:.1f}, excess kurtosis "
-            f"{kurtosis:.1f}), so prediction intervals may be off; β is still sound with many "
+            f"The residuals are not normal (skewness {skewness:z.1f}, excess kurtosis "
+            f"{kurtosis:z.1f}), so prediction intervals may be off; β is still sound with many "
             f"rows. {remedy}.",
         )
     if _fails(tests["reset"]) and _matters(tests["reset"], report.n):
