@@ -65,13 +65,18 @@ def inside(lower, values, upper):
     return (np.asarray(lower) <= values) & (values <= np.asarray(upper))
 
 
+def covers_slope(model):
+    slope = model.coefficients[1]
+    return inside(slope.ci_low, 2, slope.ci_high)
+
+
 def ours(draw, options):
     model, report = plm.fit_and_diagnose(draw.train, FORMULA, **options)
     checks = plm.fit_and_diagnose(draw.null, FORMULA, **options)[1].smooths[0]
-    slope, band = model.coefficients[1], model.curve(at=GRID)
+    band = model.curve(at=GRID)
     predicted = model.predict(draw.new, "prediction")
     return [
-        inside(slope.ci_low, 2, slope.ci_high),
+        covers_slope(model),
         inside(band.lower, draw.truth, band.upper).mean(),
         inside(band.simultaneous_lower, draw.truth, band.simultaneous_upper).all(),
         inside(band.derivative_lower, 6 * np.cos(6 * GRID), band.derivative_upper).mean(),
@@ -113,13 +118,14 @@ def rates(outcomes):
 
 def slope_rates(noise):
     rng = np.random.default_rng([2, list(NOISES).index(noise)])
-
-    def covered(train, method):
-        slope = plm.fit(train, FORMULA, method=method, **NOISES[noise]).coefficients[1]
-        return slope.ci_low <= 2 <= slope.ci_high
-
     tables = (Draw.of(noise, rng).train for _ in range(MORE_DRAWS))
-    return rates([covered(train, method) for method in METHODS] for train in tables)
+    return rates(
+        [
+            covers_slope(plm.fit(train, FORMULA, method=method, **NOISES[noise]))
+            for method in METHODS
+        ]
+        for train in tables
+    )
 
 
 def closer_look() -> Section:
