@@ -1,14 +1,14 @@
 """Partially linear models, y = x'β + g(z) + ε, on numpy and scipy."""
 
+from plm.api import fit, fit_and_diagnose, warm_up
 from plm.columns import Text
-from plm.comparison import ComparisonPlan, compare, plan_comparison
+from plm.data.source import Part, Source
 from plm.diagnostics.report import diagnose
 from plm.errors import DataError, FitError, LimitError, PlmError, SpecError, StateError
-from plm.fitting import fit, fit_and_diagnose, warm_up
-from plm.language.spec import Spec, specify
 from plm.model.model import Model
-from plm.options import FoldOptions, Options, PredictOptions, SmoothOptions
-from plm.source import Part, Source
+from plm.resampling.comparison import ComparisonPlan, compare, plan_comparison
+from plm.spec.options import FoldOptions, Options, PredictOptions, SmoothOptions
+from plm.spec.spec import Spec, specify
 
 __all__ = [
     "ComparisonPlan",

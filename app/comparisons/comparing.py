@@ -11,7 +11,7 @@ from app.storage import Stores
 from app.streaming import DatasetChoice, Progress, with_dataset
 from plm import limits
 from plm.errors import SpecError
-from plm.options import option
+from plm.spec.options import option
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -23,7 +23,7 @@ from app.storage.schema import new_id
 from app.tables import ReadOptions
 from app.tables.limits import check_columns
 from plm.errors import DataError, SpecError, listed, quoted
-from plm.options import given
+from plm.spec.options import given
 
 if TYPE_CHECKING:
     from app.streaming.parquet import Location

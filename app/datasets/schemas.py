@@ -2,7 +2,7 @@ from dataclasses import dataclass
 
 from app.intake import TableForm
 from app.storage.datasets import Dataset
-from plm.options import option
+from plm.spec.options import option
 
 
 @dataclass(frozen=True, kw_only=True)

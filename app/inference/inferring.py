@@ -19,8 +19,8 @@ from app.storage import Stores
 from app.storage.models import StoredModel
 from app.tables import ReadOptions, answer_columns, read_json
 from plm.errors import SpecError, quoted, suggestion
-from plm.options import declare
 from plm.results import Prediction
+from plm.spec.options import declare
 
 HEADER_LENGTH = "Inference-Header-Content-Length"
 

@@ -10,7 +10,7 @@ from urllib.parse import parse_qsl
 from pydantic_core import from_json
 
 from plm.errors import SpecError, quoted, suggestion
-from plm.options import declare
+from plm.spec.options import declare
 
 Declared = TypeVar("Declared")
 

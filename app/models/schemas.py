@@ -11,8 +11,8 @@ from app.storage.aliases import check_alias
 from app.storage.models import Filter
 from plm import limits
 from plm.errors import SpecError, quoted
-from plm.options import option
 from plm.results import Diagnostics, Metrics, ModelDocument
+from plm.spec.options import option
 
 MOST_TAGS = 20
 _TAG_LENGTH = 100

@@ -14,8 +14,8 @@ from app.storage.models import StoredModel
 from app.streaming import DatasetChoice, with_dataset
 from plm.columns import Need
 from plm.errors import DataError, quoted
-from plm.options import option
 from plm.results import Prediction
+from plm.spec.options import option
 
 _FORMATS = (JSON, *tables.ANSWER_TYPES)
 

@@ -11,8 +11,8 @@ from app.replies import Reply
 from app.reports import POLICY
 from app.storage import Stores
 from app.storage.models import StoredModel
-from plm.options import option
 from plm.results import Diagnostics, ModelDocument
+from plm.spec.options import option
 
 if TYPE_CHECKING:
     from app.reports.canvas import ImageFormat

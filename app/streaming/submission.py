@@ -13,7 +13,7 @@ from app.streaming.progress import Progress
 from app.tables.names import locate
 from plm.columns import Need
 from plm.errors import SpecError
-from plm.options import given, option
+from plm.spec.options import given, option
 
 if TYPE_CHECKING:
     from app.streaming.source import ParquetSource

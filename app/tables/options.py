@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from typing import Literal
 
 from plm.errors import SpecError
-from plm.options import given, option
+from plm.spec.options import given, option
 
 
 @dataclass(frozen=True, kw_only=True)

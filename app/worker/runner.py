@@ -22,8 +22,8 @@ from app.storage import Stores
 from app.storage.jobs import JobRecord, Status, Superseded, finish
 from app.storage.models import NewModel, check_same_request
 from app.streaming import Progress
+from plm.data.source import on_pass
 from plm.errors import LimitError, PlmError
-from plm.source import on_pass
 
 Result = TypeVar("Result")
 

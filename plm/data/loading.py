@@ -10,10 +10,10 @@ from plm.arrays import Array, Bools
 from plm.columns import Column, as_column, canonical, cell_text, label_of, meaning, unknown_column
 from plm.data.rows import Frame, Rows, merged
 from plm.data.schema import Positions, Schema, learn, survey
+from plm.data.source import Source, Table, on_pass
 from plm.errors import DataError, SpecError, listed, quoted
-from plm.language.spec import Spec, needs_of
-from plm.language.terms import Variable
-from plm.source import Source, Table, on_pass
+from plm.spec.spec import Spec, needs_of
+from plm.spec.terms import Variable
 
 _CHUNK_CELLS = 3_000_000
 _CHUNK_ROWS = 40_000  # Small enough to stay in cache; not a power of two, which would thrash it.

@@ -24,7 +24,7 @@ from plm.columns import (
     meaning,
 )
 from plm.errors import DataError, LimitError, quoted
-from plm.language.terms import Variable
+from plm.spec.terms import Variable
 
 ABSENT, UNSEEN = -1, -2
 """Codes of a missing cell, and of a label that is not among the levels."""

@@ -7,10 +7,10 @@ import numpy as np
 from scipy.special import chdtrc, fdtrc
 
 from plm.arrays import Floats
-from plm.diagnostics.scan import CUBE, LAG, RESIDUAL, SQUARE, Scan
-from plm.layout import Layout
+from plm.diagnostics.residual_sums import CUBE, LAG, RESIDUAL, SQUARE, ResidualSums
 from plm.linalg import Cholesky, eigen
 from plm.results import Test, figure
+from plm.terms.layout import Layout
 
 NAMES = (
     "durbin_watson",
@@ -44,7 +44,7 @@ def independent_directions(matrix: Floats, scales: Floats, least: float) -> Floa
 
 @dataclass(frozen=True)
 class Assumptions:
-    scan: Scan
+    scan: ResidualSums
     layout: Layout
     variance_layout: Layout
     """The regressors of the Breusch–Pagan test, none of them shrunk."""

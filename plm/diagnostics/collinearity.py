@@ -6,12 +6,12 @@ from collections.abc import Sequence
 import numpy as np
 
 from plm.arrays import Floats, Ints
-from plm.design.coding import Coding
-from plm.design.linear import Linear
-from plm.gram import Gram
-from plm.layout import Basis, Layout
+from plm.cross_products.gram import Gram
 from plm.linalg import Cholesky, row_squares
 from plm.results import Figure, figure
+from plm.terms.coding import Coding
+from plm.terms.layout import Basis, Layout
+from plm.terms.linear import Linear
 
 
 def _slopes(coding: Coding) -> tuple[list[str], Ints]:

@@ -7,8 +7,8 @@ usual 5% would trouble a quarter of all clean fits, and a million rows would fai
 from collections.abc import Iterator
 
 from plm.errors import listed, quoted
-from plm.language.spec import Spec
 from plm.results import Diagnostics, Note, Test
+from plm.spec.spec import Spec
 
 _SIGNIFICANT = 0.01
 _LEAST_SHARE = 0.01

@@ -7,12 +7,12 @@ import numpy as np
 
 from plm.arrays import Floats
 from plm.data.rows import Frame
-from plm.design.blocks import Dense
 from plm.inference.conclusion import Conclusion
 from plm.inference.lengths import SquaredLengths
 from plm.inference.residuals import Chunk, Residuals, Tables
 from plm.linalg import row_squares, square_root
 from plm.results import Influence, InfluentialRow
+from plm.terms.blocks import Dense
 
 _LISTED = 10
 
@@ -33,7 +33,7 @@ class Extremes:
 
 
 @dataclass(frozen=True)
-class Watch:
+class InfluenceTracker:
     """Follows the extremes from chunk to chunk. A cheap bound rules out nearly all later rows."""
 
     residuals: Residuals

@@ -6,29 +6,29 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from plm.cross_products.gram import Gram
 from plm.data.loading import load
 from plm.data.rows import Frame, Rows
+from plm.data.source import Source, Table
 from plm.diagnostics.assumptions import Assumptions, run_tests
 from plm.diagnostics.classification import classification
 from plm.diagnostics.collinearity import concurvity, inflation, shares_left
 from plm.diagnostics.findings import findings
 from plm.diagnostics.influence import influence
+from plm.diagnostics.residual_sums import ResidualSums, scan
 from plm.diagnostics.sample import residual_sample, sample_rows
-from plm.diagnostics.scan import Scan, scan
 from plm.diagnostics.smooth_tests import smooth_checks
 from plm.diagnostics.stability import stability
 from plm.errors import DataError
+from plm.estimators.working import Likelihood
 from plm.families import FAMILIES
-from plm.gram import Gram
 from plm.inference.conclusion import Conclusion
-from plm.inference.errors_of_fit import Errors, errors_on, plain_metrics
+from plm.inference.metrics import ErrorSums, errors_on, plain_metrics
 from plm.inference.residuals import Residuals, Tables
-from plm.layout import Basis, Layout
 from plm.model.curves import curves_of
 from plm.model.model import Model
 from plm.results import Anova, Diagnostics, Influence, SmoothChecks, Test, figure
-from plm.solvers.working import Likelihood
-from plm.source import Source, Table
+from plm.terms.layout import Basis, Layout
 
 _WITH_RESIDUALS = ("gaussian", "binomial", "poisson")
 _TRAINING_ONLY = "This is computed on the training rows only."
@@ -117,12 +117,12 @@ class _Judge:
     model: Model
     rows: Rows
     residuals: Residuals
-    errors: Errors
+    errors: ErrorSums
     plain_bases: Sequence[Basis]
     """For each curve, a basis with no penalty."""
     df_residual: float
 
-    def scan(self, root: Tables | None) -> Scan | None:
+    def scan(self, root: Tables | None) -> ResidualSums | None:
         errors = self.errors
         if self.model.spec.options.family not in _WITH_RESIDUALS or not errors.loss > 0:
             return None
@@ -130,7 +130,7 @@ class _Judge:
         spread = math.sqrt(max(errors.total_squares, errors.squares) / errors.weight)
         return scan(self.rows, self.residuals, root, centre, spread)
 
-    def assumptions(self, found: Scan | None, refit: bool) -> Assumptions | None:
+    def assumptions(self, found: ResidualSums | None, refit: bool) -> Assumptions | None:
         layout = self.residuals.predictor.layouts[0]
         bases = [
             plain if own.shrunk else own

@@ -5,15 +5,15 @@ from dataclasses import dataclass
 import numpy as np
 
 from plm.arrays import Floats
-from plm.design.design import slices
-from plm.design.mesh import Mesh, nodes
 from plm.diagnostics.assumptions import chi_square_test, f_test, independent_directions
 from plm.diagnostics.collinearity import concurvity
 from plm.inference.conclusion import Conclusion
-from plm.layout import Basis, Predictor, layout_spans
 from plm.linalg import Cholesky
 from plm.model.curves import FittedCurve
 from plm.results import SmoothChecks, Test
+from plm.terms.design import slices
+from plm.terms.layout import Basis, Predictor, layout_spans
+from plm.terms.spline_grid import SplineGrid, nodes
 
 _MOST_FINER = 150
 
@@ -78,7 +78,7 @@ def _contrasts(conclusion: Conclusion, fitted: FittedCurve) -> list[_Contrast | 
 def _finer(curve: FittedCurve, count: int) -> Floats:
     """The first waves of a curve's space, or the first Gaussians of a surface's."""
     space = curve.term.space
-    if not isinstance(space, Mesh):
+    if not isinstance(space, SplineGrid):
         return np.eye(space.size)[:, 1 : 1 + 2 * count]
     order = np.arange(2, 2 + count)
     turns, phases = (2 * (order // 2), order % 2 / 2) if space.cyclic else (order - 1, 0.0)

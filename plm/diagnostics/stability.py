@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from plm.estimation.estimate import Estimate
+from plm.estimators.estimate import Estimate
 from plm.linalg import Cholesky
 from plm.model.document import in_caller_terms
 from plm.model.model import Model

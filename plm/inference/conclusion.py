@@ -7,11 +7,11 @@ from functools import cached_property
 import numpy as np
 
 from plm.arrays import Floats
-from plm.design.linear import Linear
-from plm.design.mesh import nodes
-from plm.estimation.estimate import Estimate, rounding_floor
-from plm.inference.errors_of_fit import (
-    Errors,
+from plm.estimators.conditioning import refined
+from plm.estimators.estimate import Estimate, rounding_floor
+from plm.estimators.newton import TIGHT, Direct, Newton, Spread
+from plm.inference.metrics import (
+    ErrorSums,
     errors_on,
     overall_f,
     training_metrics,
@@ -20,11 +20,11 @@ from plm.inference.errors_of_fit import (
 from plm.inference.residuals import Residuals
 from plm.inference.sandwich import Sandwich
 from plm.inference.uncertainty import Uncertainty
-from plm.layout import Layout, Predictor
 from plm.linalg import Cholesky, row_squares, square_root
 from plm.results import Metrics, Test
-from plm.solvers.conditioning import refined
-from plm.solvers.newton import TIGHT, Direct, Newton, Spread
+from plm.terms.layout import Layout, Predictor
+from plm.terms.linear import Linear
+from plm.terms.spline_grid import nodes
 
 _SEARCH_ALLOWANCE = {"select": 1.5, "reml": 1.0, "paper": 0.0}
 _WIDE_GAP = 0.4
@@ -40,7 +40,7 @@ class Conclusion:
         return float(self.estimate.setup.numbers.mean(self.estimate.setup.n)[-1])
 
     @cached_property
-    def errors(self) -> Errors:
+    def errors(self) -> ErrorSums:
         setup = self.estimate.setup
         errors = errors_on(setup.likelihood, self.estimate.predictor, self.origin)
         if setup.likelihood.family.is_quadratic and errors.squares <= 100 * rounding_floor(setup):

@@ -4,10 +4,10 @@ import numpy as np
 from scipy.linalg import orth
 
 from plm.arrays import Floats
-from plm.design.blocks import Block, Local
-from plm.design.design import Design
-from plm.layout import combine
 from plm.linalg import row_squares
+from plm.terms.blocks import Block, Local
+from plm.terms.design import Design
+from plm.terms.layout import combine
 
 _MANY_LEVELS = 40
 

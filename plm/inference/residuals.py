@@ -8,10 +8,10 @@ import numpy as np
 
 from plm.arrays import Floats
 from plm.data.rows import Frame, Rows
-from plm.design.blocks import Block
 from plm.families.base import Derivatives, Family
 from plm.inference.lengths import SquaredLengths
-from plm.layout import Predictor, combine
+from plm.terms.blocks import Block
+from plm.terms.layout import Predictor, combine
 
 Tables = list[list[Floats]]
 """For each predictor and block, the coefficients of r combinations of the parameters."""

@@ -10,10 +10,10 @@ from scipy.sparse import csc_array
 from plm import limits
 from plm.arrays import Floats
 from plm.data.rows import Frame
-from plm.design.profile import level_counts
 from plm.errors import DataError, LimitError, quoted
-from plm.estimation.setup import Setup
+from plm.estimators.setup import Setup
 from plm.inference.residuals import Residuals, Tables, lagged
+from plm.terms.extents import level_counts
 
 _LEVERAGE_POWERS = {"hc2": 0.5, "hc3": 1.0}
 

@@ -11,14 +11,14 @@ from plm import limits
 from plm.arrays import Floats, Ints
 from plm.columns import as_column, as_quantity, in_units
 from plm.data.schema import LARGEST
-from plm.design.smooths import SmoothTerm
 from plm.errors import DataError, LimitError, quoted
 from plm.families import FAMILIES
-from plm.language.spec import Spec
-from plm.language.terms import Smooth
 from plm.linalg import row_squares, square_root
 from plm.model.fitted import Fitted
 from plm.results import Figure, Grid
+from plm.spec.spec import Spec
+from plm.spec.terms import Smooth
+from plm.terms.smooths import SmoothTerm
 
 _GRID_SIZES = {1: 100, 2: 30, 3: 10}
 _CHUNK = 2_000

@@ -7,10 +7,8 @@ import numpy as np
 from scipy.special import ndtr, stdtr
 
 from plm.arrays import Floats
-from plm.design.coding import INTERCEPT
 from plm.errors import quoted
 from plm.inference.conclusion import Conclusion
-from plm.language.spec import Spec
 from plm.model.curves import FittedCurve, curves_of, predictor_labels
 from plm.model.fitted import Fitted
 from plm.results import (
@@ -23,7 +21,9 @@ from plm.results import (
     Trial,
     figure,
 )
-from plm.search.curve import Choice
+from plm.smoothing.curve import Choice
+from plm.spec.spec import Spec
+from plm.terms.coding import INTERCEPT
 
 _FEW_CLUSTERS = 20
 

@@ -3,9 +3,9 @@
 from dataclasses import dataclass
 
 from plm.data.schema import Schema
-from plm.design.coding import Coding
 from plm.inference.uncertainty import Uncertainty
-from plm.layout import Predictor
+from plm.terms.coding import Coding
+from plm.terms.layout import Predictor
 
 
 @dataclass(frozen=True)

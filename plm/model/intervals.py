@@ -6,16 +6,16 @@ import numpy as np
 from scipy.special import nbdtrik
 
 from plm.arrays import Floats
-from plm.design.blocks import Block
 from plm.errors import SpecError
 from plm.families import FAMILIES
 from plm.inference.lengths import SquaredLengths
 from plm.inference.uncertainty import Uncertainty
-from plm.language.spec import Spec
-from plm.layout import Predictor
 from plm.linalg import row_squares
 from plm.model.fitted import Fitted
-from plm.options import PredictOptions
+from plm.spec.options import PredictOptions
+from plm.spec.spec import Spec
+from plm.terms.blocks import Block
+from plm.terms.layout import Predictor
 
 
 def check_interval(spec: Spec, fitted: Fitted, options: PredictOptions) -> None:

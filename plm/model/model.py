@@ -7,15 +7,15 @@ from typing import Any
 import numpy as np
 
 from plm.columns import Need
+from plm.data.source import Table
 from plm.errors import SpecError, quoted, suggestion
-from plm.language.spec import Spec
 from plm.model.curves import curves_of
 from plm.model.fitted import Fitted
 from plm.model.predict import Scorer
 from plm.model.state import from_state, to_state
-from plm.options import PredictOptions, declare
 from plm.results import Coefficient, Grid, Metrics, ModelDocument, Prediction, SmoothDocument
-from plm.source import Table
+from plm.spec.options import PredictOptions, declare
+from plm.spec.spec import Spec
 
 _PLAIN = PredictOptions()
 

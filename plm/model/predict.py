@@ -13,20 +13,20 @@ from plm.columns import Column, cell_text
 from plm.data.loading import columns_of, gaps
 from plm.data.rows import Frame
 from plm.data.schema import ABSENT, UNSEEN
-from plm.design.blocks import Block
-from plm.design.coding import INTERCEPT
-from plm.design.linear import product
+from plm.data.source import Table
 from plm.errors import DataError, quoted
 from plm.families import FAMILIES
-from plm.inference.errors_of_fit import count_errors, plain_metrics
-from plm.language.spec import Spec
+from plm.inference.metrics import count_errors, plain_metrics
 from plm.model.curves import predictor_labels
 from plm.model.fitted import Fitted
 from plm.model.intervals import Intervals, check_interval
 from plm.model.row import OneRow
-from plm.options import PredictOptions
 from plm.results import Metrics, Prediction, Skipped
-from plm.source import Table
+from plm.spec.options import PredictOptions
+from plm.spec.spec import Spec
+from plm.terms.blocks import Block
+from plm.terms.coding import INTERCEPT
+from plm.terms.linear import product
 
 _CHUNK_CELLS = 2_000_000
 _CHUNK_ROWS = 16_000

@@ -11,11 +11,11 @@ import numpy as np
 
 from plm.arrays import Floats
 from plm.data.schema import LARGEST
-from plm.design.linear import product
-from plm.design.mesh import Mesh
-from plm.language.spec import Spec
+from plm.data.source import Table
 from plm.model.fitted import Fitted
-from plm.source import Table
+from plm.spec.spec import Spec
+from plm.terms.linear import product
+from plm.terms.spline_grid import SplineGrid
 
 _PLAIN = {"number": (float, int, np.float64), "category": (str,)}
 
@@ -36,7 +36,9 @@ class OneRow:
             )
             and self._design.linear.whitener is None
             and fitted.coding.seen.all()
-            and all(isinstance(term.space, Mesh) and not term.by for term in self._design.smooths)
+            and all(
+                isinstance(term.space, SplineGrid) and not term.by for term in self._design.smooths
+            )
         )
 
     def eta(self, table: Table) -> Floats | None:
@@ -92,6 +94,6 @@ class OneRow:
             z = values[term.variables[0]]
             if term.extrapolation != "wrap" and not term.reach.item(0) <= z <= term.reach.item(1):
                 return None
-            assert isinstance(term.space, Mesh)
+            assert isinstance(term.space, SplineGrid)
             blocks.append(term.space.at_point(z))
         return blocks

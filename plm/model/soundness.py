@@ -9,15 +9,15 @@ from collections.abc import Iterator
 import numpy as np
 
 from plm.data.schema import LARGEST
-from plm.design.cloud import Cloud
-from plm.design.coding import linear_terms, split_terms
-from plm.design.mesh import MOST_CELLS
-from plm.design.smooths import SmoothTerm
-from plm.language.spec import Spec
-from plm.language.terms import Smooth
 from plm.model.curves import curves_of, predictor_labels
 from plm.model.fitted import Fitted
 from plm.results import ModelDocument
+from plm.spec.spec import Spec
+from plm.spec.terms import Smooth
+from plm.terms.coding import linear_terms, split_terms
+from plm.terms.lattice import Lattice
+from plm.terms.smooths import SmoothTerm
+from plm.terms.spline_grid import MOST_CELLS
 
 Checks = Iterator[tuple[str, object]]
 
@@ -77,7 +77,7 @@ def _smooth(term: SmoothTerm, smooth: Smooth, fitted: Fitted) -> Checks:
 def _space(term: SmoothTerm) -> Checks:
     space, count = term.space, len(term.variables)
     yield "meshes", 1 <= space.cells <= MOST_CELLS
-    if not isinstance(space, Cloud):
+    if not isinstance(space, Lattice):
         yield "rules", space.cyclic == (term.extrapolation == "wrap")
         return
     yield "rules", term.extrapolation in ("hold", "error") and count > 1 and not space.tabulated

@@ -8,10 +8,10 @@ import numpy as np
 
 from plm.codec import decode, encode
 from plm.errors import PlmError, StateError, quoted
-from plm.language.spec import Spec, specify
 from plm.model.fitted import Fitted
 from plm.model.soundness import checks
 from plm.results import ModelDocument
+from plm.spec.spec import Spec, specify
 
 FORMAT = 1
 

@@ -1,0 +1,123 @@
+"""A summary, arranged so that the cross-products of any choice of parameters follow from it."""
+
+from functools import lru_cache
+
+import numpy as np
+from scipy.sparse import csr_array
+
+from plm.arrays import Floats, Ints
+from plm.cross_products.sums import BlockSums
+from plm.errors import DataError
+from plm.terms.blocks import Steps, diagonals
+from plm.terms.design import Design, slices
+from plm.terms.lattice import Lattice
+from plm.terms.layout import Layout
+from plm.terms.spline_grid import STEPS, SplineGrid
+
+Square = Floats | csr_array
+
+
+class Gram:
+    """With X the linear columns, Bⱼ the space of curve j and T the targets, it holds:
+
+    `linear` X'WX, `linear_targets` X'WT, `squares` T'WT, and for each curve
+    `own` Bⱼ'WBⱼ, `with_linear` Bⱼ'WX, `targets` Bⱼ'WT and `between` Bⱼ'WBₗ.
+    """
+
+    def __init__(self, design: Design, summary: BlockSums) -> None:
+        first, last = design.linear_blocks, len(design.block_sizes)
+        self.linear = np.empty((design.linear.size, design.linear.size))
+        spans = slices(design.block_sizes[:first])
+        for j, columns in enumerate(spans):
+            self.linear[columns, columns] = np.diag(summary[j, j][0]) if j else summary[0, 0]
+            for i, rows in enumerate(spans[:j]):
+                self.linear[rows, columns] = summary[i, j]
+                self.linear[columns, rows] = summary[i, j].T
+        self.linear_targets = np.concatenate([summary[i, last] for i in range(first)])
+        self.squares = summary[last, last]
+        if not np.isfinite(self.linear.trace() + self.squares.trace()):
+            raise DataError(
+                "not_finite", "The terms' values are too large to square. Rescale them."
+            )
+        self.own: list[Square] = []
+        self.with_linear: list[Floats] = []
+        self.targets: list[Floats] = []
+        self.between: dict[tuple[int, int], Floats] = {}
+        spaces = [design.smooths[term].space for term, _ in design.curves]
+        tables = [s.table() if isinstance(s, Lattice) and s.tabulated else None for s in spaces]
+
+        def on_space(curve: int, sums: Floats) -> Floats:
+            """A curve's rows, from sums for its whole block."""
+            table, own = tables[curve], sums[design.curves[curve][1]]
+            return own if table is None else table.T @ own
+
+        for curve, (term, span) in enumerate(design.curves):
+            block = first + term
+            self.own.append(_own(summary[block, block], span, spaces[curve], tables[curve]))
+            linear = [on_space(curve, summary[i, block].T) for i in range(first)]
+            self.with_linear.append(np.concatenate(linear, axis=1))
+            self.targets.append(on_space(curve, summary[block, last]))
+            for other, (other_term, _) in enumerate(design.curves[:curve]):
+                if other_term != term:  # Curves of one term share no rows.
+                    cross = on_space(curve, on_space(other, summary[first + other_term, block]).T)
+                    self.between[curve, other], self.between[other, curve] = cross, cross.T
+
+    @property
+    def weight(self) -> float:
+        return float(self.linear[0, 0])
+
+    def cross(self, curve: int, layout: Layout) -> Floats:
+        """A curve's whole space against a layout's parameters."""
+        parts = [self.with_linear[curve][:, layout.kept]]
+        for other, basis in enumerate(layout.bases):
+            matrix = self.own[curve] if other == curve else self.between.get((curve, other))
+            if matrix is None or not basis.size:
+                parts.append(np.zeros((len(parts[0]), basis.size)))
+            else:
+                parts.append(matrix @ basis.columns)
+        return np.concatenate(parts, axis=1)
+
+    def reduce(self, left: Layout, right: Layout | None = None) -> Floats:
+        """The cross-products of two layouts' parameters, or of one layout's with themselves."""
+        right = right or left
+        result = np.empty((left.size, right.size))
+        linear = slice(len(left.kept))
+        result[linear, : len(right.kept)] = self.linear[left.kept[:, None], right.kept]
+        for curve, (basis, span) in enumerate(zip(left.bases, left.spans, strict=True)):
+            if basis.size:
+                result[span] = basis.columns.T @ self.cross(curve, right)
+        for curve, (basis, span) in enumerate(zip(right.bases, right.spans, strict=True)):
+            result[linear, span] = self.with_linear[curve][:, left.kept].T @ basis.columns
+        return result
+
+    def project(self, layout: Layout) -> Floats:
+        """A layout's parameters against the targets."""
+        curves = [
+            basis.columns.T @ found for basis, found in zip(layout.bases, self.targets, strict=True)
+        ]
+        return np.concatenate([self.linear_targets[layout.kept], *curves])
+
+
+def _own(sums: Floats, span: slice, space: SplineGrid | Lattice, table: Floats | None) -> Square:
+    if isinstance(space, SplineGrid):
+        return _banded(sums[:, span], STEPS)
+    if table is None:
+        return sums[span, span]
+    return np.asarray(table.T @ (_banded(sums[:, span], space.steps) @ table))
+
+
+def _banded(band: Floats, steps: Steps) -> csr_array:
+    size = band.shape[1]
+    entries, columns, starts = _band_pattern(size, steps)
+    return csr_array((band.ravel()[entries], columns, starts), shape=(size, size))
+
+
+@lru_cache(maxsize=8)
+def _band_pattern(size: int, steps: Steps) -> tuple[Ints, Ints, Ints]:
+    """Where the entries of a symmetric matrix stand in its band, with their columns and rows."""
+    upper = np.array(diagonals(steps))
+    offsets, rows = np.append(-upper[:0:-1], upper), np.arange(size)[:, None]
+    columns = rows + offsets
+    inside = (columns >= 0) & (columns < size)
+    entries = upper.searchsorted(np.abs(offsets)) * size + np.minimum(rows, columns)
+    return entries[inside], columns[inside], np.append(0, inside.sum(axis=1).cumsum())

@@ -1,0 +1,72 @@
+"""The pass over the rows that the diagnostics share."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from plm.arrays import Floats
+from plm.cross_products.gram import Gram
+from plm.cross_products.sums import BlockSums, add_rows
+from plm.data.rows import Frame, Rows, merge
+from plm.diagnostics.influence import Extremes, InfluenceTracker
+from plm.inference.residuals import Residuals, Tables, lagged
+
+RESIDUAL, LAG, SQUARE, CUBE = range(4)
+"""The targets of `ResidualSums.gram`: the residual, the one before it, and powers of the fit."""
+
+
+@dataclass(frozen=True)
+class ResidualSums:
+    gram: Gram
+    unweighted: Gram
+    """Its last target is e². It is `gram` itself where there are no weights."""
+    moments: Floats
+    """Σr⁰ … Σr⁴ of the Pearson residuals r."""
+    steps: float
+    """Σ(rₜ − rₜ₋₁)²."""
+    extremes: Extremes | None
+
+
+def scan(
+    rows: Rows, residuals: Residuals, root: Tables | None, centre: float, spread: float
+) -> ResidualSums:
+    """`centre` and `spread` standardise the fitted values. Leverages need the fit's `root`."""
+    before, design = residuals.predecessors(rows), residuals.predictor.design
+    plain = residuals.family.is_quadratic and not residuals.weight
+    tracker = InfluenceTracker(residuals, root) if root else None
+
+    def step(chunks: Iterator[Frame]) -> Any:
+        weighted: BlockSums = {}
+        unweighted: BlockSums = {}
+        totals, extremes = None, None
+        for frame in chunks:
+            chunk = residuals.on(frame)
+            r = chunk.working if plain else chunk.pearson
+            previous, squares = lagged(r, frame, before), r * r
+            if residuals.family.is_quadratic:
+                fit = (chunk.eta[0] - centre) / spread
+                lag = previous if plain else previous / np.sqrt(chunk.precision)
+                targets = [chunk.working, lag, fit * fit, fit * fit * fit, *[squares] * plain]
+                add_rows(weighted, chunk.blocks, np.array(targets), chunk.weights)
+                if not plain:
+                    add_rows(unweighted, chunk.blocks, squares[None], None)
+            else:
+                add_rows(
+                    weighted,
+                    chunk.blocks,
+                    np.array([chunk.working, previous / np.sqrt(chunk.precision)]),
+                    chunk.precision,
+                )
+            steps = (r - previous)[int(frame.positions[0] not in before) :]
+            moments = np.array([len(r), r.sum(), r @ r, squares @ r, squares @ squares])
+            totals = merge(totals, (moments, steps @ steps))
+            extremes = tracker.update(extremes, frame, chunk, squares) if tracker else None
+        return weighted, unweighted, totals, extremes
+
+    weighted, unweighted, (moments, steps), extremes = rows.reduce(step)
+    gram = Gram(design, weighted)
+    return ResidualSums(
+        gram, Gram(design, unweighted) if unweighted else gram, moments, steps, extremes
+    )

@@ -1,0 +1,1 @@
+"""Finding the parameters: least squares, Newton, penalised, descent and discriminant."""

@@ -1,0 +1,194 @@
+"""The quadratic approximation of the likelihood at some parameters, from one pass over the rows."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import partial
+from typing import Any
+
+import numpy as np
+
+from plm.arrays import Floats
+from plm.cross_products.gram import Gram
+from plm.cross_products.sums import BlockSums, add_rows, sum_blocks
+from plm.data.folds import Folds
+from plm.data.rows import Frame, Rows, merge
+from plm.families import Family
+from plm.families.base import Derivatives
+from plm.terms.blocks import Block
+from plm.terms.design import Design
+from plm.terms.layout import Layout, Predictor, combine, layout_spans
+
+_LEAST_CURVATURE = 1e-14
+
+
+@dataclass(frozen=True)
+class System:
+    """The normal equations (hessian + ridge)·step = right. The solution is `base + step`.
+
+    `base` holds the current linear coefficients, so that a large level or slope costs no digits.
+    """
+
+    hessian: Floats
+    ridge: Floats
+    right: Floats
+    base: Floats
+
+    @property
+    def matrix(self) -> Floats:
+        return self.hessian + np.diag(self.ridge)
+
+
+@dataclass(frozen=True)
+class WorkingModel:
+    """One Gram for each pair of predictors. Its first target is the working response, less the
+    current linear part; any others are the curvatures against the family's own parameters.
+    """
+
+    at: Predictor
+    grams: dict[tuple[int, int], Gram]
+    loss: float
+    extra_right: Floats
+    extra_curvature: Floats
+
+    def system(self, layouts: tuple[Layout, ...]) -> System:
+        """The equations for any bases. The linear columns must be the current ones."""
+        spans, at = layout_spans(layouts), self.at
+        extra = slice(spans[-1].stop, spans[-1].stop + len(at.extra))
+        hessian = np.empty((extra.stop, extra.stop))
+        ridge, right, base = np.zeros((3, extra.stop))
+        hessian[extra, extra], right[extra], base[extra] = (
+            self.extra_curvature,
+            self.extra_right,
+            at.extra,
+        )
+        for a, (layout, span) in enumerate(zip(layouts, spans, strict=True)):
+            projected = self.grams[a, a].project(layout)
+            hessian[span, extra], hessian[extra, span] = projected[:, 1:], projected[:, 1:].T
+            right[span], ridge[span] = projected[:, 0], layout.ridge
+            linear = len(layout.kept)
+            base[span][:linear] = at.theta[at.spans[a]][:linear]
+            for b, other in enumerate(layouts):
+                gram = self.grams[min(a, b), max(a, b)]
+                if b >= a:
+                    hessian[span, spans[b]] = gram.reduce(layout, other)
+                    hessian[spans[b], span] = hessian[span, spans[b]].T
+                if b != a:
+                    right[span] += (
+                        gram.reduce(layout, at.layouts[b])[:, linear:]
+                        @ at.theta[at.spans[b]][linear:]
+                    )
+        return System(hessian, ridge, right, base)
+
+
+@dataclass(frozen=True)
+class Likelihood:
+    """A family and a response on some rows."""
+
+    rows: Rows
+    family: Family
+    response: str
+    weight: str | None
+
+    def working(self, at: Predictor) -> WorkingModel:
+        # Only a quadratic's passes recur from fold to fold, so only they are worth keeping.
+        key = self._key(at) if self.family.is_quadratic else None
+        return _assemble(at, self.rows.reduce(self._step(at), key))
+
+    def working_by_fold(self, at: Predictor, folds: Folds) -> dict[int, WorkingModel]:
+        results = folds.each(self._step(at), self._key(at))
+        return {number: _assemble(at, result) for number, result in results.items()}
+
+    def prior(self, design: Design) -> Gram:
+        """The summary with the caller's weights and no targets."""
+
+        def each(frame: Frame) -> Any:
+            return design.blocks(frame), np.zeros((0, len(frame))), frame.optional(self.weight)
+
+        return Gram(design, self.rows.reduce(partial(sum_blocks, each=each)))
+
+    def loss(self, at: Predictor) -> float:
+        def each(frame: Frame) -> float:
+            eta = at.eta(frame, at.design.blocks(frame))
+            losses = self.family.loss(frame.values[self.response], eta, at.extra)
+            return float(weighted_sum(losses, frame.optional(self.weight)))
+
+        return self.rows.total(each) or 0.0
+
+    def _key(self, at: Predictor) -> Any:
+        return (
+            "working",
+            at.design.linear,
+            at.design.smooths,
+            at.design.offsets,
+            at.tables,
+            self.response,
+            self.weight,
+        )
+
+    def _step(self, at: Predictor) -> Any:
+        # The rows stay out of the task, which may be sent to another machine.
+        return partial(_approximate, at, self.family, self.response, self.weight)
+
+
+def weighted_sum(values: Floats, weights: Floats | None) -> Any:
+    return values.sum(axis=-1) if weights is None else values @ weights
+
+
+def _approximate(
+    at: Predictor, family: Family, response: str, weight: str | None, chunks: Iterator[Frame]
+) -> Any:
+    design, first = at.design, at.design.linear_blocks
+    summaries: dict[tuple[int, int], BlockSums] = {}
+    totals: Any = None
+    has_curves = any(basis.size for layout in at.layouts for basis in layout.bases)
+    for frame in chunks:
+        blocks, y = design.blocks(frame), frame.values[response]
+        weights = frame.optional(weight)
+        linear = np.array([combine(blocks[:first], tables[:first]) for tables in at.tables])
+        if design.offsets:
+            linear += design.offset(frame)
+        if family.is_quadratic:
+            add_rows(summaries.setdefault((0, 0), {}), blocks, y - linear, weights)
+            continue
+        smooth = np.zeros_like(linear)
+        if has_curves:
+            smooth = np.array([combine(blocks[first:], tables[first:]) for tables in at.tables])
+        eta = linear + smooth
+        found = family.derivatives(y, eta, at.extra, weights)
+        extra_right = _add_working_rows(summaries, blocks, found, smooth, weights)
+        loss = weighted_sum(family.loss(y, eta, at.extra), weights)
+        totals = merge(totals, (loss, extra_right, found.extra_curvature))
+    return summaries, totals
+
+
+def _add_working_rows(
+    summaries: dict[tuple[int, int], BlockSums],
+    blocks: list[Block],
+    found: Derivatives,
+    smooth: Floats,
+    weights: Floats | None,
+) -> Any:
+    """Adds a chunk to each pair's summary, and gives the right side for the family's parameters."""
+    for (a, b), curvature in found.curvature.items():
+        targets = smooth[:0]
+        if a == b:
+            curvature = np.maximum(curvature, _LEAST_CURVATURE)
+            targets = (found.gradient[a] / curvature + smooth[a])[None]
+            if found.extra_cross is not None:
+                targets = np.concatenate([targets, found.extra_cross / curvature])
+        precision = curvature if weights is None else curvature * weights
+        add_rows(summaries.setdefault((a, b), {}), blocks, targets, precision)
+    if found.extra_gradient is None or found.extra_cross is None:
+        return None
+    return weighted_sum(found.extra_gradient + found.extra_cross * smooth[0], weights)
+
+
+def _assemble(at: Predictor, result: Any) -> WorkingModel:
+    summaries, totals = result
+    loss, extra_right, extra_curvature = totals or (0.0, None, None)
+    if extra_right is None or extra_curvature is None:
+        extra_right, extra_curvature = np.zeros(0), np.zeros((0, 0))
+    if not np.isfinite(loss):
+        return WorkingModel(at, {}, np.inf, extra_right, extra_curvature)
+    grams = {pair: Gram(at.design, summary) for pair, summary in summaries.items()}
+    return WorkingModel(at, grams, float(loss), extra_right, extra_curvature)

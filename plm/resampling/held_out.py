@@ -1,0 +1,97 @@
+"""Held-out errors. Each fold's fit is a whole fit: scaling, search and all."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from plm.arrays import Floats
+from plm.data.folds import Folds, Shuffled, check_enough, consecutive
+from plm.data.rows import Frame, Rows
+from plm.data.schema import Schema
+from plm.errors import DataError
+from plm.estimators.estimate import estimate
+from plm.families import FAMILIES
+from plm.inference.metrics import ErrorSums, count_errors
+from plm.spec.options import FoldOptions
+from plm.spec.spec import Spec
+from plm.spec.terms import Variable
+
+
+@dataclass(frozen=True)
+class HeldOut:
+    scores: Floats
+    """Candidates × folds: the mean absolute error, or a classifier's log loss."""
+    n: int
+    n_skipped: int
+
+
+def make_folds(
+    rows: Rows, spec: Spec, schema: Schema, options: FoldOptions, group: Variable | None = None
+) -> Folds:
+    seed = spec.options.seed
+    if group:
+        count = len(schema.levels[group.key])
+        check_enough(count, options.folds, "groups")
+        return Folds(rows, Shuffled(options.folds, count, seed, group.key))
+    if options.rolling or options.shuffle is False:
+        return Folds(
+            rows,
+            consecutive(
+                rows, options.folds + options.rolling, spec.time.key if spec.time else None
+            ),
+        )
+    check_enough(rows.n_input, options.folds, "rows")
+    return Folds(rows, Shuffled(options.folds, rows.n_input, seed))
+
+
+def held_out(specs: Sequence[Spec], schema: Schema, folds: Folds, rolling: bool = False) -> HeldOut:
+    scores, n, seen = [], 0, 0
+    for number in range(rolling, folds.assign.folds):
+        train = folds.only(range(number)) if rolling else folds.without(number)
+        count, errors = _score(specs, schema, train, folds.only([number])) or (0, None)
+        seen += count
+        if errors:
+            scores.append([each.score for each in errors])
+            n += errors[0].n
+    if len(scores) < 2:
+        raise DataError(
+            "too_few_rows",
+            "Fewer than 2 folds have rows that can be scored: their categories occur in no other "
+            "fold.",
+        )
+    return HeldOut(np.array(scores).T, n, seen - n)
+
+
+def _score(
+    specs: Sequence[Spec], schema: Schema, train: Rows, test: Rows
+) -> tuple[int, tuple[ErrorSums, ...] | None] | None:
+    """The fold's number of rows, and each candidate's errors on those that all can predict."""
+    estimates = (estimate(spec, schema, train) for spec in specs)
+    fits = [
+        (FAMILIES[each.setup.spec.options.family], each.setup.coding, each.predictor)
+        for each in estimates
+    ]
+    response, weight = specs[0].response.key, specs[0].weights.key if specs[0].weights else None
+
+    def each(frame: Frame) -> tuple[int, tuple[ErrorSums, ...] | None]:
+        count = len(frame)
+        for _, coding, predictor in fits:
+            if (unseen := coding.unseen(predictor.design.linear, frame.values)) is not None:
+                frame = frame.take(np.flatnonzero(~unseen))
+        if not len(frame):
+            return count, None
+        y, weights = frame.values[response], frame.optional(weight)
+        return count, tuple(
+            count_errors(
+                family,
+                y,
+                predictor.eta(frame, predictor.design.blocks(frame)),
+                predictor.extra,
+                weights,
+                0.0,
+            )
+            for family, _, predictor in fits
+        )
+
+    return test.total(each)

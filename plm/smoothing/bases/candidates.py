@@ -1,0 +1,169 @@
+"""Candidate bases, tabulated on a smooth's space. Those independent of the data are cached."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from functools import lru_cache
+
+import numpy as np
+
+from plm.arrays import Floats
+from plm.smoothing.bases import BASES
+from plm.smoothing.bases.warps import Even, Warp, Zoom
+from plm.terms.axis import Focus
+from plm.terms.design import slices
+from plm.terms.spline_grid import nodes, straight_line, tabulate
+
+_RANK_TOLERANCE = 1e-10
+_CELLS_PER_SPACING = 2
+_CACHED_SIZE = 400_000
+NESTED_SIZES = (2, 3, 5, 9, 16)
+
+
+@dataclass(frozen=True)
+class Candidate:
+    k: int
+    placement: str
+    centers: Floats
+    """Centres × variables, as places."""
+    widths: Floats
+    raw: Floats
+    """The basis functions themselves: space × functions."""
+    columns: Floats
+    """What is fitted. They span the same curves, but are orthonormal or scaled for the prior."""
+    charge: float = 0.0
+    """Parameters spent on the placement."""
+    truncated: bool = False
+    warp: Warp | None = None
+
+    @property
+    def size(self) -> int:
+        return int(self.columns.shape[1])
+
+    @property
+    def sigma(self) -> float | None:
+        return float(np.sort(self.widths)[len(self.widths) // 2]) if len(self.widths) else None
+
+
+def stated_width(m0: float | None, sigma: float | None, k: int) -> float | None:
+    """σ itself, or m0/√k."""
+    return sigma or (m0 and m0 / math.sqrt(k))
+
+
+def no_curvature(size: int, variables: int) -> Candidate:
+    nothing = np.zeros((size, 0))
+    return Candidate(0, "none", np.zeros((0, variables)), np.zeros(0), nothing, nothing)
+
+
+@dataclass(frozen=True)
+class Ladder:
+    """Candidates in order of size, their columns side by side so that one product serves all."""
+
+    candidates: tuple[Candidate, ...]
+    columns: Floats
+    spans: tuple[slice, ...]
+
+    @classmethod
+    def of(cls, candidates: Sequence[Candidate], size: int) -> "Ladder":
+        columns = np.concatenate(
+            [np.zeros((size, 0)), *(each.columns for each in candidates)], axis=1
+        )
+        spans = tuple(slices([each.size for each in candidates]))
+        views = (
+            replace(c, columns=columns[:, span]) for c, span in zip(candidates, spans, strict=True)
+        )
+        return cls(tuple(views), columns, spans)
+
+    def up_to(self, k: float) -> "Ladder":
+        count = sum(candidate.k <= k for candidate in self.candidates)
+        stop = self.spans[count - 1].stop if count else 0
+        return Ladder(self.candidates[:count], self.columns[:, :stop], self.spans[:count])
+
+
+@dataclass(frozen=True)
+class BasisSettings:
+    """Everything but k that decides a candidate curve."""
+
+    basis: str
+    method: str
+    cells: int
+    cyclic: bool
+    focus: Focus | None
+    warp: Warp = Even()  # noqa: RUF009  Frozen.
+    charge: float = 0.0
+    m0: float | None = None
+    sigma: float | None = None
+
+    def candidate(
+        self, k: int, centers: Floats | None = None, placement: str | None = None
+    ) -> Candidate:
+        kind, penalised = BASES[self.basis], self.method == "reml"
+        if centers is None:
+            centers = kind.equispaced(k, self.cyclic, penalised)
+        widths = kind.widths(centers, self.cyclic, penalised)
+        if width := stated_width(self.m0, self.sigma, k):
+            widths = np.full(len(widths), width)
+        places = nodes(self.cells)
+        warped = self.warp(places)
+        values = kind.evaluate(warped, centers, widths, self.cyclic)
+        if isinstance(self.warp, Zoom):
+            values *= self.warp.amplitude(places)[:, None]
+        raw = tabulate(values)
+        if penalised:
+            columns = kind.prior(raw, self.cyclic)
+            columns = columns / math.sqrt(np.vdot(columns, columns) / len(columns))
+        else:
+            columns = self._orthonormal(raw)
+        if self.warp != Even():
+            inside = (centers >= 0) & (centers <= 1)
+            centers = np.where(inside, np.interp(centers, warped, places), centers)
+        truncated = self.basis == "rbf" and columns.shape[1] < len(centers) - self.cyclic
+        name = ("asinh, " if self.focus else "") + (placement or str(self.warp))
+        return Candidate(
+            k, name, centers[:, None], widths, raw, columns, self.charge, truncated, self.warp
+        )
+
+    def _orthonormal(self, raw: Floats) -> Floats:
+        """What the functions add to the constant and the line, at their numerical rank."""
+        size = np.linalg.norm(raw)
+        if self.method != "paper":
+            free = [np.ones((len(raw), 1))] + [straight_line(self.cells, self.focus)] * (
+                not self.cyclic
+            )
+            frame = np.linalg.qr(np.hstack(free))[0]
+            raw = raw - frame @ (frame.T @ raw)
+        directions, strengths, _ = np.linalg.svd(raw, full_matrices=False)
+        return directions[:, strengths > _RANK_TOLERANCE * size] * math.sqrt(len(raw))  # type: ignore[no-any-return]
+
+    @property
+    def finest(self) -> float:
+        """The largest k that the mesh resolves where the warp is steepest."""
+        steepest = np.diff(self.warp(nodes(self.cells)[3:-3])).max()
+        return float(1 + 1 / (steepest * _CELLS_PER_SPACING))
+
+
+@lru_cache(maxsize=8)
+def nested(settings: BasisSettings) -> Ladder:
+    """Several resolutions at once, with amplitudes that fall as in a cubic smoothing spline.
+
+    That prior does well on real curves, so its charge is a credit: others must beat it clearly.
+    """
+    parts = [settings.candidate(k) for k in NESTED_SIZES]
+    columns = np.hstack([part.columns * (part.k - 1) ** -1.5 for part in parts])
+    directions, strengths, _ = np.linalg.svd(columns, full_matrices=False)
+    scaled = directions * (strengths / np.linalg.norm(strengths) * math.sqrt(len(columns)))
+    finest = parts[-1]
+    name = f"{finest.placement}, nested"
+    found = replace(finest, columns=scaled[:, : finest.size], placement=name, charge=-2.0)
+    return Ladder.of([found], len(columns))
+
+
+def ladder(settings: BasisSettings, ks: tuple[int, ...]) -> Ladder:
+    small = settings.cells * sum(ks) <= _CACHED_SIZE
+    return _ladder(settings, ks) if small else _ladder.__wrapped__(settings, ks)
+
+
+@lru_cache(maxsize=48)
+def _ladder(settings: BasisSettings, ks: tuple[int, ...]) -> Ladder:
+    finest = max(settings.finest, 1 if settings.warp != Even() else math.inf)
+    return Ladder.of([settings.candidate(k) for k in ks if k <= finest], settings.cells + 3)

@@ -1,0 +1,210 @@
+"""The space and the candidates of a smooth of one variable."""
+
+import math
+from dataclasses import dataclass, replace
+from functools import lru_cache
+
+import numpy as np
+
+from plm.arrays import Floats, Ints
+from plm.smoothing.bases import BASES
+from plm.smoothing.bases.candidates import (
+    NESTED_SIZES,
+    BasisSettings,
+    Candidate,
+    Ladder,
+    ladder,
+    nested,
+    stated_width,
+)
+from plm.smoothing.bases.placement import kmeans, random_points
+from plm.smoothing.bases.warps import Even, Log, Squeeze, Warp, Zoom, find_gaps
+from plm.smoothing.curve import Probe
+from plm.smoothing.sizes import sizes
+from plm.spec.options import ShapeOptions
+from plm.terms.axis import Axis, quantiles
+from plm.terms.spline_grid import MOST_CELLS, SplineGrid
+
+_LOG_STRENGTHS = {"select": (10.0,), "reml": (4.0, 20.0), "paper": ()}
+_LARGEST_WARPED = 50
+_ZOOM_SHAPES = ((0.04, -0.5), (0.04, 0.0), (0.02, 1.0))
+"""The width and taper for a spike, a step and a kink."""
+_ZOOM_SIZES, _ZOOM_CHARGE = (4, 8, 16), 2.5
+_SCOUT_SIZE, _SCOUT_PLACES = 8, 14
+_REFERENCE_KNOTS = 5
+
+
+def widths_tried(shape: ShapeOptions, method: str) -> list[tuple[float | None, float | None]]:
+    """Pairs of m0 and sigma. With neither, the width follows the spacing."""
+    if shape.basis == "bspline":
+        return [(None, None)]
+    if shape.m0 is not None:
+        return [(m0, None) for m0 in (shape.m0 if isinstance(shape.m0, tuple) else (shape.m0,))]
+    return [(1.0 if method == "paper" and not shape.sigma else None, shape.sigma)]
+
+
+def may_bend_axis(shape: ShapeOptions, method: str) -> bool:
+    """A stated width, range or even spacing refers to z itself, which must then stay as it is."""
+    stated = shape.m0 or shape.sigma or shape.z_range or shape.centers == "equispaced"
+    return not stated and method != "paper"
+
+
+@dataclass(frozen=True)
+class CurvePlan:
+    space: SplineGrid
+    shape: ShapeOptions
+    method: str
+    ks: tuple[int, ...]
+    counts: Ints
+    seed: int
+
+    @classmethod
+    def of(
+        cls,
+        axis: Axis,
+        cyclic: bool,
+        counts: Ints,
+        shape: ShapeOptions,
+        method: str,
+        resolution: int,
+        least_cells: int,
+        seed: int,
+    ) -> "CurvePlan":
+        ks = sizes(shape, method, resolution, cyclic)
+        needed: list[float] = [least_cells, (32 if len(ks) == 1 else 4) * ks[-1]]
+        for m0, sigma in widths_tried(shape, method):
+            if width := stated_width(m0, sigma, ks[-1]):
+                needed.append(8 / width)
+        if gaps := find_gaps(counts):
+            needed.append(min(2048, 128 / (1 - sum(high - low for low, high in gaps))))
+        cells = min(MOST_CELLS, 2 ** math.ceil(math.log2(max(needed))))
+        return cls(SplineGrid(axis, cells, cyclic), shape, method, ks, counts, seed)
+
+    @property
+    def most_centers(self) -> int:
+        """The most centres that the distinct values of z can determine."""
+        count = int(np.count_nonzero(self.counts))
+        if self.space.cyclic or (self.method == "reml" and count > 2):
+            return count
+        return count - (4 if self.shape.basis == "bspline" else 0 if self.method == "paper" else 2)
+
+    @property
+    def gaps(self) -> tuple[tuple[float, float], ...]:
+        return () if self.space.cyclic else find_gaps(self.counts)
+
+    @property
+    def _settings(self) -> BasisSettings:
+        mesh = self.space
+        return BasisSettings(
+            self.shape.basis or "rbf", self.method, mesh.cells, mesh.cyclic, mesh.axis.focus
+        )
+
+    @property
+    def _warps_allowed(self) -> bool:
+        free = self.shape.centers in (None, "auto") and not (self.shape.m0 or self.shape.sigma)
+        return free and not self.space.cyclic and self.method != "paper"
+
+    def ladders(self, most: int) -> tuple[Ladder, ...]:
+        ks = self._within(most)
+        variants = [
+            replace(self._settings, m0=m0, sigma=sigma)
+            for m0, sigma in widths_tried(self.shape, self.method)
+        ]
+        if self.shape.centers in ("quantile", "kmeans", "random"):
+            return tuple(
+                self._placed(settings, [k for k in ks if k <= most]) for settings in variants
+            )
+        if self._warps_allowed and (gaps := self.gaps):
+            variants.append(replace(self._settings, warp=Squeeze(gaps), charge=1.0))
+        return tuple(ladder(settings, ks).up_to(most) for settings in variants)
+
+    def warped(self, most: int) -> tuple[Ladder, ...]:
+        if not self._warps_allowed:
+            return ()
+        ks = tuple(k for k in self._within(most) if k <= _LARGEST_WARPED)
+        warps = [
+            Log(a, mirrored) for a in _LOG_STRENGTHS[self.method] for mirrored in (False, True)
+        ]
+        found = [ladder(replace(self._settings, warp=warp, charge=1.0), ks) for warp in warps]
+        if self.method == "reml" and self._settings.basis == "rbf" and NESTED_SIZES[-1] in ks:
+            found.append(nested(self._settings))
+        return tuple(each.up_to(most) for each in found)
+
+    def zooms(self, most: int, near: Warp | None) -> list[Ladder]:
+        """First scouts along the whole axis, and then more sizes and places `near` the best."""
+        ks = tuple(k for k in _ZOOM_SIZES if self.ks[0] <= k <= min(most, self.ks[-1]))
+        if not self._warps_allowed or _SCOUT_SIZE not in ks:
+            return []
+        settings = replace(self._settings, charge=_ZOOM_CHARGE)
+        if not isinstance(near, Zoom):
+            return [_scouts(settings)]
+        warps = [replace(near, at=near.at + step / (5 * _SCOUT_PLACES)) for step in range(-2, 3)]
+        return [ladder(replace(settings, warp=warp), ks) for warp in warps]
+
+    def _within(self, most: int) -> tuple[int, ...]:
+        """The sizes to tabulate: where possible the same for all data, so as to be cached."""
+        if self.ks[0] > most:
+            return (most,) if most > 0 else ()
+        if most == self.most_centers < self.ks[-1]:
+            return tuple(sorted({most, *(k for k in self.ks if k < most)}))
+        return self.ks if self.ks[-1] <= 64 else tuple(k for k in self.ks if k <= most)
+
+    def _placed(self, settings: BasisSettings, ks: list[int]) -> Ladder:
+        filled = np.flatnonzero(self.counts)
+        points, counts = (filled[:, None] + 0.5) / len(self.counts), self.counts[filled]
+        found: dict[int, Candidate] = {}
+        for k in ks:
+            if self.shape.centers == "quantile":
+                centers = quantiles(self.counts, BASES[settings.basis].shares(k))
+            else:
+                place = kmeans if self.shape.centers == "kmeans" else random_points
+                centers = place(points, counts, k, self.seed)[:, 0]
+            centers = _merged(centers, 2 / settings.cells)
+            found.setdefault(
+                len(centers), settings.candidate(len(centers), centers, self.shape.centers)
+            )
+        return Ladder.of([found[k] for k in sorted(found)], self.space.size)
+
+    def reference(self, most_parameters: int) -> Floats:
+        """A cubic spline on knots fixed by the number of rows and the spread of z alone."""
+        if self.space.cyclic:
+            return _reference(
+                replace(self._settings, basis="bspline", method="select"),
+                max(1, min(_REFERENCE_KNOTS + 3, most_parameters + 1)),
+            )
+        warp = Squeeze(self.gaps) if self.gaps else Even()
+        settings = replace(self._settings, basis="bspline", method="select", warp=warp)
+        return _reference(settings, min(_REFERENCE_KNOTS, max(0, most_parameters - 2)))[
+            :, : max(0, most_parameters)
+        ]
+
+    def probe(self, low: Floats, high: Floats) -> Probe:
+        """A spline's coefficients are close to its values at the knots."""
+        mesh = self.space
+        first, last = (0.0, 1.0) if mesh.cyclic else mesh.axis.place(np.concatenate([low, high]))
+        knots = 1 + np.linspace(
+            first * mesh.cells, last * mesh.cells, mesh.cells // 4 + 1
+        ).round().astype(np.intp)
+        return lambda columns: columns[knots]
+
+
+@lru_cache(maxsize=4)
+def _scouts(settings: BasisSettings) -> Ladder:
+    places = (np.arange(1, _SCOUT_PLACES) / _SCOUT_PLACES).tolist()
+    warps = [Zoom(at, *shape) for at in places for shape in _ZOOM_SHAPES]
+    found = [replace(settings, warp=warp).candidate(_SCOUT_SIZE) for warp in warps]
+    return Ladder.of(found, settings.cells + 3)
+
+
+@lru_cache(maxsize=32)
+def _reference(settings: BasisSettings, knots: int) -> Floats:
+    return settings.candidate(knots).columns
+
+
+def _merged(centers: Floats, nearest: float) -> Floats:
+    """Sorted, and without those that tie with, or nearly touch, the one before."""
+    kept: list[float] = []
+    for center in np.sort(centers).tolist():
+        if not kept or center - kept[-1] >= nearest:
+            kept.append(center)
+    return np.array(kept)

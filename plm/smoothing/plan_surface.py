@@ -1,0 +1,121 @@
+"""The space and the candidates of a smooth of two or three variables."""
+
+import math
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from plm.arrays import Floats
+from plm.data.rows import Rows
+from plm.smoothing.bases.candidates import Candidate, Ladder, stated_width
+from plm.smoothing.bases.placement import kmeans, local_spacings, random_points
+from plm.smoothing.curve import Probe
+from plm.smoothing.plan_curve import widths_tried
+from plm.smoothing.sizes import sizes
+from plm.spec.options import ShapeOptions
+from plm.terms.axis import Axis
+from plm.terms.design import slices
+from plm.terms.lattice import Lattice, near, occupied
+
+_SPACINGS = 1.0
+_DECAYS = (1.0, 0.6, 0.35)
+"""Under `reml`, how the prior's amplitude may fall from one resolution to the next."""
+_CELLS_PER_CENTER = 64
+_LEAST_CELLS, _FINE = {2: 128, 3: 32}, 512
+"""Cells on each axis of the lattice, where the rows outnumber its nodes and where they do not."""
+_PROBES = 400
+_REFERENCE_CENTERS = 12
+
+
+@dataclass(frozen=True)
+class SurfacePlan:
+    space: Lattice
+    levels: list[slice]
+    """The Gaussians of each resolution."""
+    method: str
+    placement: str
+    ks: tuple[int, ...]
+    places: Floats
+    """The middles of the cells that hold rows."""
+    gaps: tuple[tuple[float, float], ...] = ()
+
+    @classmethod
+    def of(
+        cls,
+        rows: Rows,
+        keys: tuple[str, ...],
+        axes: tuple[Axis, ...],
+        n: int,
+        shape: ShapeOptions,
+        method: str,
+        resolution: int,
+        seed: int,
+    ) -> "SurfacePlan":
+        ks = sizes(shape, "joint", resolution)
+        bins = math.ceil((_CELLS_PER_CENTER * max(ks[-1], 50)) ** (1 / len(axes)))
+        places, counts = occupied(rows, keys, axes, bins)
+        most = max(1, min(len(places) - len(axes) - 1, n if shape.k else n // 2))
+        place = random_points if shape.centers == "random" else kmeans
+        centers, widths = [], []
+        for k in [k for k in ks if k <= most] or [most]:
+            points = place(places, counts, k, seed)
+            for m0, sigma in widths_tried(shape, method):
+                stated = stated_width(m0, sigma, k)
+                centers.append(points)
+                widths.append(np.full(k, stated) if stated else _SPACINGS * local_spacings(points))
+        cells = max(bins, _LEAST_CELLS[len(axes)])
+        tabulated = n > cells ** len(axes)
+        gaussians = np.concatenate(centers), np.concatenate(widths)
+        space = Lattice(axes, *gaussians, near(places, n), cells if tabulated else _FINE, tabulated)
+        levels = slices([len(each) for each in widths])
+        return cls(
+            space, levels, method, "random" if shape.centers == "random" else "kmeans", ks, places
+        )
+
+    @property
+    def most_centers(self) -> int:
+        return max(len(self.places) - len(self.space.axes) - 1, 0)
+
+    def _columns(self, gaussians: slice) -> Floats:
+        first = 1 + len(self.space.axes) + gaussians.start
+        return np.eye(self.space.size, gaussians.stop - gaussians.start, -first)
+
+    def _candidate(
+        self, k: int, gaussians: slice, amplitudes: Floats | float, name: str
+    ) -> Candidate:
+        raw, space = self._columns(gaussians), self.space
+        return Candidate(
+            k, name, space.centers[gaussians], space.widths[gaussians], raw, raw * amplitudes
+        )
+
+    def ladders(self, most: int) -> tuple[Ladder, ...]:
+        """Each resolution alone and, under `reml`, each together with all the coarser ones."""
+        found = []
+        counts = [level.stop - level.start for level in self.levels]
+        for number, (level, k) in enumerate(zip(self.levels, counts, strict=True)):
+            if k > most and (number or not most):
+                break
+            found.append(self._candidate(k, level, 1.0, self.placement))
+            for decay in _DECAYS if self.method == "reml" and k > counts[0] else ():
+                amplitudes = decay ** np.log2(
+                    np.repeat(counts[: number + 1], counts[: number + 1]) / counts[0]
+                )
+                name = f"{self.placement}, nested({decay:g})"
+                found.append(self._candidate(k, slice(0, level.stop), amplitudes, name))
+        return (Ladder.of(found, self.space.size),)
+
+    def warped(self, most: int) -> tuple[Ladder, ...]:
+        return ()
+
+    def zooms(self, most: int, near: object) -> list[Ladder]:
+        return []
+
+    def reference(self, most_parameters: int) -> Floats:
+        wanted = min(_REFERENCE_CENTERS, most_parameters)
+        level = min(self.levels, key=lambda level: abs(level.stop - level.start - wanted))
+        return self._columns(level)[:, : max(0, most_parameters)]
+
+    def probe(self, low: Floats, high: Floats) -> Probe:
+        places = self.places[:: math.ceil(len(self.places) / _PROBES)]
+        points = [axis.value(place) for axis, place in zip(self.space.axes, places.T, strict=True)]
+        return replace(self.space, tabulated=False).block(points, None, 1).times

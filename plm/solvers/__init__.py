@@ -1,1 +1,0 @@
-"""Finding the parameters, once the bases are chosen."""

@@ -1,0 +1,130 @@
+"""The specification: a formula and the options that go with it, checked against each other."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any
+
+from plm.columns import Need
+from plm.errors import SpecError
+from plm.spec import rules
+from plm.spec.formula import check_term_count, parse, smooth_from
+from plm.spec.options import Options, ShapeOptions, SmoothOptions, declare, given
+from plm.spec.syntax import check_length
+from plm.spec.terms import Formula, Smooth, Variable, column
+
+
+@dataclass(frozen=True)
+class Spec:
+    formula: Formula
+    options: Options
+
+    @property
+    def method(self) -> str:
+        searched = self.options.criterion is not None or not self.formula.smooths
+        default = "select" if self.options.family == "gaussian" or searched else "reml"
+        return self.options.method or default
+
+    @property
+    def is_classifier(self) -> bool:
+        return self.options.family in rules.CLASSIFIERS
+
+    @property
+    def has_intercept(self) -> bool:
+        return self.formula.intercept and self.method != "paper"
+
+    @cached_property
+    def response(self) -> Variable:
+        return replace(self.formula.response, need="category" if self.is_classifier else "number")
+
+    @cached_property
+    def weights(self) -> Variable | None:
+        return _named(self.options.weights, "number")
+
+    @cached_property
+    def cluster(self) -> Variable | None:
+        return _named(self.options.cluster, "category")
+
+    @cached_property
+    def time(self) -> Variable | None:
+        return _named(self.options.time, "quantity")
+
+    @cached_property
+    def predictors(self) -> list[Variable]:
+        """The variables that a prediction needs."""
+        found = [variable for term in self.formula.terms for variable in term]
+        for smooth in self.formula.smooths:
+            found += [*smooth.variables, *([smooth.by] if smooth.by else [])]
+        return list(dict.fromkeys([*found, *self.formula.offsets]))
+
+    @cached_property
+    def variables(self) -> list[Variable]:
+        """The variables that a fit needs."""
+        others = filter(None, (self.weights, self.cluster, self.time))
+        return list(dict.fromkeys([self.response, *self.predictors, *others]))
+
+    @property
+    def needs(self) -> dict[str, Need]:
+        return needs_of(self.variables)
+
+    @property
+    def settings(self) -> dict[str, Any]:
+        """The options that, with the formula's text, give this specification again."""
+        return {
+            name: list(value) if isinstance(value, tuple) else value
+            for name, value in given(self.options).items()
+            if name not in ("formula", "y", "x", "z", "offset")
+        }
+
+    def shape(self, smooth: Smooth) -> ShapeOptions:
+        """A smooth's own options, and those of the model that it inherits."""
+        return ShapeOptions(**rules.inherited(self.options, smooth), **given(smooth.own))
+
+
+def specify(formula: str | None = None, **values: Any) -> Spec:
+    """Check a formula, or `y`, `x` and `z`, with any other options."""
+    options = declare(Options, {"formula": formula, **values})
+    terms = _formula_of(options)
+    if options.offset is not None:
+        terms = replace(terms, offsets=(*terms.offsets, column(options.offset, "number")))
+    check_length(str(terms))
+    rules.check(terms, options)
+    return Spec(terms, options)
+
+
+def needs_of(variables: Iterable[Variable]) -> dict[str, Need]:
+    """What a reader of files should make of each column. Labels can still be read as numbers."""
+    order: list[Need] = ["any", "quantity", "number", "category"]
+    needs: dict[str, Need] = {}
+    for variable in variables:
+        need = variable.need if variable.is_plain else "quantity"
+        for name in variable.columns:
+            needs[name] = max(needs.get(name, need), need, key=order.index)
+    return needs
+
+
+def _named(name: str | None, need: Need) -> Variable | None:
+    return None if name is None else column(name, need)
+
+
+def _listed(value: Any) -> tuple[Any, ...]:
+    return () if value is None else value if isinstance(value, tuple) else (value,)
+
+
+def _formula_of(options: Options) -> Formula:
+    if options.formula is not None:
+        if options.y is not None or options.x or options.z:
+            raise SpecError("conflicting_options", "Give `formula`, or `y`, `x` and `z`; not both.")
+        return parse(options.formula)
+    if options.y is None:
+        raise SpecError(
+            "missing_option",
+            "Name the response with `y`, or give a `formula` such as `y ~ a + s(t)`.",
+        )
+    check_term_count(len(_listed(options.x)) + len(_listed(options.z)))
+    terms = tuple((column(name, "any"),) for name in dict.fromkeys(_listed(options.x)))
+    smooths = []
+    for item in _listed(options.z):
+        own = SmoothOptions(name=item) if isinstance(item, str) else item
+        smooths.append(smooth_from(own, tuple(column(n, "quantity") for n in _listed(own.name))))
+    return Formula(column(options.y, "any"), terms, tuple(smooths))

@@ -1,0 +1,101 @@
+"""The parts of a model: variables, the terms and smooths made of them, and the whole formula."""
+
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import Any
+
+from plm.columns import Need
+from plm.spec.expressions import Expression, Name, escaped, number_text
+from plm.spec.options import ShapeOptions, given
+
+
+@dataclass(frozen=True)
+class Variable:
+    """A column or an expression, and what its use allows it to be."""
+
+    expression: Expression
+    need: Need = "any"
+    reference: str | None = field(default=None, compare=False)
+
+    @cached_property
+    def key(self) -> str:
+        """Names the variable's values in a frame. Two uses that read alike share a key."""
+        return f"{self.need}:{self.expression}"
+
+    @cached_property
+    def columns(self) -> list[str]:
+        return list(dict.fromkeys(self.expression.columns()))
+
+    @property
+    def is_plain(self) -> bool:
+        return isinstance(self.expression, Name)
+
+    @property
+    def name(self) -> str:
+        """As it appears in results: a column's own name, without quotes."""
+        return self.columns[0] if self.is_plain else str(self.expression)
+
+    def __str__(self) -> str:
+        if self.need != "category":
+            return str(self.expression)
+        reference = "" if self.reference is None else ", ref=" + escaped(self.reference, '"')
+        return f"C({self.expression}{reference})"
+
+
+Term = tuple[Variable, ...]
+
+
+def column(name: str, need: Need) -> Variable:
+    return Variable(Name(name), need)
+
+
+def term_name(term: Term) -> str:
+    return ":".join(variable.name for variable in term)
+
+
+@dataclass(frozen=True)
+class Smooth:
+    """`s(...)`: one to three variables, and the options written inside the brackets."""
+
+    variables: tuple[Variable, ...]
+    by: Variable | None
+    period: float | None
+    own: ShapeOptions
+
+    @property
+    def is_joint(self) -> bool:
+        return len(self.variables) > 1
+
+    @property
+    def name(self) -> str:
+        return f"s({', '.join(variable.name for variable in self.variables)})"
+
+    def __str__(self) -> str:
+        options = {"period": self.period, **given(self.own)}
+        arguments = [str(variable) for variable in self.variables]
+        arguments += [f"by={self.by}"] if self.by else []
+        arguments += [
+            f"{key}={_literal(value)}" for key, value in options.items() if value is not None
+        ]
+        return f"s({', '.join(arguments)})"
+
+
+def _literal(value: Any) -> str:
+    if isinstance(value, tuple):
+        return f"[{', '.join(map(_literal, value))}]"
+    return escaped(value, '"') if isinstance(value, str) else number_text(value)
+
+
+@dataclass(frozen=True)
+class Formula:
+    response: Variable
+    terms: tuple[Term, ...]
+    smooths: tuple[Smooth, ...]
+    offsets: tuple[Variable, ...] = ()
+    intercept: bool = True
+
+    def __str__(self) -> str:
+        parts = [":".join(map(str, term)) for term in self.terms]
+        parts += map(str, self.smooths)
+        parts += [f"offset({offset})" for offset in self.offsets]
+        return f"{self.response} ~ {' + '.join(parts) or '1'}{'' if self.intercept else ' - 1'}"

@@ -1,0 +1,128 @@
+"""Gaussians at several resolutions, for a smooth of two or three variables."""
+
+from dataclasses import dataclass
+from functools import cached_property, reduce
+
+import numpy as np
+
+from plm.arrays import Bools, Floats, Ints
+from plm.data.rows import Frame, Rows
+from plm.terms.axis import Axis, bin_of
+from plm.terms.blocks import Block, Dense, Local, Steps
+
+
+@dataclass(frozen=True)
+class Lattice:
+    """Its columns are 1, each variable scaled to [0, 1], and then the Gaussians.
+
+    They are interpolated linearly on a lattice, so a row is a mix of the corners of its cell.
+    """
+
+    axes: tuple[Axis, ...]
+    centers: Floats
+    """Gaussians × variables, as places."""
+    widths: Floats
+    near_data: Ints
+    """A coarse grid over the places: 1 in the cells with or next to training rows."""
+    cells: int
+    """Of the lattice, along each axis."""
+    tabulated: bool
+    """Blocks hold the corners' shares instead of the columns, which is quicker for many rows."""
+
+    @property
+    def size(self) -> int:
+        return 1 + len(self.axes) + len(self.widths)
+
+    @property
+    def constant(self) -> Floats:
+        return np.eye(self.size, 1)[:, 0]
+
+    @property
+    def lines(self) -> Floats:
+        return np.eye(self.size, len(self.axes), -1)
+
+    @property
+    def block_size(self) -> int:
+        return int((self.cells + 1) ** len(self.axes)) if self.tabulated else self.size
+
+    @property
+    def steps(self) -> Steps:
+        """From the first corner of a cell of the lattice to each of its corners."""
+        strides = (self.cells + 1) ** np.arange(len(self.axes))[::-1]
+        return tuple(int(strides @ corner) for corner in np.ndindex((2,) * len(strides)))
+
+    @cached_property
+    def _profiles(self) -> Floats:
+        """Variables × nodes × columns. Each column is the product of its profiles on the axes."""
+        count, nodes = len(self.axes), np.linspace(0, 1, self.cells + 1)
+        profiles = np.ones((count, len(nodes), self.size))
+        for i, axis in enumerate(self.axes):
+            profiles[i, :, 1 + i] = axis.unit(axis.value(nodes))
+            distances = (nodes[:, None] - self.centers[:, i]) / self.widths
+            # The floor keeps products of far tails from becoming slow subnormal numbers.
+            profiles[i, :, 1 + count :] = np.exp(np.maximum(-(distances**2) / 2, -50.0))
+        return profiles
+
+    def table(self) -> Floats:
+        """Every column at every node of the lattice."""
+        return reduce(lambda a, b: (a[:, None] * b).reshape(-1, self.size), self._profiles)
+
+    def on_block(self, coefficients: Floats) -> Floats:
+        """Coefficients of the columns, as those of `block`."""
+        return self.table() @ coefficients if self.tabulated else coefficients
+
+    def block(
+        self, points: list[Floats], slots: Ints | None, curves: int, slope: bool = False
+    ) -> Block:
+        """The basis at points within range. `slots` says whose surface each row belongs to."""
+        sides = [self._between(axis.place(z)) for axis, z in zip(self.axes, points, strict=True)]
+        n = len(points[0])
+        if self.tabulated:
+            index, weights = 0 if slots is None else slots, np.ones((1, n))
+            for side in sides:
+                index = index * side.size + side.index
+                weights = (weights[:, None] * side.weights).reshape(-1, n)
+            return Local(np.asarray(index), weights, curves * self.block_size, self.steps)
+        values = reduce(np.multiply, map(Local.times, sides, self._profiles)).T
+        if slots is not None:
+            values = values * (slots == np.arange(curves)[:, None, None])
+        return Dense(values.reshape(curves * self.size, n))
+
+    def _between(self, place: Floats) -> Local:
+        index = bin_of(place, self.cells)
+        share = place * self.cells - index
+        return Local(index, np.array([1 - share, share]), self.cells + 1, (0, 1))
+
+    def unsupported(self, points: list[Floats]) -> Bools | None:
+        return self.near_data.ravel()[_cells(self.axes, points, len(self.near_data))] == 0  # type: ignore[no-any-return]
+
+
+def _cells(axes: tuple[Axis, ...], points: list[Floats], bins: int) -> Ints:
+    index = [bin_of(axis.place(z), bins) for axis, z in zip(axes, points, strict=True)]
+    return np.ravel_multi_index(index, (bins,) * len(axes))
+
+
+def occupied(
+    rows: Rows, keys: tuple[str, ...], axes: tuple[Axis, ...], bins: int
+) -> tuple[Floats, Ints]:
+    """The middles (cells × variables) and counts of the cells of a grid that hold rows."""
+
+    def count(frame: Frame) -> Ints:
+        cells = _cells(axes, [frame.values[key] for key in keys], bins)
+        return np.bincount(cells, minlength=bins ** len(axes))
+
+    counts = rows.total(count, key=("occupied", keys, axes, bins))
+    cells = np.flatnonzero(counts)
+    return (np.column_stack(np.unravel_index(cells, (bins,) * len(axes))) + 0.5) / bins, counts[
+        cells
+    ]
+
+
+def near(places: Floats, n: int) -> Ints:
+    """`Lattice.near_data`. Fewer rows get a coarser grid, so that chance holes do not count."""
+    count = places.shape[1]
+    bins = int(np.clip((n / 4) ** (1 / count), 4, 100 if count == 2 else 24))
+    grid = np.zeros((bins,) * count, dtype=np.intp)
+    for shift in np.ndindex((3,) * count):
+        grid[tuple(bin_of(places + (np.array(shift) - 1) / bins, bins).T)] = 1
+    return grid

@@ -1,0 +1,116 @@
+"""The parameters of a fit, as combinations of the design's columns."""
+
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+import numpy as np
+
+from plm.arrays import Floats, Ints
+from plm.data.rows import Frame
+from plm.terms.blocks import Block
+from plm.terms.design import Design, slices
+
+
+@dataclass(frozen=True)
+class Basis:
+    """One curve's `columns`, space × parameters. The last `shrunk` have a unit ridge."""
+
+    columns: Floats
+    shrunk: int = 0
+
+    @property
+    def size(self) -> int:
+        return int(self.columns.shape[1])
+
+
+@dataclass(frozen=True)
+class Layout:
+    """One linear predictor's parameters: the kept linear columns, then each curve's basis."""
+
+    kept: Ints
+    bases: tuple[Basis, ...]
+
+    @cached_property
+    def spans(self) -> list[slice]:
+        """Where each curve's parameters stand."""
+        return slices([len(self.kept), *(basis.size for basis in self.bases)])[1:]
+
+    @property
+    def size(self) -> int:
+        return self.spans[-1].stop if self.bases else len(self.kept)
+
+    @property
+    def ridge(self) -> Floats:
+        ridge = np.zeros(self.size)
+        for basis, span in zip(self.bases, self.spans, strict=True):
+            ridge[span.stop - basis.shrunk : span.stop] = 1.0
+        return ridge
+
+    def with_basis(self, curve: int, basis: Basis) -> "Layout":
+        return replace(self, bases=(*self.bases[:curve], basis, *self.bases[curve + 1 :]))
+
+    def without(self, curve: int) -> "Layout":
+        return self.with_basis(curve, Basis(self.bases[curve].columns[:, :0]))
+
+    def linear(self, design: Design, theta: Floats) -> Floats:
+        """Coefficients for every linear column, from parameters (size, or size × r)."""
+        table = np.zeros((design.linear.size, *theta.shape[1:]))
+        table[self.kept] = theta[: len(self.kept)]
+        return table
+
+    def curve(self, index: int, theta: Floats) -> Floats:
+        return self.bases[index].columns @ theta[self.spans[index]]
+
+    def tables(self, design: Design, theta: Floats) -> list[Floats]:
+        """Coefficients for each block of the design."""
+        linear = self.linear(design, theta)
+        tables = [linear[span] for span in slices(design.block_sizes[: design.linear_blocks])]
+        for number, term in enumerate(design.smooths):
+            curves = [index for index, (owner, _) in enumerate(design.curves) if owner == number]
+            tables.append(
+                np.concatenate([term.space.on_block(self.curve(i, theta)) for i in curves])
+            )
+        return tables
+
+
+def combine(blocks: list[Block], tables: list[Floats]) -> Floats:
+    """The design's rows times coefficients: n values, or n × r."""
+    total = blocks[0].times(tables[0])
+    for block, table in zip(blocks[1:], tables[1:], strict=True):
+        total += block.times(table)
+    return total
+
+
+def layout_spans(layouts: tuple[Layout, ...]) -> list[slice]:
+    return slices([layout.size for layout in layouts])
+
+
+@dataclass(frozen=True)
+class Predictor:
+    """Values for all parameters: each layout's in turn, then the family's own (its cut-points)."""
+
+    design: Design
+    layouts: tuple[Layout, ...]
+    theta: Floats
+
+    @cached_property
+    def spans(self) -> list[slice]:
+        return layout_spans(self.layouts)
+
+    @property
+    def extra(self) -> Floats:
+        return self.theta[self.spans[-1].stop :]
+
+    @cached_property
+    def tables(self) -> list[list[Floats]]:
+        return self.tables_of(self.theta)
+
+    def tables_of(self, theta: Floats) -> list[list[Floats]]:
+        pairs = zip(self.layouts, self.spans, strict=True)
+        return [layout.tables(self.design, theta[span]) for layout, span in pairs]
+
+    def eta(self, frame: Frame, blocks: list[Block]) -> Floats:
+        """The linear predictors: predictors × n."""
+        etas = [combine(blocks, tables) for tables in self.tables]
+        eta = etas[0][None] if len(etas) == 1 else np.array(etas)
+        return eta + self.design.offset(frame) if self.design.offsets else eta

@@ -1,0 +1,100 @@
+"""A fine cubic spline on one axis. Every candidate curve is tabulated on it.
+
+A row touches only four of its coefficients, so one cheap pass serves the whole search, and a
+prediction costs the same whatever the number of centres.
+"""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from plm.arrays import Bools, Floats, Ints
+from plm.terms.axis import Axis, Focus
+from plm.terms.blocks import Local
+
+STEPS = (0, 1, 2, 3)
+MOST_CELLS = 4096
+_PIECES = np.array([[1, -3, 3, -1], [4, 0, -6, 3], [1, 3, 3, -3], [0, 0, 0, 1]]) / 6
+"""The four cubic B-splines that are not zero on a cell, as coefficients of 1, t, t², t³."""
+_PIECE_ROWS = _PIECES.tolist()
+_SLOPES = np.pad(_PIECES[:, 1:] * [1, 2, 3], ((0, 0), (0, 1)))
+
+
+def nodes(cells: int) -> Floats:
+    """The places at which `tabulate` needs a function's values."""
+    return np.arange(-3, cells + 4) / cells
+
+
+def tabulate(values: Floats) -> Floats:
+    """Spline coefficients from values at the nodes: f − δ²f/6 + δ⁴f/36, exact for cubics."""
+    second = np.diff(values, 2, axis=0)
+    return values[2:-2] - second[1:-1] / 6 + np.diff(second, 2, axis=0) / 36
+
+
+def straight_line(cells: int, focus: Focus | None) -> Floats:
+    """z scaled to [0, 1], as a column of coefficients."""
+    return tabulate(focus.inverse(nodes(cells)) if focus else nodes(cells))[:, None]
+
+
+@dataclass(frozen=True)
+class SplineGrid:
+    axis: Axis
+    cells: int
+    cyclic: bool
+
+    @property
+    def axes(self) -> tuple[Axis, ...]:
+        return (self.axis,)
+
+    @property
+    def size(self) -> int:
+        return self.cells + 3
+
+    @property
+    def block_size(self) -> int:
+        return self.size
+
+    def on_block(self, coefficients: Floats) -> Floats:
+        return coefficients
+
+    @property
+    def constant(self) -> Floats:
+        return np.ones(self.size)
+
+    @property
+    def lines(self) -> Floats:
+        line = straight_line(self.cells, self.axis.focus)
+        return line[:, :0] if self.cyclic else line
+
+    def block(
+        self, points: list[Floats], slots: Ints | None, curves: int, slope: bool = False
+    ) -> Local:
+        """The basis, or its derivative in z, at points within range. `slots` says whose curve."""
+        (z,) = points
+        place = self.axis.place(z)
+        if self.cyclic:
+            place -= np.floor(place)
+        place *= self.cells
+        index = np.minimum(place, self.cells - 1).astype(np.intp)
+        powers = np.empty((4, len(z)))
+        powers[0] = 1.0
+        t = np.subtract(place, index, out=powers[1])
+        np.multiply(np.multiply(t, t, out=powers[2]), t, out=powers[3])
+        weights = (
+            _SLOPES @ powers * (self.cells * self.axis.slope(z)) if slope else _PIECES @ powers
+        )
+        if slots is not None:
+            index += slots * self.size
+        return Local(index, weights, curves * self.size, STEPS)
+
+    def at_point(self, z: Any) -> tuple[int, list[float]]:
+        """`block` for one z, in plain floats: the first of four columns, and their values."""
+        place = float(self.axis.place(z))
+        place = (place % 1 if self.cyclic else place) * self.cells
+        index = int(min(place, self.cells - 1))
+        t = place - index
+        return index, [a + t * (b + t * (c + t * d)) for a, b, c, d in _PIECE_ROWS]
+
+    def unsupported(self, points: list[Floats]) -> Bools | None:
+        return None
