@@ -4,8 +4,8 @@ import numpy as np
 from matplotlib.figure import Figure
 
 from app.paper.simulation import CURVES, SIZES, Errors
-from app.reports.canvas import BLUE, COLOURS, GREY, INK, dots, render
 from plm.arrays import Floats
+from plm.reports.figures import BLUE, COLOURS, GREY, INK, dots, render
 
 
 def box_plots(errors: Errors) -> bytes:

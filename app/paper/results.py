@@ -12,9 +12,9 @@ from rich.progress import Progress
 from app.paper import boston, figures
 from app.paper.estimators import ARTICLES_OWN, Estimators
 from app.paper.simulation import CURVES, SIZES, Errors, simulate
-from app.reports.contents import Table
-from app.reports.text import table_lines
 from plm.arrays import Floats
+from plm.reports.tables import Table
+from plm.reports.text import table_lines
 
 _LEAD = ["RBF's lead", "Its SE"]
 

@@ -1,26 +1,23 @@
 """A stored model's summary, plots and report, as they run in the pool."""
 
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Literal
+from typing import Literal
 
 import orjson
 
 from app import VERSION
 from app.intake import validated
 from app.replies import Reply
-from app.reports import POLICY
 from app.storage import Stores
 from app.storage.models import StoredModel
+from plm import reports
 from plm.results import Diagnostics, ModelDocument
 from plm.spec.options import option
-
-if TYPE_CHECKING:
-    from app.reports.canvas import ImageFormat
 
 TEXT, HTML = "text/plain", "text/html"
 IMAGES = {"png": "image/png", "svg": "image/svg+xml"}
 
-_HEADERS = {"Content-Security-Policy": POLICY, "X-Content-Type-Options": "nosniff"}
+_HEADERS = {"Content-Security-Policy": reports.POLICY, "X-Content-Type-Options": "nosniff"}
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -31,24 +28,18 @@ class PlotOptions:
 
 
 def summary(stores: Stores, model_id: str) -> Reply:
-    from app.reports.text import summary_text
-
-    text = summary_text(*_results(stores.models.load(model_id)))
+    text = reports.summary(*_results(stores.models.load(model_id)))
     return Reply(text.encode(), TEXT, _HEADERS)
 
 
 def picture(
-    stores: Stores, model_id: str, image_format: "ImageFormat", options: PlotOptions
+    stores: Stores, model_id: str, image_format: reports.ImageFormat, options: PlotOptions
 ) -> Reply:
-    from app.reports.pictures import plot
-
-    image = plot(*_results(stores.models.load(model_id)), image_format, options.only)
+    image = reports.image(*_results(stores.models.load(model_id)), image_format, options.only)
     return Reply(image, IMAGES[image_format], _HEADERS)
 
 
 def report(stores: Stores, model_id: str) -> Reply:
-    from app.reports.page import report_html
-
     stored = stores.models.load(model_id)
     created_at = orjson.loads(stored.document)["created_at"]
     record = {
@@ -56,7 +47,7 @@ def report(stores: Stores, model_id: str) -> Reply:
         "Created": f"{created_at[:10]} {created_at[11:16]} UTC",
         "Report by": f"plm-service {VERSION}",
     }
-    return Reply(report_html(*_results(stored), record).encode(), HTML, _HEADERS)
+    return Reply(reports.html(*_results(stored), record).encode(), HTML, _HEADERS)
 
 
 def _results(stored: StoredModel) -> tuple[ModelDocument, Diagnostics]:

@@ -1,6 +1,8 @@
 """The summary, the plots and the report, for every family and kind of smooth."""
 
 import io
+import subprocess
+import sys
 from functools import cache
 from xml.etree import ElementTree
 
@@ -11,12 +13,11 @@ from PIL import Image
 from rich.cells import cell_len
 
 import plm
-from app.reports import canvas
-from app.reports.check_panels import check_panels
-from app.reports.pictures import plot
-from app.reports.smooth_panels import smooth_panels
-from app.reports.text import summary_text
-from app.reports.wording import number
+from plm.reports import figures, image
+from plm.reports.checks import check_panels
+from plm.reports.formatting import number
+from plm.reports.terms import term_panels
+from plm.reports.text import summary_text
 from tests.reports.models import MODELS, table
 
 RESIDUALS = ["Residuals against fitted", "Normal Q–Q"]
@@ -55,7 +56,7 @@ def words_in(svg):
 @pytest.mark.parametrize("name", MODELS)
 def test_each_model_shows_its_own_plots_and_estimates(name):
     model, diagnostics = fitted(name)
-    assert words_in(plot(model, diagnostics, "svg")) >= set(PANELS[name])
+    assert words_in(image(model, diagnostics, "svg")) >= set(PANELS[name])
     lines = summary_text(model, diagnostics).splitlines()
     for each in model.coefficients:
         assert any(line.startswith(each.name) and number(each.estimate) in line for line in lines)
@@ -63,7 +64,7 @@ def test_each_model_shows_its_own_plots_and_estimates(name):
 
 def test_the_curve_and_its_dots_are_the_models_own():
     model, diagnostics = fitted("curve")
-    (panel,), axes = smooth_panels(model, diagnostics), Figure().add_subplot()
+    (panel,), axes = term_panels(model, diagnostics), Figure().add_subplot()
     panel.draw(axes)
     grid, sample = model.smooths[0].grid, diagnostics.sample.partial["s(z)"]
     whole_band, band, dots = axes.collections
@@ -81,17 +82,22 @@ def test_the_ring_marks_the_lowest_score():
     assert axes.lines[-1].get_xydata().tolist() == [[best.k, best.score]]
 
 
+def test_importing_the_reports_loads_no_drawing_library():
+    check = "import sys, plm.reports; assert not {'matplotlib', 'jinja2'} & set(sys.modules)"
+    subprocess.run([sys.executable, "-c", check], check=True)
+
+
 def test_only_some_plots():
-    assert not words_in(plot(*fitted("curve"), "svg", "smooths")) & set(RESIDUALS)
-    assert "nothing" in words_in(plot(*fitted("ols"), "svg", "smooths")).pop()
+    assert not words_in(image(*fitted("curve"), "svg", "smooths")) & set(RESIDUALS)
+    assert "nothing" in words_in(image(*fitted("ols"), "svg", "smooths")).pop()
 
 
 def test_png_draws_chinese_characters():
-    if not set(canvas._CJK_FONTS) & set(font_manager.get_font_names()):
+    if not set(figures._CJK_FONTS) & set(font_manager.get_font_names()):
         pytest.skip("needs a CJK font, which `.ci/run` installs")
 
     def pixels(text):
-        png = canvas.render(lambda figure: figure.text(0.1, 0.1, text), (1, 1), "png")
+        png = figures.render(lambda figure: figure.text(0.1, 0.1, text), (1, 1), "png")
         return Image.open(io.BytesIO(png)).tobytes()
 
     # Without a font, both would be the same box.

@@ -9,9 +9,9 @@ from matplotlib.axes import Axes
 from matplotlib.ticker import MaxNLocator
 from scipy.special import ndtri
 
-from app.reports import contents
-from app.reports.canvas import BLUE, COLOURS, GREY, INK, MUTED, RED, Panel, dots, label
-from app.reports.wording import folded, shortened
+from plm.reports import glossary
+from plm.reports.figures import BLUE, COLOURS, GREY, INK, MUTED, RED, Panel, dots, label
+from plm.reports.formatting import folded, shortened
 from plm.results import (
     Classification,
     Descent,
@@ -61,7 +61,7 @@ def _searches(model: ModelDocument) -> Iterator[Panel]:
             yield Panel(
                 f"Choice of k for {smooth.name}",
                 _SEARCH + (_PASSED_OVER if smooth.rejected else ""),
-                partial(_selection, smooth, contents.criterion(model)),
+                partial(_selection, smooth, glossary.criterion(model)),
             )
 
 
@@ -88,7 +88,7 @@ def _quantiles(sample: ResidualSample, model: ModelDocument, axes: Axes) -> None
 
 
 def _residual_name(model: ModelDocument) -> str:
-    return "Residual" if model.family == "gaussian" else "Pearson residual"
+    return "Residual" if model.metrics.deviance is None else "Pearson residual"
 
 
 def _confusion(found: Classification, axes: Axes) -> None:
@@ -133,7 +133,7 @@ def _selection(smooth: SmoothDocument, criterion: str, axes: Axes) -> None:
         legend[f"chosen: k = {smooth.k}"] = ring
     axes.legend(legend.values(), list(legend))
     axes.xaxis.set_major_locator(MaxNLocator(8, integer=True, steps=[1, 2, 5, 10]))
-    label(axes, "Interior knots, k" if smooth.basis == "bspline" else "Centres, k", criterion)
+    label(axes, f"{glossary.basis(smooth.basis)[1]}, k", criterion)
 
 
 def _path(path: PenaltyPath, axes: Axes) -> None:

@@ -5,28 +5,28 @@ from collections.abc import Sequence
 
 from rich.cells import cell_len
 
-from app.reports import contents
-from app.reports.wording import printable
+from plm.reports import glossary, tables
+from plm.reports.formatting import printable
 from plm.results import Diagnostics, ModelDocument
 
 _WIDTH = 80
 
 
 def summary_text(model: ModelDocument, diagnostics: Diagnostics) -> str:
-    figures = contents.metrics(model, diagnostics)
+    figures = tables.metrics(model, diagnostics)
     notes = [note.message for note in (*model.warnings, *diagnostics.findings)]
     blocks = [
-        [contents.title(model), _wrapped(model.formula)],
-        _aligned([[f"{name}:", fact] for name, fact in contents.facts(model).items()], 2),
-        *map(table_lines, contents.estimates(model, diagnostics)),
+        [glossary.title(model), _wrapped(model.formula)],
+        _aligned([[f"{name}:", fact] for name, fact in tables.facts(model).items()], 2),
+        *map(table_lines, tables.estimates(model, diagnostics)),
         ["Fit", *_ruled(_aligned(list(figures.items()), 1))],
-        *map(table_lines, contents.checks(diagnostics)),
+        *map(table_lines, tables.checks(diagnostics)),
         ["Findings", *([_wrapped(note, "- ") for note in notes] or ["None."])],
     ]
     return "\n\n".join("\n".join(block) for block in blocks) + "\n"
 
 
-def table_lines(table: contents.Table) -> list[str]:
+def table_lines(table: tables.Table) -> list[str]:
     header, *rows = _aligned([table.header, *table.rows], table.text_columns)
     return [table.title, header, *_ruled(rows, header), *map(_wrapped, table.notes)]
 

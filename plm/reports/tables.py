@@ -3,25 +3,10 @@
 from collections.abc import Iterator
 from dataclasses import dataclass
 
-from app.reports.wording import ABSENT, number, p_value, share
+from plm.reports import glossary
+from plm.reports.formatting import ABSENT, number, p_value, share
 from plm.results import Diagnostics, ModelDocument, Test
 
-_FAMILIES = {
-    "gaussian": "linear regression",
-    "binomial": "logistic regression",
-    "poisson": "Poisson regression",
-    "ordinal": "proportional-odds regression",
-    "multinomial": "multinomial regression",
-    "lda": "linear discriminant analysis",
-}
-_ERRORS = {"classical": "classical", "cluster": "cluster-robust", "hac": "Newey–West"}
-_BASES = {"rbf": "Gaussian RBF", "bspline": "B-spline"}
-_SCALES = {
-    "binomial": "log odds of class {last}",
-    "poisson": "log mean",
-    "ordinal": "log odds of a higher class",
-    "multinomial": "log odds against {first}",
-}
 _METRICS = {
     "r2": "R²",
     "mae": "MAE",
@@ -58,41 +43,20 @@ class Table:
     text_columns: int = 1
 
 
-def title(model: ModelDocument) -> str:
-    name = _FAMILIES.get(model.family, model.family)
-    name = f"partially linear {name.removeprefix('linear ')}" if model.smooths else name
-    return name[0].upper() + name[1:]
-
-
-def scale(model: ModelDocument) -> str:
-    """What a coefficient or a curve adds to."""
-    if model.family not in _SCALES:
-        return model.response
-    levels = model.levels or [""]
-    return _SCALES[model.family].format(first=levels[0], last=levels[-1])
-
-
-def criterion(model: ModelDocument) -> str:
-    name = "reml" if model.method == "reml" else str(model.options.get("criterion") or "aic")
-    return name.upper().replace("AICC", "AICc")
-
-
 def facts(model: ModelDocument) -> dict[str, str]:
     dropped = f" ({model.n_dropped:,} more dropped for missing values)" if model.n_dropped else ""
     known = {"Rows": f"{model.n:,}{dropped}"}
     if model.smooths:
-        known["Method"] = (
-            "reml" if model.method == "reml" else f"{model.method}, by {criterion(model)}"
-        )
+        known["Method"] = glossary.method(model)
     if model.levels:
-        known["Classes"] = (" < " if model.family == "ordinal" else ", ").join(model.levels)
+        known["Classes"] = glossary.classes(model)
     if model.path:
         chosen = ", by cross-validation" if model.path.alphas else ""
         penalty = model.options.get("penalty")
         known["Penalty"] = f"{penalty}, α = {number(model.path.alpha, 3)}{chosen}"
     elif any(each.std_error is not None for each in model.coefficients):
         lags = f", {model.options['lags']} lags" if "lags" in model.options else ""
-        known["Standard errors"] = _ERRORS.get(model.cov, model.cov.upper()) + lags
+        known["Standard errors"] = glossary.errors(model) + lags
     if model.descent:
         steps, rate = model.descent.iterations, number(model.descent.learning_rate, 3)
         known["Solver"] = f"gradient descent, {steps:,} steps at rate {rate}"
@@ -126,7 +90,7 @@ def checks(diagnostics: Diagnostics) -> Iterator[Table]:
 
 
 def _coefficients(model: ModelDocument) -> Table:
-    statistic = "t" if model.family == "gaussian" else "z"
+    statistic = "z" if model.metrics.sigma is None else "t"
     header = ["Term", "Estimate", "Std. error", statistic, "p", "95% low", "95% high"]
     rows = [
         [
@@ -140,7 +104,8 @@ def _coefficients(model: ModelDocument) -> Table:
         ]
         for each in model.coefficients
     ]
-    notes = [f"On the scale of the {scale(model)}."] if model.family in _SCALES else []
+    scale = glossary.scale(model)
+    notes = [] if scale == model.response else [f"On the scale of the {scale}."]
     if references := [f"{name}[{level}]" for name, level in model.reference_levels.items()]:
         notes.append(f"Categories are measured against {', '.join(references)}.")
     if model.path:
@@ -153,7 +118,7 @@ def _smooths(model: ModelDocument, diagnostics: Diagnostics) -> Table:
     tested = {each.name: each for each in diagnostics.smooths}
     rows = []
     for smooth in model.smooths:
-        row = [smooth.name, _BASES.get(smooth.basis, smooth.basis), str(smooth.k), _df(smooth.edf)]
+        row = [smooth.name, glossary.basis(smooth.basis)[0], str(smooth.k), _df(smooth.edf)]
         if found := tested.get(smooth.name):
             tests = (found.no_effect, found.linearity)
             row += [*(p_value(test.p_value) for test in tests), share(found.concurvity)]

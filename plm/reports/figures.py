@@ -2,10 +2,11 @@
 
 import io
 import warnings
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import cache
-from typing import Any, Literal
+from typing import Any
 
 import matplotlib
 import numpy as np
@@ -13,9 +14,8 @@ from matplotlib import font_manager
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-from app.reports.wording import folded, shortened
-
-ImageFormat = Literal["png", "svg"]
+from plm.reports import ImageFormat
+from plm.reports.formatting import folded, shortened
 
 INK, MUTED, GREY, FAINT = "#1c2430", "#667085", "#aab2c0", "#e4e7ec"
 # Okabe and Ito's colours, which stay apart for colour-blind readers.
@@ -42,35 +42,28 @@ class Panel:
     draw: Callable[[Axes], object]
 
 
-def render(
-    draw: Callable[[Figure], object], inches: tuple[float, float], image_format: ImageFormat
-) -> bytes:
+@contextmanager
+def styled() -> Iterator[None]:
     # Warnings of missing glyphs would put a caller's text in the log.
     with matplotlib.rc_context(_style()), warnings.catch_warnings(action="ignore"):
-        figure = Figure(inches, layout="constrained")
-        draw(figure)
-        file = io.BytesIO()
-        metadata = {"Date": None, "Creator": None} if image_format == "svg" else {"Software": None}
+        yield
+
+
+def saved(figure: Figure, image_format: ImageFormat) -> bytes:
+    file = io.BytesIO()
+    metadata = {"Date": None, "Creator": None} if image_format == "svg" else {"Software": None}
+    with styled():
         figure.savefig(file, format=image_format, metadata=metadata)
     return file.getvalue()
 
 
-def render_panels(
-    panels: Sequence[Panel], image_format: ImageFormat, heading: str = "", columns: int = 2
+def render(
+    draw: Callable[[Figure], object], inches: tuple[float, float], image_format: ImageFormat
 ) -> bytes:
-    columns = max(1, min(columns, len(panels)))
-    rows = max(1, -(-len(panels) // columns))
-
-    def draw(figure: Figure) -> None:
-        figure.suptitle(shortened(heading, 52 * columns), x=0.01, ha="left", color=MUTED)
-        grid = figure.add_gridspec(rows, columns, wspace=0.05, hspace=0.12 / rows)
-        for index, panel in enumerate(panels):
-            axes = figure.add_subplot(grid[index])
-            axes.set_title(shortened(panel.title, 46))
-            panel.draw(axes)
-
-    width, height = PANEL_INCHES
-    return render(draw, (width * columns, height * rows + 0.3), image_format)
+    with styled():
+        figure = Figure(inches, layout="constrained")
+        draw(figure)
+    return saved(figure, image_format)
 
 
 def label(axes: Axes, x: str, y: str) -> None:

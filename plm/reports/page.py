@@ -6,11 +6,11 @@ from collections.abc import Mapping
 from jinja2 import Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup
 
-from app.reports import POLICY, contents
-from app.reports.canvas import PANEL_INCHES, Panel, render
-from app.reports.check_panels import check_panels
-from app.reports.smooth_panels import smooth_panels
-from app.reports.wording import printable
+from plm.reports import POLICY, glossary, tables
+from plm.reports.checks import check_panels
+from plm.reports.figures import PANEL_INCHES, Panel, render
+from plm.reports.formatting import printable
+from plm.reports.terms import term_panels
 from plm.results import Diagnostics, ModelDocument
 
 _HEADINGS = {
@@ -24,14 +24,14 @@ def report_html(model: ModelDocument, diagnostics: Diagnostics, record: Mapping[
     """`record` holds what identifies the model, for the foot of the page."""
     return _TEMPLATES.get_template("report.html").render(
         policy=POLICY,
-        title=contents.title(model),
+        title=glossary.title(model),
         formula=model.formula,
-        facts=contents.facts(model),
+        facts=tables.facts(model),
         notes=[*model.warnings, *diagnostics.findings],
-        metrics=contents.metrics(model, diagnostics),
-        estimates=contents.estimates(model, diagnostics),
-        checks=[each for each in contents.checks(diagnostics) if each.title != "Confusion matrix"],
-        smooth_panels=list(smooth_panels(model, diagnostics)),
+        metrics=tables.metrics(model, diagnostics),
+        estimates=tables.estimates(model, diagnostics),
+        checks=[each for each in tables.checks(diagnostics) if each.title != "Confusion matrix"],
+        term_panels=list(term_panels(model, diagnostics)),
         check_panels=list(check_panels(model, diagnostics)),
         sampled=len(diagnostics.sample.residuals) if diagnostics.sample else 0,
         rows=diagnostics.n,
@@ -58,7 +58,7 @@ def _with_code(message: str) -> Markup:
 
 
 _TEMPLATES = Environment(
-    loader=PackageLoader("app.reports", "."),
+    loader=PackageLoader("plm.reports", "."),
     autoescape=True,
     undefined=StrictUndefined,
     finalize=lambda value: printable(value) if type(value) is str else value,

@@ -1,0 +1,51 @@
+"""A fitted model for people: a text summary, plots and one HTML page.
+
+Each is made from the model's document and its diagnostics. matplotlib, Jinja and rich are slow
+to import, so they are loaded on first use.
+"""
+
+from collections.abc import Mapping
+from typing import TYPE_CHECKING, Literal
+
+from plm.results import Diagnostics, ModelDocument
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
+
+ImageFormat = Literal["png", "svg"]
+Only = Literal["smooths", "checks"] | None
+
+POLICY = "default-src 'none'; img-src data:; style-src 'unsafe-inline'"
+"""Nothing runs and nothing is fetched. The report states it too, so it holds for a saved copy."""
+
+
+def summary(model: ModelDocument, diagnostics: Diagnostics) -> str:
+    """The estimates, checks and findings as plain text."""
+    from plm.reports.text import summary_text
+
+    return summary_text(model, diagnostics)
+
+
+def figure(model: ModelDocument, diagnostics: Diagnostics, only: Only = None) -> "Figure":
+    """The plots on one matplotlib figure, which pyplot does not manage."""
+    from plm.reports.sheet import sheet
+
+    return sheet(model, diagnostics, only)
+
+
+def image(
+    model: ModelDocument, diagnostics: Diagnostics, image_format: ImageFormat, only: Only = None
+) -> bytes:
+    """`figure` as a file."""
+    from plm.reports.figures import saved
+
+    return saved(figure(model, diagnostics, only), image_format)
+
+
+def html(
+    model: ModelDocument, diagnostics: Diagnostics, record: Mapping[str, str] | None = None
+) -> str:
+    """One page that holds its own pictures. `record` identifies the model, at the page's foot."""
+    from plm.reports.page import report_html
+
+    return report_html(model, diagnostics, record or {})

@@ -1,0 +1,74 @@
+"""A smooth of two or three variables, as maps."""
+
+from collections.abc import Iterator, Sequence
+from functools import partial
+from typing import Any
+
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.ticker import MaxNLocator
+
+from plm.arrays import Floats
+from plm.reports.figures import INK, Panel, dots, label
+from plm.reports.formatting import folded, number
+from plm.reports.terms.scales import effect_label, positions, set_ticks
+from plm.results import Diagnostics, ModelDocument, PartialResiduals, SmoothDocument
+
+
+def panels(model: ModelDocument, diagnostics: Diagnostics) -> Iterator[Panel]:
+    for smooth in model.smooths:
+        if len(smooth.variables) > 1:
+            sample = diagnostics.sample.partial.get(smooth.name) if diagnostics.sample else None
+            yield from _maps(smooth, sample, effect_label(model, smooth))
+
+
+def _maps(smooth: SmoothDocument, sample: PartialResiduals | None, effect: str) -> Iterator[Panel]:
+    """One map, or for three variables a map at a low, a middle and a high value of the third."""
+    coordinates = list(zip(*smooth.grid.z, strict=True))
+    g = np.ma.masked_array(smooth.grid.g, smooth.grid.extrapolated)
+    g = g if g.count() else np.ma.masked_array(g.data)
+    # A few extreme cells, where rows are scarce, would wash out the rest of the map.
+    low, high = np.quantile(g.compressed(), [0.02, 0.98])
+    levels = MaxNLocator(16, steps=[1, 2, 2.5, 5, 10]).tick_values(low, high)
+    caption = "Blank parts are far from any row."
+    if len(coordinates) == 2:
+        draw = partial(_map, smooth, coordinates, g, levels, sample, effect)
+        yield Panel(smooth.name, caption + (" Dots are sampled rows." if sample else ""), draw)
+        return
+    thirds = sorted(set(coordinates[2]))
+    for third in dict.fromkeys(thirds[len(thirds) * sixth // 6] for sixth in (1, 3, 5)):
+        inside = np.array([value == third for value in coordinates[2]])
+        plane = [np.array(values, dtype=object)[inside].tolist() for values in coordinates[:2]]
+        where = f"{smooth.variables[2]} = {third if isinstance(third, str) else number(third, 3)}"
+        draw = partial(_map, smooth, plane, g[inside], levels, None, effect)
+        yield Panel(f"{smooth.name} at {where}", caption, draw)
+
+
+def _map(
+    smooth: SmoothDocument,
+    coordinates: Sequence[Sequence[Any]],
+    g: Floats,
+    levels: Any,
+    sample: PartialResiduals | None,
+    effect: str,
+    axes: Axes,
+) -> None:
+    (x, columns), (y, rows) = (np.unique(positions(c), return_inverse=True) for c in coordinates)
+    surface = np.ma.masked_array(np.zeros((len(y), len(x))), mask=True)
+    surface[rows, columns] = g
+    # Zero is white, unless the surface lies wholly on one side of it.
+    reach = np.abs(levels).max()
+    colours: dict[str, Any] = {"cmap": "RdBu_r", "vmin": -reach, "vmax": reach}
+    colours = colours if levels[0] < 0 < levels[-1] else {"cmap": "viridis"}
+    if min(surface.shape) > 1:
+        filled = axes.contourf(x, y, surface, levels, extend="both", **colours)
+        axes.contour(x, y, surface, levels, colors=INK, linewidths=0.3, alpha=0.4, linestyles="-")
+        bar = axes.figure.colorbar(filled, ax=axes, label=folded(effect, 38), pad=0.03)
+        bar.ax.spines[:].set_visible(False)
+    if sample and sample.z:
+        across, up = map(positions, zip(*sample.z, strict=True))
+        dots(axes, across, up, INK, size=2.5)
+    axes.grid(False)
+    set_ticks(axes.xaxis, coordinates[0])
+    set_ticks(axes.yaxis, coordinates[1])
+    label(axes, *smooth.variables[:2])
