@@ -9,21 +9,21 @@ from app.metrics import Metrics
 from app.pool import Pool
 from app.settings import Settings
 from app.storage import Stores
-from app.storage.recent import RecentModels
+from app.storage.name_cache import NameCache
 
 
 @dataclass(frozen=True)
 class Services:
     settings: Settings
     stores: Stores
-    recent: RecentModels
+    recent: NameCache
     pool: Pool
     metrics: Metrics
 
     @classmethod
     def open(cls, settings: Settings) -> Self:
         stores = Stores(settings)
-        return cls(settings, stores, RecentModels(stores.models), Pool(settings), Metrics())
+        return cls(settings, stores, NameCache(stores.models), Pool(settings), Metrics())
 
     @staticmethod
     def of(request: Request) -> "Services":

@@ -52,6 +52,18 @@ class Database:
                 "database_unavailable", "The database does not answer. Try again shortly."
             ) from None
 
+    def delete_unless_used(
+        self, table: sa.Table, row_id: str, users: sa.Select[str]
+    ) -> list[str] | None:
+        """Delete a row. If a foreign key holds it, give the names that `users` selects."""
+        try:
+            with self.transaction() as connection:
+                connection.execute(table.delete().where(table.c.id == row_id))
+        except sa.exc.IntegrityError:
+            with self.transaction() as connection:
+                return list(connection.scalars(users))
+        return None
+
     def check(self) -> None:
         with self.transaction() as connection:
             connection.execute(sa.select(1))

@@ -11,8 +11,8 @@ from pydantic import Field, TypeAdapter
 from app.errors import Conflict, NotFound, Unavailable
 from app.storage.database import Database
 from app.storage.files import Files
-from app.storage.schema import ID, datasets, jobs
-from plm.errors import SpecError, listed, quoted
+from app.storage.schema import ID, check_cursor, datasets, jobs
+from plm.errors import listed, quoted
 
 
 @dataclass(frozen=True)
@@ -81,8 +81,7 @@ class DatasetStore:
     def page(self, before: str | None, limit: int) -> list[Dataset]:
         query = sa.select(datasets.c.document).order_by(datasets.c.id.desc()).limit(limit)
         if before is not None:
-            if not ID.fullmatch(before):
-                raise SpecError("invalid_cursor", "`cursor` must be the `next` of an earlier page.")
+            check_cursor(before)
             query = query.where(datasets.c.id < before)
         with self._database.transaction() as connection:
             return list(map(_DATASET.validate_json, connection.scalars(query)))
@@ -90,17 +89,13 @@ class DatasetStore:
     def delete(self, dataset_id: str) -> None:
         """An upload's file goes too. Files under an allowed prefix are never touched."""
         self.get(dataset_id)
-        try:
-            with self._database.transaction() as connection:
-                connection.execute(datasets.delete().where(datasets.c.id == dataset_id))
-        except sa.exc.IntegrityError:
-            with self._database.transaction() as connection:
-                users = sa.select(jobs.c.id).where(jobs.c.dataset_id == dataset_id)
-                names = listed(connection.scalars(users))
+        users = sa.select(jobs.c.id).where(jobs.c.dataset_id == dataset_id)
+        if (names := self._database.delete_unless_used(datasets, dataset_id, users)) is not None:
             raise Conflict(
                 "dataset_in_use",
-                f"Dataset {dataset_id} is needed by job {names}. Wait for it, or cancel it.",
-            ) from None
+                f"Dataset {dataset_id} is needed by job {listed(names)}. Wait for it, or "
+                "cancel it.",
+            )
         with suppress(Unavailable):
             self._files.delete(upload_name(dataset_id))
 

@@ -53,7 +53,7 @@ class JobRecord(NewJob):
 
 
 @dataclass(frozen=True)
-class Pulse:
+class Heartbeats:
     """When each unfinished job was last heard of, oldest job first, and the time now."""
 
     seen_at: dict[str, float]
@@ -113,11 +113,11 @@ class JobStore:
         with self._database.transaction() as connection:
             return connection.execute(_COUNT).scalar_one()
 
-    def pulse(self) -> Pulse:
+    def heartbeats(self) -> Heartbeats:
         query = sa.select(jobs.c.id, jobs.c.seen_at, _NOW).where(_IS_OPEN)
         with self._database.transaction() as connection:
             rows = sorted(connection.execute(query))
-        return Pulse({row.id: row.seen_at for row in rows}, rows[0][2] if rows else 0)
+        return Heartbeats({row.id: row.seen_at for row in rows}, rows[0][2] if rows else 0)
 
     def start(self, job_id: str) -> JobRecord | None:
         """Begin an attempt, which supersedes any earlier one. `None` if the job is over."""
@@ -151,7 +151,7 @@ class JobStore:
         with self._database.transaction() as connection:
             connection.execute(jobs.delete().where(self._is_expired))
         stored = {name.rpartition("/")[2] for name in self._files.names(_FOLDER)}
-        for job_id in stored - self.pulse().seen_at.keys():
+        for job_id in stored - self.heartbeats().seen_at.keys():
             if job_id < accepted_before:
                 self.discard_body(job_id)
 

@@ -15,7 +15,7 @@ from app.storage.aliases import point
 from app.storage.archive import Archive, unpack
 from app.storage.database import Database
 from app.storage.files import Files
-from app.storage.schema import ALIAS, ID, aliases, first_id_at, models, tags
+from app.storage.schema import ALIAS, ID, aliases, check_cursor, first_id_at, models, tags
 from plm.errors import SpecError, StateError, listed, quoted
 
 
@@ -162,8 +162,7 @@ class ModelStore:
         if wanted.created_before:
             query = query.where(order < first_id_at(wanted.created_before))
         if before is not None:
-            if not ID.fullmatch(before):
-                raise SpecError("invalid_cursor", "`cursor` must be the `next` of an earlier page.")
+            check_cursor(before)
             query = query.where(order < before)
         with self._database.transaction() as connection:
             rows = connection.execute(query.order_by(order.desc()).limit(limit))
@@ -171,17 +170,13 @@ class ModelStore:
 
     def delete(self, name: str) -> None:
         model_id = self.find(name).id
-        try:
-            with self._database.transaction() as connection:
-                connection.execute(models.delete().where(models.c.id == model_id))
-        except sa.exc.IntegrityError:
-            with self._database.transaction() as connection:
-                holders = sa.select(aliases.c.name).where(aliases.c.model_id == model_id)
-                names = listed(connection.scalars(holders))
+        users = sa.select(aliases.c.name).where(aliases.c.model_id == model_id)
+        if (names := self._database.delete_unless_used(models, model_id, users)) is not None:
             raise Conflict(
                 "model_in_use",
-                f"Model {model_id} is under the alias {names}. Move or delete the alias first.",
-            ) from None
+                f"Model {model_id} is under the alias {listed(names)}. Move or delete the alias "
+                "first.",
+            )
         with self._cache_lock:
             self._cache.pop(model_id, None)
         # The model is gone once its row is. A file left behind is logged, and is never read.

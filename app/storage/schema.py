@@ -6,6 +6,8 @@ from datetime import UTC, datetime, timedelta
 
 import sqlalchemy as sa
 
+from plm.errors import SpecError
+
 ID = re.compile(r"[0-9][0-9a-f]{27}")
 ALIAS = re.compile(r"[A-Za-z][A-Za-z0-9._-]{0,99}")
 """An alias starts with a letter and an id with a digit, so either can name a model."""
@@ -19,6 +21,11 @@ def first_id_at(moment: datetime) -> str:
 def new_id(moment: datetime | None = None) -> str:
     """Ids sort by time, so that the primary key also serves paging and filters by date."""
     return first_id_at(moment or datetime.now(UTC)) + secrets.token_hex(6)
+
+
+def check_cursor(cursor: str) -> None:
+    if not ID.fullmatch(cursor):
+        raise SpecError("invalid_cursor", "`cursor` must be the `next` of an earlier page.")
 
 
 metadata = sa.MetaData()

@@ -1,4 +1,4 @@
-"""A pass spread over Dask workers. Each reads its own pieces, and sends back their summaries."""
+"""A pass spread over Dask workers. Each reads its own partitions, and sends back summaries."""
 
 from collections import deque
 from collections.abc import Iterator, Sequence
@@ -15,35 +15,37 @@ from distributed.client import FutureCancelledError
 from app import VERSION
 from app.errors import Unavailable
 from app.logs import log
-from app.streaming.parquet import Piece
-from app.streaming.source import Reader, Spread
+from app.streaming.parquet import Partition
+from app.streaming.source import Mapper, Reader
 from plm.errors import LimitError, PlmError
 
-_PATIENCE = 10
+_TIMEOUT_SECONDS = 10
 """Seconds to wait for the scheduler, and for a first worker."""
 _TASKS_PER_THREAD = 3
-_PIECES_PER_TASK = 4
+_PARTITIONS_PER_TASK = 4
 
 
 @contextmanager
-def connected(address: str) -> Iterator[Spread]:
+def connected(address: str) -> Iterator[Mapper]:
     with _cluster_errors():
-        client: Any = Client(address, timeout=_PATIENCE, set_as_default=False)  # type: ignore[no-untyped-call]
+        client: Any = Client(address, timeout=_TIMEOUT_SECONDS, set_as_default=False)  # type: ignore[no-untyped-call]
     with client:
-        yield partial(_spread, client)
+        yield partial(_map_on_workers, client)
 
 
-def _spread(client: Any, reader: Reader, pieces: Sequence[Piece]) -> Iterator[list[Any]]:
-    """Results in the order of the pieces, so that sums are those of a fit on one machine.
+def _map_on_workers(
+    client: Any, reader: Reader, partitions: Sequence[Partition]
+) -> Iterator[list[Any]]:
+    """Results in the order of the partitions, so that sums are those of a fit on one machine.
 
     Only a few tasks are ahead of the one awaited, so results cannot pile up anywhere.
     """
     # Pickled once for the pass. Dask would do it for each task.
     packed = cloudpickle.dumps(reader)
     with _cluster_errors():
-        client.wait_for_workers(1, _PATIENCE)
+        client.wait_for_workers(1, _TIMEOUT_SECONDS)
         threads = max(1, sum(client.nthreads().values()))
-        shares = _shares(pieces, threads)
+        shares = _shares(partitions, threads)
         futures = (client.submit(_read, VERSION, packed, share, pure=False) for share in shares)
         ahead = deque(islice(futures, _TASKS_PER_THREAD * threads))
         while ahead:
@@ -54,32 +56,32 @@ def _spread(client: Any, reader: Reader, pieces: Sequence[Piece]) -> Iterator[li
             yield outcome
 
 
-def _shares(pieces: Sequence[Piece], threads: int) -> Iterator[Sequence[Piece]]:
-    """Several pieces to a task spare the scheduler. Fewer at the end let all finish together."""
+def _shares(partitions: Sequence[Partition], threads: int) -> Iterator[Sequence[Partition]]:
+    """Several partitions to a task spare the scheduler. Fewer at the end let all end together."""
     start = 0
-    while left := len(pieces) - start:
-        size = max(1, min(_PIECES_PER_TASK, left // (_TASKS_PER_THREAD * threads)))
-        yield pieces[start : (start := start + size)]
+    while left := len(partitions) - start:
+        size = max(1, min(_PARTITIONS_PER_TASK, left // (_TASKS_PER_THREAD * threads)))
+        yield partitions[start : (start := start + size)]
 
 
 def _awaited(client: Any, future: Any) -> Any:
     """Dask gives a lost worker's tasks to the others, but would wait for ever for none."""
     while True:
         try:
-            return future.result(_PATIENCE)
+            return future.result(_TIMEOUT_SECONDS)
         except TimeoutError:
-            client.wait_for_workers(1, _PATIENCE)
+            client.wait_for_workers(1, _TIMEOUT_SECONDS)
 
 
 @np.errstate(all="ignore")
-def _read(version: str, packed: bytes, share: Sequence[Piece]) -> list[Any] | PlmError:
+def _read(version: str, packed: bytes, share: Sequence[Partition]) -> list[Any] | PlmError:
     if version != VERSION:
         return Unavailable(
             "dask_unavailable", f"A Dask worker has release {VERSION}, and the service {version}."
         )
     try:
         reader = cloudpickle.loads(packed)
-        return [result for piece in share for result in reader(piece)]
+        return [result for partition in share for result in reader(partition)]
     except PlmError as error:
         # Raised, it would put the caller's cells in the worker's log.
         return error.with_traceback(None)

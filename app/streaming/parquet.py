@@ -21,7 +21,7 @@ from plm import Part
 from plm.columns import Need
 from plm.errors import quoted
 
-Wanted = Mapping[str, tuple[str, Need]]
+Projection = Mapping[str, tuple[str, Need]]
 """For each column that a model names, its name in the file and what it must hold."""
 
 _BUFFER_BYTES = 2**22
@@ -40,7 +40,7 @@ class Location:
 
 
 @dataclass(frozen=True)
-class Piece:
+class Partition:
     """Consecutive row groups of one file: what one task reads."""
 
     location: Location
@@ -48,12 +48,12 @@ class Piece:
     first_row: int
     rows: int
 
-    def batches(self, wanted: Wanted, most_rows: int) -> Iterator[pa.Table]:
-        """The wanted columns under the model's names for them, at most `most_rows` at a time."""
-        names = [name for name, _ in wanted.values()]
+    def batches(self, projection: Projection, most_rows: int) -> Iterator[pa.Table]:
+        """The columns under the model's names for them, at most `most_rows` at a time."""
+        names = [name for name, _ in projection.values()]
         with opened(self.location) as file:
             stored = file.schema_arrow
-            fields = [_described(stored.field(name), new) for new, (name, _) in wanted.items()]
+            fields = [_described(stored.field(name), new) for new, (name, _) in projection.items()]
             texts = {name for name in names if is_text(stored.field(name).type)}
             packed = texts - _delta_encoded(file.metadata, self.groups, texts)
         # Text may be of any length, so a chunk of it never spans row groups.
@@ -67,10 +67,10 @@ class Piece:
                         columns, schema=pa.schema(map(pa.Field.with_type, fields, types))
                     )
 
-    def parts(self, wanted: Wanted, most_rows: int) -> Iterator[Part]:
+    def parts(self, projection: Projection, most_rows: int) -> Iterator[Part]:
         start = self.first_row
-        for batch in self.batches(wanted, most_rows):
-            yield Part(to_columns(batch, wanted), range(start, start := start + len(batch)))
+        for batch in self.batches(projection, most_rows):
+            yield Part(to_columns(batch, projection), range(start, start := start + len(batch)))
 
 
 def _described(stored: pa.Field, name: str) -> pa.Field:
@@ -92,12 +92,12 @@ def _delta_encoded(footer: pq.FileMetaData, groups: range, names: Collection[str
     }
 
 
-def to_columns(batch: pa.Table, wanted: Wanted) -> dict[str, Any]:
+def to_columns(batch: pa.Table, projection: Projection) -> dict[str, Any]:
     with damage_reported("Parquet"):
-        return batch_to_columns(batch, {name: need for name, (_, need) in wanted.items()})
+        return batch_to_columns(batch, {name: need for name, (_, need) in projection.items()})
 
 
-def cut(files: Sequence[tuple[Location, Sequence[int]]], most_rows: int) -> Iterator[Piece]:
+def split(files: Sequence[tuple[Location, Sequence[int]]], most_rows: int) -> Iterator[Partition]:
     """Pieces of at most `most_rows` rows, or of one row group where that alone has more."""
     first_row = 0
     for location, sizes in files:
@@ -105,7 +105,7 @@ def cut(files: Sequence[tuple[Location, Sequence[int]]], most_rows: int) -> Iter
         for end, size in enumerate(sizes, 1):
             rows += size
             if rows and (end == len(sizes) or rows + sizes[end] > most_rows):
-                yield Piece(location, range(start, end), first_row, rows)
+                yield Partition(location, range(start, end), first_row, rows)
                 start, first_row, rows = end, first_row + rows, 0
 
 
@@ -114,7 +114,7 @@ def opened(location: Location, as_dictionaries: Collection[str] = ()) -> Iterato
     with damage_reported("Parquet"):
         # With a buffer, a large row group is never in memory whole.
         yield pq.ParquetFile(
-            _Ranges(location),
+            _RangeReader(location),
             metadata=_footer(location),
             read_dictionary=list(as_dictionaries),
             buffer_size=_BUFFER_BYTES,
@@ -124,10 +124,10 @@ def opened(location: Location, as_dictionaries: Collection[str] = ()) -> Iterato
 
 @lru_cache(maxsize=4)
 def _footer(location: Location) -> pq.FileMetaData:
-    return pq.read_metadata(_Ranges(location))
+    return pq.read_metadata(_RangeReader(location))
 
 
-class _Ranges(io.RawIOBase):
+class _RangeReader(io.RawIOBase):
     """Each read is made on condition of the ETag, so that no fit sees two versions of a file."""
 
     def __init__(self, location: Location) -> None:

@@ -12,62 +12,68 @@ from app.errors import Forbidden
 from app.settings import Settings
 from app.storage.datasets import DataFile
 from app.storage.files import store_url
-from app.streaming.ordering import SortedSource, is_in_order
-from app.streaming.parquet import Location, Piece, Wanted, cut, to_columns
+from app.streaming.external_sort import SortedSource, is_in_order
+from app.streaming.parquet import Location, Partition, Projection, split, to_columns
 from app.streaming.progress import Progress
 from app.tables.limits import CELLS, UNPACKED_BYTES
 from plm.errors import LimitError
 
 Result = TypeVar("Result")
-Reader = Callable[[Piece], Iterable[Any]]
-Spread = Callable[[Reader, Sequence[Piece]], Iterable[Iterable[Any]]]
+Reader = Callable[[Partition], Iterable[Any]]
+Mapper = Callable[[Reader, Sequence[Partition]], Iterable[Iterable[Any]]]
 """Like `map`, which is the one that runs here."""
 
 
 class ParquetSource(plm.Source):
     def __init__(
-        self, settings: Settings, files: Sequence[DataFile], wanted: Wanted, progress: Progress
+        self,
+        settings: Settings,
+        files: Sequence[DataFile],
+        projection: Projection,
+        progress: Progress,
     ) -> None:
-        self._wanted, self._progress = wanted, progress
-        self._chunk_rows = max(1, settings.chunk_bytes // (8 * max(1, len(wanted))))
+        self._projection, self._progress = projection, progress
+        self._chunk_rows = max(1, settings.chunk_bytes // (8 * max(1, len(projection))))
         located = [(_locate(settings, file), file.row_groups) for file in files]
-        self._pieces = list(cut(located, self._chunk_rows))
-        self._rows = sum(piece.rows for piece in self._pieces)
+        self._partitions = list(split(located, self._chunk_rows))
+        self._rows = sum(partition.rows for partition in self._partitions)
         self._cleanup = ExitStack()
         self.is_one_chunk = self._rows <= self._chunk_rows
-        self.spread: Spread = map
+        self.mapper: Mapper = map
 
     @property
     def names(self) -> Sequence[str]:
-        return list(self._wanted)
+        return list(self._projection)
 
     def map(self, names: Sequence[str], task: Callable[[plm.Part], Result]) -> Iterator[Result]:
         reader = partial(_on_parts, task, self._only(names), self._chunk_rows)
-        for count, result in (each for run in self.spread(reader, self._pieces) for each in run):
+        for count, result in (
+            each for run in self.mapper(reader, self._partitions) for each in run
+        ):
             self._progress.advance(count / self._rows)
             yield result
 
     def sorted_by(self, name: str, names: Sequence[str]) -> plm.Source:
         if is_in_order(self, name):
             return self
-        wanted = self._only(names)
-        ordered = self._cleanup.enter_context(SortedSource(wanted, self._progress))
-        ordered.fill(self, self._batches(wanted), name, self._rows, self._chunk_rows)
+        projection = self._only(names)
+        ordered = self._cleanup.enter_context(SortedSource(projection, self._progress))
+        ordered.fill(self, self._batches(projection), name, self._rows, self._chunk_rows)
         return ordered
 
     def whole(self) -> dict[str, Any]:
         """All rows at once, within the limits of a table that a request holds."""
         batches, size = [], 0
-        for batch in self._batches(self._wanted):
+        for batch in self._batches(self._projection):
             batches.append(batch)
             size += batch.nbytes
-            if self._rows * len(self._wanted) > CELLS or size > UNPACKED_BYTES:
+            if self._rows * len(self._projection) > CELLS or size > UNPACKED_BYTES:
                 raise LimitError(
                     "table_too_large",
                     f"This route holds its rows in memory, and takes at most {CELLS:,} cells and "
                     f"{UNPACKED_BYTES:,} bytes of the columns used. Split the dataset.",
                 )
-        return to_columns(pa.concat_tables(batches, promote_options="default"), self._wanted)
+        return to_columns(pa.concat_tables(batches, promote_options="default"), self._projection)
 
     def close(self) -> None:
         self._cleanup.close()
@@ -76,18 +82,18 @@ class ParquetSource(plm.Source):
         # A task may hold the fit that it belongs to, and so this. It never reads it on a worker.
         return object, ()
 
-    def _only(self, names: Sequence[str]) -> Wanted:
-        return {name: self._wanted[name] for name in names}
+    def _only(self, names: Sequence[str]) -> Projection:
+        return {name: self._projection[name] for name in names}
 
-    def _batches(self, wanted: Wanted) -> Iterator[pa.Table]:
-        for piece in self._pieces:
-            yield from piece.batches(wanted, self._chunk_rows)
+    def _batches(self, projection: Projection) -> Iterator[pa.Table]:
+        for partition in self._partitions:
+            yield from partition.batches(projection, self._chunk_rows)
 
 
 def _on_parts(
-    task: Callable[[plm.Part], Result], wanted: Wanted, most_rows: int, piece: Piece
+    task: Callable[[plm.Part], Result], projection: Projection, most_rows: int, partition: Partition
 ) -> Iterator[tuple[int, Result]]:
-    return ((len(part.positions), task(part)) for part in piece.parts(wanted, most_rows))
+    return ((len(part.positions), task(part)) for part in partition.parts(projection, most_rows))
 
 
 def _locate(settings: Settings, file: DataFile) -> Location:

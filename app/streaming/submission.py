@@ -69,7 +69,7 @@ class DatasetSubmission(Submission):
             if address := self.stores.settings.dask_scheduler:
                 from app.streaming.cluster import connected
 
-                source.spread = stack.enter_context(connected(address))
+                source.mapper = stack.enter_context(connected(address))
             yield source
 
     def check(self, needs: Mapping[str, Need]) -> None:
@@ -83,8 +83,10 @@ class DatasetSubmission(Submission):
     ) -> "ParquetSource":
         from app.streaming.source import ParquetSource
 
-        wanted = {**optional_needs, **needs}
+        projection = {**optional_needs, **needs}
         positions = locate(self.data.columns, needs, optional_needs)
-        columns = {name: (self.data.columns[at], wanted[name]) for name, at in positions.items()}
+        columns = {
+            name: (self.data.columns[at], projection[name]) for name, at in positions.items()
+        }
         files = self.stores.datasets.files(self.data.id)
         return ParquetSource(self.stores.settings, files, columns, self.progress)

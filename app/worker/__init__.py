@@ -7,20 +7,20 @@ from contextlib import asynccontextmanager
 
 from app.logs import log
 from app.services import Services
-from app.worker.keeper import Keeper
 from app.worker.runner import Runner
+from app.worker.supervisor import Supervisor
 
 
 @asynccontextmanager
 async def running_jobs(services: Services) -> AsyncIterator[None]:
     """On leaving, unfinished jobs go back to the queue."""
     runner = Runner(services)
-    keeper = Keeper(services.stores, runner)
-    keeper.start()
+    supervisor = Supervisor(services.stores, runner)
+    supervisor.start()
     try:
         yield
     finally:
-        await asyncio.to_thread(keeper.stop)
+        await asyncio.to_thread(supervisor.stop)
         await runner.close()
 
 

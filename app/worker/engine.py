@@ -9,7 +9,7 @@ from dbos import DBOS, DBOSClient, DBOSPortableJSONSerializer, SetWorkflowID, Wo
 
 from app.settings import Settings
 from app.storage.database import database_url
-from app.storage.jobs import Pulse
+from app.storage.jobs import Heartbeats
 
 ATTEMPTS = 3
 """How often a job's process may die, and likewise its whole worker, before the job fails."""
@@ -64,14 +64,17 @@ class Engine:
             raise
 
     def reconcile(
-        self, take_pulse: Callable[[], Pulse], lease: float, give_up: Callable[[str], None]
+        self,
+        read_heartbeats: Callable[[], Heartbeats],
+        lease: float,
+        give_up: Callable[[str], None],
     ) -> None:
         """Bring the queue into line with the catalog. Any number of workers may do so at once."""
-        # In this order, a workflow whose job is not in the pulse is surely over, and not just new.
+        # In this order, a workflow whose job has no heartbeat is over, and not just new.
         workflows = DBOS.list_workflows(name="job", load_input=False, load_output=False)
-        pulse = take_pulse()
+        heartbeats = read_heartbeats()
         known = {workflow.workflow_id for workflow in workflows}
-        for job_id in pulse.seen_at:
+        for job_id in heartbeats.seen_at:
             if job_id not in known:
                 with SetWorkflowID(job_id):
                     DBOS.enqueue_workflow(_QUEUE, _job, job_id)
@@ -82,11 +85,11 @@ class Engine:
                 if workflow.status in _GIVEN_UP:
                     give_up(job_id)
                 ended.append(job_id)
-            elif job_id not in pulse.seen_at:
+            elif job_id not in heartbeats.seen_at:
                 unwanted.append(workflow)
             elif workflow.status == "PENDING":
-                heard = max(pulse.seen_at[job_id], (workflow.dequeued_at or 0) / 1000)
-                if pulse.now - heard > lease:
+                heard = max(heartbeats.seen_at[job_id], (workflow.dequeued_at or 0) / 1000)
+                if heartbeats.now - heard > lease:
                     lost.add(workflow.executor_id or "")
         if lost:
             DBOS.recover_workflows(list(lost))

@@ -84,10 +84,12 @@ class Runner:
         self._attempts.add(task)
         task.add_done_callback(self._attempts.discard)
         logs.request_id.set(job_id)
-        if not (job := await _patiently(self._jobs.start, job_id)):
+        if not (job := await _retried(self._jobs.start, job_id)):
             return
         logs.log("info", "job attempt started", kind=job.kind, attempt=job.attempts)
-        work, heartbeat = map(asyncio.create_task, (self._conclude(job), self._beat(job)))
+        work, heartbeat = map(
+            asyncio.create_task, (self._run_and_record(job), self._heartbeat(job))
+        )
         try:
             await asyncio.wait([work, heartbeat], return_when=asyncio.FIRST_COMPLETED)
         except asyncio.CancelledError:
@@ -102,7 +104,7 @@ class Runner:
         if not work.cancelled():
             work.result()
 
-    async def _beat(self, job: JobRecord) -> None:
+    async def _heartbeat(self, job: JobRecord) -> None:
         """Ends once the job is cancelled or taken over."""
         with suppress(Superseded):
             while True:
@@ -110,11 +112,11 @@ class Runner:
                 with suppress(Unavailable, StorageFull):
                     await asyncio.to_thread(self._jobs.report, job)
 
-    async def _conclude(self, job: JobRecord) -> None:
+    async def _run_and_record(self, job: JobRecord) -> None:
         try:
             made = await self._work(job)
             if isinstance(made, NewModel):
-                await _patiently(self._store, job, made)
+                await _retried(self._store, job, made)
             else:
                 await self._finish(job, "succeeded", result=orjson.Fragment(made))
         except Superseded:
@@ -161,7 +163,7 @@ class Runner:
             self._jobs.finish(job.id, "succeeded", _json(model_id=entry.id), job.attempts)
 
     async def _finish(self, job: JobRecord, status: Status, **outcome: object) -> None:
-        await _patiently(self._jobs.finish, job.id, status, _json(**outcome), job.attempts)
+        await _retried(self._jobs.finish, job.id, status, _json(**outcome), job.attempts)
 
 
 def _json(**outcome: object) -> str:
@@ -178,7 +180,7 @@ async def _until_available(action: Callable[[], Awaitable[Result]]) -> Result:
         await asyncio.sleep(_PAUSE_SECONDS)
 
 
-async def _patiently(call: Callable[..., Result], *arguments: object) -> Result:
+async def _retried(call: Callable[..., Result], *arguments: object) -> Result:
     return await _until_available(partial(asyncio.to_thread, call, *arguments))
 
 

@@ -57,7 +57,7 @@ def test_requests_that_race_with_one_key_make_one_job(stores):
     stores.database.check()
     with ThreadPoolExecutor(4) as threads:
         made = {job.id for job in threads.map(lambda _: add(stores, "key"), range(4))}
-    assert made == stores.jobs.pulse().seen_at.keys()
+    assert made == stores.jobs.heartbeats().seen_at.keys()
     assert stores.files.names("jobs") == [body_name(*made)]
 
 

@@ -14,7 +14,7 @@ from app.models import fitting
 from app.settings import Settings
 from app.storage import Stores
 from app.storage.archive import unpack
-from app.streaming.parquet import cut
+from app.streaming.parquet import split
 from tests.scale.support import (
     FORMULA,
     PARQUET,
@@ -123,7 +123,7 @@ def test_pieces_cover_every_row_once():
     rng = np.random.default_rng(0)
     files = [(number, rng.choice([0, 3, 9, 40], rng.integers(8)).tolist()) for number in range(50)]
     row = 0
-    for piece in cut(files, 20):
+    for piece in split(files, 20):
         sizes = [files[piece.location][1][group] for group in piece.groups]
         assert (piece.first_row, piece.rows) == (row, sum(sizes))
         assert piece.rows <= 20 or np.count_nonzero(sizes) == 1

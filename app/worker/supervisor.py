@@ -27,10 +27,10 @@ _ACCEPTING = timedelta(hours=1)
 """A job's body is stored before its row, though never by this long."""
 
 
-class Keeper(threading.Thread):
+class Supervisor(threading.Thread):
     def __init__(self, stores: Stores, runner: Runner) -> None:
         # DBOS waits for ever for a database that is down, which must not hold up the exit.
-        super().__init__(name="job keeper", daemon=True)
+        super().__init__(name="job supervisor", daemon=True)
         self._jobs, self._settings, self._runner = stores.jobs, stores.settings, runner
         self._engine: Engine | None = None
         self._is_stopping = False
@@ -73,8 +73,8 @@ class Keeper(threading.Thread):
             self._engine = Engine(self._settings, self._runner.run)
             self._last_round = monotonic()
         if self._engine:
-            patience = lease if monotonic() > self._rescue_after else math.inf
-            self._engine.reconcile(self._jobs.pulse, patience, self._runner.give_up)
+            timeout = lease if monotonic() > self._rescue_after else math.inf
+            self._engine.reconcile(self._jobs.heartbeats, timeout, self._runner.give_up)
 
 
 @contextmanager
@@ -85,4 +85,4 @@ def _logged() -> Iterator[None]:
     except PlmError:
         pass
     except Exception as error:
-        log("error", "job keeping failed", trace=trace(error))
+        log("error", "job supervision failed", trace=trace(error))

@@ -15,7 +15,7 @@ import pyarrow as pa
 
 import plm
 from app.errors import storage_full
-from app.streaming.parquet import Wanted, to_columns
+from app.streaming.parquet import Projection, to_columns
 from app.streaming.progress import Progress
 from plm.arrays import Array
 from plm.columns import Text, as_quantity, count_kinds
@@ -53,8 +53,8 @@ def _keys(part: plm.Part, name: str) -> Array:
 class SortedSource(plm.Source):
     """Sorted buckets of about a chunk each, in a file with no name. They are read here alone."""
 
-    def __init__(self, wanted: Wanted, progress: Progress) -> None:
-        self._wanted, self._progress = wanted, progress
+    def __init__(self, projection: Projection, progress: Progress) -> None:
+        self._projection, self._progress = projection, progress
         self._file = tempfile.TemporaryFile()  # noqa: SIM115
         self._buckets: list[Span] = []
 
@@ -66,13 +66,13 @@ class SortedSource(plm.Source):
 
     @property
     def names(self) -> Sequence[str]:
-        return list(self._wanted)
+        return list(self._projection)
 
     def map(self, names: Sequence[str], task: Callable[[plm.Part], Result]) -> Iterator[Result]:
-        wanted = {name: self._wanted[name] for name in names}
+        projection = {name: self._projection[name] for name in names}
         for span in self._buckets:
             table = _read(self._file, span)
-            yield task(plm.Part(to_columns(table.select(names), wanted), _positions(table)))
+            yield task(plm.Part(to_columns(table.select(names), projection), _positions(table)))
             self._progress.advance(1 / len(self._buckets))
 
     def sorted_by(self, name: str, names: Sequence[str]) -> plm.Source:
@@ -103,7 +103,7 @@ class SortedSource(plm.Source):
                 self._buckets.append(_append(self._file, table))
 
     def _sorted(self, table: pa.Table, name: str) -> tuple[pa.Table, Array]:
-        columns = to_columns(table.select([name]), {name: self._wanted[name]})
+        columns = to_columns(table.select([name]), {name: self._projection[name]})
         keys = _keys(plm.Part(columns, _positions(table)), name)
         order = keys.argsort(kind="stable")
         return table.take(order), keys[order]

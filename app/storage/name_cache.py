@@ -13,7 +13,7 @@ _TRUST_FOR = 0.8
 _MOST_NAMES = 10_000
 
 
-class RecentModels:
+class NameCache:
     """Lives on the event loop. A name in steady use is looked up again in the background."""
 
     def __init__(self, store: ModelStore) -> None:
