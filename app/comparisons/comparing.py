@@ -1,6 +1,5 @@
 """Comparing, as it runs in the pool."""
 
-from dataclasses import dataclass
 from typing import Any
 
 import plm
@@ -10,16 +9,15 @@ from app.replies import to_json
 from app.storage import Stores
 from app.streaming import DatasetChoice, Progress, with_dataset
 from plm import limits
-from plm.errors import SpecError
-from plm.spec.options import option
+from plm.spec.options import Declared, Items, option
 
 
-@dataclass(frozen=True, kw_only=True)
-class CandidateOptions:
-    candidates: tuple[dict[str, Any], ...] | None = option(
+class CandidateOptions(Declared):
+    candidates: Items[dict[str, Any]] | None = option(
         "Each overrides some options, and may have a `name`. By default linear, RBF, B-spline "
         "and `reml`.",
-        max_length=limits.CANDIDATES,
+        # The core enforces this limit, with a code of its own.
+        json_schema_extra={"maxItems": limits.CANDIDATES},
     )
 
 
@@ -44,13 +42,7 @@ def check(stores: Stores, payload: Payload) -> Checked:
 
 
 def _plan(choices: Choices) -> plm.ComparisonPlan:
-    candidates = choices.plain(CandidateOptions).get("candidates")
-    if candidates is not None and not (
-        isinstance(candidates, list) and all(isinstance(item, dict) for item in candidates)
-    ):
-        raise SpecError(
-            "invalid_option", '`candidates` must be a list of objects, such as [{"k": 5}].'
-        )
+    candidates = choices[CandidateOptions].candidates
     return plm.plan_comparison(
         candidates=candidates, **choices.plain(plm.Options), **choices.plain(plm.FoldOptions)
     )

@@ -2,11 +2,10 @@ from dataclasses import dataclass
 
 from app.intake import TableForm
 from app.storage.datasets import Dataset
-from plm.spec.options import option
+from plm.spec.options import Declared, option
 
 
-@dataclass(frozen=True, kw_only=True)
-class SourceOptions:
+class SourceOptions(Declared):
     source: str | None = option(
         "In place of `data`: a Parquet file, or a folder of them, under a prefix that the "
         "operator has allowed.",

@@ -156,13 +156,22 @@ class _Components:
         form, name = operation.contract.body, operation.name.title().replace("_", "")
         content: dict[str, Schema] = {JSON: {"example": operation.contract.example}}
         if isinstance(form, TableForm):
-            whole = _object({"data": _TABLE} | self._options(form), form.required)
-            parts = _object({"data": _BINARY} | self._text_options(form), form.required)
+            whole = _object(
+                {"data": _TABLE} | self._options(form),
+                form.required,
+            )
+            parts = _object(
+                {"data": _BINARY} | self._text_options(form),
+                form.required,
+            )
             content[JSON]["schema"] = self._named(f"{name}Request", whole)
             content[MULTIPART] = {"schema": self._named(f"{name}Form", parts)}
             content |= {media_type: {"schema": _BINARY} for media_type in tables.MEDIA_TYPES}
         elif isinstance(form, Form):
-            whole = _object(self._options(form), form.required)
+            whole = _object(
+                self._options(form),
+                form.required,
+            )
             content[JSON]["schema"] = self._named(f"{name}Request", whole)
         else:
             content[JSON]["schema"] = self._reference(form)

@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Iterable
-from dataclasses import fields
 from typing import Any
 
 import numpy as np
@@ -20,11 +19,10 @@ from app.storage.models import StoredModel
 from app.tables import ReadOptions, answer_columns, read_json
 from plm.errors import SpecError, quoted, suggestion
 from plm.results import Prediction
-from plm.spec.options import declare
 
 HEADER_LENGTH = "Inference-Header-Content-Length"
 
-_OPTIONS = [item.name for item in fields(plm.PredictOptions)]
+_OPTIONS = list(plm.PredictOptions.model_fields)
 _FLAGS = ("extrapolated", "skipped")
 """Outputs that come only when asked for by name."""
 
@@ -38,7 +36,7 @@ def answer(
 ) -> Reply:
     request, binary = _split(payload.content, header_length)
     parameters = request.parameters or {}
-    options = declare(plm.PredictOptions, {key: parameters.get(key) for key in _OPTIONS})
+    options = plm.PredictOptions.model_validate({key: parameters.get(key) for key in _OPTIONS})
     prediction = evaluate(stored.model, _table(stored.model, request, binary), options, inline)
 
     columns = _outputs(prediction)

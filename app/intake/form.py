@@ -2,32 +2,30 @@
 
 from collections.abc import Callable, Iterable, Mapping
 from contextlib import suppress
-from dataclasses import MISSING, fields
 from functools import cache
-from typing import Any, Literal, TypeVar, get_args, get_origin, get_type_hints
+from typing import Any, TypeVar
 from urllib.parse import parse_qsl
 
+from pydantic import TypeAdapter, ValidationError
 from pydantic_core import from_json
 
-from plm.errors import SpecError, quoted, suggestion
-from plm.spec.options import declare
+from plm.errors import SpecError, quoted
+from plm.spec.options import Declared, check_names
 
-Declared = TypeVar("Declared")
-
-_TRUTH = {"true": True, "1": True, "false": False, "0": False}
+Kind = TypeVar("Kind", bound=Declared)
 
 
 class Choices:
-    """The options of one request, by the dataclass that declares them."""
+    """The options of one request, by the class that declares them."""
 
     __slots__ = ("by_kind",)
 
     def __init__(self, by_kind: dict[type, dict[str, Any]]) -> None:
         self.by_kind = by_kind
 
-    def __getitem__(self, kind: type[Declared]) -> Declared:
+    def __getitem__(self, kind: type[Kind]) -> Kind:
         values = self.by_kind.get(kind)
-        declared: Declared = declare(kind, values) if values else _defaults(kind)
+        declared: Kind = kind.model_validate(values) if values else _defaults(kind)
         return declared
 
     def plain(self, kind: type) -> dict[str, Any]:
@@ -39,14 +37,13 @@ _defaults: Callable[[Any], Any] = cache(lambda kind: kind())
 
 
 class Form:
-    """A route's options: the fields of some dataclasses declared like `plm.Options`."""
+    """A route's options: the fields of some classes declared like `plm.Options`."""
 
-    def __init__(self, *kinds: type) -> None:
+    def __init__(self, *kinds: type[Declared]) -> None:
         self.kinds = kinds
-        self.fields = {item.name: item for kind in kinds for item in fields(kind)}
-        self.hints = {name: hint for kind in kinds for name, hint in get_type_hints(kind).items()}
-        self.required = [name for name, item in self.fields.items() if item.default is MISSING]
-        self._kind_of = {item.name: kind for kind in kinds for item in fields(kind)}
+        self.fields = {name: field for kind in kinds for name, field in kind.model_fields.items()}
+        self.required = [name for name, field in self.fields.items() if field.is_required()]
+        self._kind_of = {name: kind for kind in kinds for name in kind.model_fields}
 
     def read(
         self,
@@ -55,82 +52,56 @@ class Form:
         values: Mapping[str, Any] | None = None,
     ) -> Choices:
         """Join the options of a query string, a form's fields and a JSON object."""
+        values = values or {}
         if query or texts:
             pairs = [*parse_qsl(query.decode(errors="replace"), keep_blank_values=True), *texts]
-            values = self._joined(pairs, values or {})
+            values = self._joined(pairs, values)
+        check_names(values, self.fields)
         by_kind: dict[type, dict[str, Any]] = {}
-        for name, value in (values or {}).items():
-            kind = self._kind_of.get(name)
-            if kind is None:
-                raise SpecError(
-                    "unknown_option",
-                    f"Unknown option {quoted(name)}. {suggestion(name, self.fields)}",
-                )
+        for name, value in values.items():
             if value is not None:
-                by_kind.setdefault(kind, {})[name] = value
-        for name in self.required:
-            if name not in by_kind.get(self._kind_of[name], ()):
-                meaning = self.fields[name].metadata["description"]
-                raise SpecError("missing_option", f"`{name}` is required. {meaning}")
+                by_kind.setdefault(self._kind_of[name], {})[name] = value
         return Choices(by_kind)
 
     def _joined(self, pairs: list[tuple[str, str]], values: Mapping[str, Any]) -> dict[str, Any]:
         grouped: dict[str, list[str]] = {}
         for name, text in pairs:
             grouped.setdefault(name, []).append(text)
+        check_names(grouped, self.fields)
         joined = dict(values)
         for name, texts in grouped.items():
-            parts = _parts(self.hints.get(name, list))
-            if name in values or (len(texts) > 1 and not parts & {tuple, list}):
+            adapter, takes_list = _reader(self._kind_of[name], name)
+            if name in values or (len(texts) > 1 and not takes_list):
                 raise SpecError("repeated_option", f"{quoted(name)} is given twice. Give it once.")
-            joined[name] = _from_texts(texts, parts)
+            # A form sends an empty box as an empty value.
+            joined[name] = None if texts == [""] else _from_texts(texts, adapter, takes_list)
         return joined
 
 
 @cache
-def _parts(hint: Any) -> frozenset[Any]:
-    """Every type and container that an annotation mentions."""
-    origin = get_origin(hint)
-    if origin is Literal:
-        return frozenset({str})
-    if origin is dict:
-        return frozenset({dict})
-    return frozenset({origin or hint}).union(*map(_parts, get_args(hint)))
+def _reader(kind: type[Declared], name: str) -> tuple[TypeAdapter[Any], bool]:
+    """What converts an option's text, and whether the option takes a list."""
+    annotation: Any = kind.model_fields[name].annotation
+    adapter = TypeAdapter(annotation)
+    schema = adapter.json_schema()
+    return adapter, any(shape.get("type") == "array" for shape in schema.get("anyOf", [schema]))
 
 
-def _from_texts(texts: list[str], parts: frozenset[Any]) -> Any:
+def _from_texts(texts: list[str], adapter: TypeAdapter[Any], takes_list: bool) -> Any:
     """What JSON would have held. Text that does not convert is left for the checks to refuse."""
-    if texts == [""]:  # A form's empty box.
-        return None
-    if tuple not in parts:
-        return _from_text(texts[0], parts)
-    items: list[Any] = []
-    for text in texts:
-        if (structure := _structure(text)) is not None:
-            items.extend(structure)
-        else:
-            items.extend(_from_text(item, parts) for item in _split(text, parts))
-    return items
+    whole = [item for text in texts for item in _items(text)] if takes_list else texts[0]
+    with suppress(ValidationError):
+        return adapter.validate_python(whole)
+    # Commas part items only where the text as a whole is no item, so a name may hold one.
+    with suppress(ValidationError):
+        return adapter.validate_python(",".join(texts).split(","))
+    return whole
 
 
-def _structure(text: str) -> list[Any] | None:
-    """The items of a JSON list, or one JSON object. `[kg]` and the like are names."""
+def _items(text: str) -> list[Any]:
+    """The items of a JSON list, one JSON object, or the text: `[kg]` and the like are names."""
     if text.startswith(("[", "{")):
         with suppress(ValueError):
             value = from_json(text)
             return value if isinstance(value, list) else [value]
-    return None
-
-
-def _split(text: str, parts: frozenset[Any]) -> list[str]:
-    return [text] if str in parts else text.split(",")
-
-
-def _from_text(text: str, parts: frozenset[Any]) -> Any:
-    if str in parts:
-        return text
-    if bool in parts:
-        return _TRUTH.get(text.lower(), text)
-    with suppress(ValueError):
-        return int(text) if int in parts else float(text)
-    return text
+    return [text]

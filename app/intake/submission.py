@@ -15,6 +15,7 @@ from app.intake.multipart import Upload, read_parts
 from app.intake.payload import JSON, MULTIPART, Payload
 from plm.columns import Need
 from plm.errors import SpecError
+from plm.spec.options import Declared
 
 _WAYS = (
     "Send JSON with `curl URL --json @request.json`, a file with `curl URL -F data=@table.csv`, "
@@ -96,7 +97,7 @@ class Submission:
 class TableForm(Form):
     """The options of a route that also takes a table."""
 
-    def __init__(self, *kinds: type) -> None:
+    def __init__(self, *kinds: type[Declared]) -> None:
         super().__init__(*kinds, tables.ReadOptions)
 
     def parse(self, payload: Payload) -> Submission:

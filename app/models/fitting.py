@@ -49,5 +49,5 @@ def fingerprint(stores: Stores, payload: Payload) -> str:
 
 
 def _fingerprint(submission: Submission, data_sha256: str) -> str:
-    options: list[object] = [submission.choices[kind] for kind in FIT.kinds]
+    options = [submission.choices[kind].model_dump() for kind in FIT.kinds]
     return hashlib.sha256(orjson.dumps([data_sha256, options])).hexdigest()

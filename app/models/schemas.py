@@ -5,14 +5,14 @@ from dataclasses import dataclass, field
 from datetime import UTC, datetime
 from typing import Any, Literal
 
-from pydantic import ConfigDict, with_config
+from pydantic import ConfigDict, Field, with_config
 
 from app.storage.aliases import check_alias
 from app.storage.models import Filter
 from plm import limits
 from plm.errors import SpecError, quoted
 from plm.results import Diagnostics, Metrics, ModelDocument
-from plm.spec.options import option
+from plm.spec.options import Declared, Items, option
 
 MOST_TAGS = 20
 _TAG_LENGTH = 100
@@ -37,26 +37,23 @@ def checked_tags(given: str | tuple[str, ...] | None) -> tuple[str, ...]:
     return tags
 
 
-@dataclass(frozen=True, kw_only=True)
-class StoreOptions:
+class StoreOptions(Declared):
     """How a new model is filed."""
 
-    tags: str | tuple[str, ...] | None = option("Labels that the list of models can filter by.")
+    tags: str | Items[str] | None = option("Labels that the list of models can filter by.")
     alias: str | None = option("An alias to point at the new model, as it is stored.")
 
-    def __post_init__(self) -> None:
+    def model_post_init(self, context: object) -> None:
         checked_tags(self.tags)
         if self.alias is not None:
             check_alias(self.alias)
 
 
-@dataclass(frozen=True, kw_only=True)
-class ModelChoice:
-    model_id: str = field(metadata={"description": "A model's id, or an alias."})
+class ModelChoice(Declared):
+    model_id: str = Field(description="A model's id, or an alias.")
 
 
-@dataclass(frozen=True, kw_only=True)
-class PageOptions:
+class PageOptions(Declared):
     limit: int = option("The most items on a page.", 50, ge=1, le=1000)
     cursor: str | None = option("The `next` of the page before.")
 
@@ -65,9 +62,8 @@ class PageOptions:
         return names[self.limit - 1] if len(names) > self.limit else None
 
 
-@dataclass(frozen=True, kw_only=True)
-class ListOptions:
-    tag: str | tuple[str, ...] | None = option("Only models that have every one of these tags.")
+class ListOptions(Declared):
+    tag: str | Items[str] | None = option("Only models that have every one of these tags.")
     family: str | None = option("Only models of this family.")
     method: str | None = option("Only models fitted by this method.")
     response: str | None = option("Only models whose formula has this left side.")
@@ -99,10 +95,9 @@ def _moment(name: str, text: str | None) -> datetime | None:
     return moment if moment.tzinfo else moment.replace(tzinfo=UTC)
 
 
-@dataclass(frozen=True, kw_only=True)
-class CurveOptions:
+class CurveOptions(Declared):
     smooth: str | None = option("The smooth's name, such as `s(hour)`, if there are several.")
-    at: tuple[float | str | tuple[float | str, ...], ...] | None = option(
+    at: Items[float | str | Items[float | str]] | None = option(
         "Values of z, or lists of coordinates for a joint smooth. By default the model's grid.",
         min_length=1,
         max_length=limits.CURVE_POINTS,

@@ -34,5 +34,5 @@ def import_model(stores: Stores, payload: Payload) -> NewModel:
         plm.Model.from_state(export.state),
         export.diagnostics,
         replace(export.provenance, imported_from=export.id),
-        replace(filing, tags=export.tags + as_tuple(filing.tags)),
+        StoreOptions(tags=export.tags + as_tuple(filing.tags), alias=filing.alias),
     )

@@ -1,6 +1,5 @@
 """From a request and its model to the reply. Runs in the server if small, and else in the pool."""
 
-from dataclasses import dataclass
 from typing import Any
 
 import plm
@@ -15,7 +14,7 @@ from app.streaming import DatasetChoice, with_dataset
 from plm.columns import Need
 from plm.errors import DataError, quoted
 from plm.results import Prediction
-from plm.spec.options import option
+from plm.spec.options import Declared, Items, option
 
 _FORMATS = (JSON, *tables.ANSWER_TYPES)
 
@@ -24,9 +23,8 @@ _INLINE_WORK = 2_000_000
 """Cells of the design matrix that the server may work through itself: some tens of milliseconds."""
 
 
-@dataclass(frozen=True, kw_only=True)
-class KeyOptions:
-    keys: str | tuple[str, ...] | None = option("Columns to give back beside the predictions.")
+class KeyOptions(Declared):
+    keys: str | Items[str] | None = option("Columns to give back beside the predictions.")
 
 
 PREDICT = TableForm(ModelChoice, plm.PredictOptions, KeyOptions, DatasetChoice)

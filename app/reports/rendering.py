@@ -1,6 +1,5 @@
 """A stored model's summary, plots and report, as they run in the pool."""
 
-from dataclasses import dataclass
 from typing import Literal
 
 import orjson
@@ -12,7 +11,7 @@ from app.storage import Stores
 from app.storage.models import StoredModel
 from plm import reports
 from plm.results import Diagnostics, ModelDocument
-from plm.spec.options import option
+from plm.spec.options import Declared, option
 
 TEXT, HTML = "text/plain", "text/html"
 IMAGES = {"png": "image/png", "svg": "image/svg+xml"}
@@ -20,8 +19,7 @@ IMAGES = {"png": "image/png", "svg": "image/svg+xml"}
 _HEADERS = {"Content-Security-Policy": reports.POLICY, "X-Content-Type-Options": "nosniff"}
 
 
-@dataclass(frozen=True, kw_only=True)
-class PlotOptions:
+class PlotOptions(Declared):
     only: Literal["smooths", "checks"] | None = option(
         "Only the fitted curves, or only the plots of residuals and of the search."
     )

@@ -13,14 +13,13 @@ from app.streaming.progress import Progress
 from app.tables.names import locate
 from plm.columns import Need
 from plm.errors import SpecError
-from plm.spec.options import given, option
+from plm.spec.options import Declared, given, option
 
 if TYPE_CHECKING:
     from app.streaming.source import ParquetSource
 
 
-@dataclass(frozen=True, kw_only=True)
-class DatasetChoice:
+class DatasetChoice(Declared):
     dataset_id: str | None = option("A dataset to use in place of `data`.")
 
 

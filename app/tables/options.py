@@ -1,14 +1,12 @@
 """What a caller may say about a file."""
 
-from dataclasses import dataclass
 from typing import Literal
 
 from plm.errors import SpecError
-from plm.spec.options import given, option
+from plm.spec.options import Declared, given, option
 
 
-@dataclass(frozen=True, kw_only=True)
-class ReadOptions:
+class ReadOptions(Declared):
     """How to read a table. Each is needed only where the file itself does not settle it."""
 
     sheet: str | int | None = option(

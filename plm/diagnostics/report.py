@@ -98,7 +98,8 @@ def _open(model: Model, data: Table | Source) -> tuple[Rows, Likelihood]:
     spec, fitted = model.spec, model.fitted
     names = data.names if isinstance(data, Source) else data
     weights, time = (v.name if v and v.name in names else None for v in (spec.weights, spec.time))
-    present = replace(spec, options=replace(spec.options, weights=weights, time=time, cluster=None))
+    columns = {"weights": weights, "time": time, "cluster": None}
+    present = replace(spec, options=spec.options.model_copy(update=columns))
     _, complete = load(data, [present], present.variables, fitted.schema)
 
     def known(part: Frame) -> Frame:

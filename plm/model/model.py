@@ -14,10 +14,10 @@ from plm.model.fitted import Fitted
 from plm.model.predict import Scorer
 from plm.model.state import from_state, to_state
 from plm.results import Coefficient, Grid, Metrics, ModelDocument, Prediction, SmoothDocument
-from plm.spec.options import PredictOptions, declare
+from plm.spec.options import PredictOptions
 from plm.spec.spec import Spec
 
-_PLAIN = PredictOptions()
+_PLAIN = PredictOptions.model_construct()
 
 
 class Model:
@@ -82,7 +82,9 @@ class Model:
         options = (
             _PLAIN
             if plain
-            else declare(PredictOptions, {"interval": interval, "level": level, "terms": terms})
+            else PredictOptions.model_validate(
+                {"interval": interval, "level": level, "terms": terms}
+            )
         )
         return self._scorer.predict(data, options)
 
@@ -90,7 +92,7 @@ class Model:
         self, name: str | None = None, at: Sequence[Any] | None = None, level: float | None = 0.95
     ) -> Grid:
         """A smooth on its grid or `at` given points. `name` is needed where there are several."""
-        coverage = declare(PredictOptions, {"level": level}).level or 0.95
+        coverage = PredictOptions(level=level).level or 0.95
         curves = {curve.name: curve for curve in curves_of(self.spec, self.fitted)}
         if name is None and len(curves) == 1:
             (name,) = curves

@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
-from dataclasses import dataclass, fields, replace
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -15,12 +15,12 @@ from plm.errors import LimitError, PlmError, SpecError, quoted
 from plm.estimators.setup import set_up
 from plm.resampling.held_out import held_out, make_folds
 from plm.results import CandidateResult, Comparison
-from plm.spec.options import FoldOptions, ShapeOptions, declare
+from plm.spec.options import SHAPE_OPTIONS, FoldOptions
 from plm.spec.spec import Spec, needs_of, specify
 from plm.spec.terms import Variable, column
 
 _TERMS = ("formula", "y", "x", "z")
-_SMOOTHING = {field.name for field in fields(ShapeOptions)} | {"method", "criterion"}
+_SMOOTHING = SHAPE_OPTIONS | {"method", "criterion"}
 
 
 @dataclass(frozen=True)
@@ -48,9 +48,7 @@ def plan_comparison(
     **options: Any,
 ) -> ComparisonPlan:
     """Check `fit`'s options, those of `FoldOptions`, and each candidate's overrides."""
-    folding = declare(
-        FoldOptions, {field.name: options.pop(field.name, None) for field in fields(FoldOptions)}
-    )
+    folding = FoldOptions(**{name: options.pop(name, None) for name in FoldOptions.model_fields})
     if bool(folding.group) + folding.rolling + (folding.shuffle is not None) > 1 and not (
         folding.rolling and folding.shuffle is False and not folding.group
     ):

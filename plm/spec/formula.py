@@ -12,7 +12,7 @@ from plm import limits
 from plm.columns import Need, canonical
 from plm.errors import LimitError, SpecError, quoted, suggestion
 from plm.spec.expressions import FUNCTIONS, Call, Chain, Expression, Name, Number
-from plm.spec.options import ShapeOptions, SmoothOptions, declare, given
+from plm.spec.options import SHAPE_OPTIONS, ShapeOptions, SmoothOptions, given
 from plm.spec.syntax import Node, error_at, parse_tree, position_of
 from plm.spec.terms import Formula, Smooth, Term, Variable, column
 
@@ -25,7 +25,7 @@ def parse(text: str) -> Formula:
 def smooth_from(options: SmoothOptions, variables: tuple[Variable, ...]) -> Smooth:
     if not 1 <= len(variables) <= 3 or len(set(variables)) < len(variables):
         raise SpecError("invalid_option", "A smooth takes one, two or three different variables.")
-    own = {key: value for key, value in given(options).items() if hasattr(ShapeOptions, key)}
+    own = {key: value for key, value in given(options).items() if key in SHAPE_OPTIONS}
     by = None if options.by is None else column(options.by, "any")
     return Smooth(variables, by, options.period, ShapeOptions(**own))
 
@@ -158,9 +158,7 @@ class _Reader:
             raise self.error(keywords["name"], "Give the column first, as in s(z, k=8).")
         values = {key: self.literal(value) for key, value in keywords.items()}
         try:
-            return replace(
-                smooth_from(declare(SmoothOptions, {**values, "name": ""}), variables), by=by
-            )
+            return replace(smooth_from(SmoothOptions(name="", **values), variables), by=by)
         except SpecError as error:
             raise self.error(node, error.message) from None
 

@@ -3,27 +3,49 @@
 `None` means "not given": the description says what happens then.
 """
 
-import math
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass, field, fields
 from functools import cache
-from numbers import Integral, Real
 from types import NoneType, UnionType
-from typing import Any, Literal, TypeVar, Union, get_args, get_origin, get_type_hints
+from typing import Annotated, Any, Literal, Self, TypeVar, Union, get_args, get_origin
+
+import numpy as np
+from pydantic import BaseModel, ConfigDict, Field, ValidationError, model_validator
+from pydantic import ModelWrapValidatorHandler as Handler
 
 from plm import limits
 from plm.errors import SpecError, listed, quoted, suggestion
 
-Declared = TypeVar("Declared")
+Item = TypeVar("Item")
+Items = Annotated[tuple[Item, ...], Field(fail_fast=True)]
+"""A list. Only its first wrong item is reported, so that refusing a long one costs nothing."""
 
 
-def option(description: str, default: object = None, **bounds: float) -> Any:
-    """A field whose metadata uses pydantic's names: ge, gt, le, lt, min_length, max_length."""
-    return field(default=default, metadata={"description": description, **bounds})
+def option(description: str, default: object = None, **bounds: Any) -> Any:
+    """A field. `bounds` are pydantic's: ge, gt, le, lt, min_length and max_length."""
+    return Field(default, description=description, **bounds)
 
 
-@dataclass(frozen=True, kw_only=True)
-class ShapeOptions:
+class Declared(BaseModel):
+    """A set of options. Building one checks it, and a wrong value raises `SpecError`."""
+
+    model_config = ConfigDict(
+        frozen=True, extra="forbid", strict=True, allow_inf_nan=False, defer_build=True
+    )
+
+    @model_validator(mode="wrap")
+    @classmethod
+    def _validate(cls, values: Any, handler: Handler[Self]) -> Self:
+        if not isinstance(values, Mapping):
+            return handler(values)
+        known = _defaults(cls)
+        check_names(values, known)
+        try:
+            return handler({key: _plain(item) for key, item in values.items() if item is not None})
+        except ValidationError as error:
+            raise _refusal(cls, values, error) from None
+
+
+class ShapeOptions(Declared):
     """Options that a model sets for all its smooths, and that a smooth may set for itself."""
 
     basis: Literal["rbf", "bspline"] | None = option(
@@ -37,11 +59,11 @@ class ShapeOptions:
     )
     k_min: int | None = option("The smallest k searched.", ge=0, le=limits.CENTERS)
     k_max: int | None = option("The largest k searched.", ge=1, le=limits.CENTERS)
-    m0: float | tuple[float, ...] | None = option(
+    m0: float | Items[float] | None = option(
         "Width m0/√k on z scaled to [0, 1]. A list of up to 20 values is searched."
     )
     sigma: float | None = option("A fixed width on z scaled to [0, 1].", ge=1e-3, le=1e3)
-    z_range: tuple[float, ...] | None = option(
+    z_range: Items[float] | None = option(
         "The low and high z that are scaled to 0 and 1. By default the data's.",
         min_length=2,
         max_length=2,
@@ -56,12 +78,14 @@ class ShapeOptions:
     )
 
 
-@dataclass(frozen=True, kw_only=True)
+SHAPE_OPTIONS = frozenset(ShapeOptions.model_fields)
+
+
 class SmoothOptions(ShapeOptions):
     """One smooth term with its own options: an item of `z`, or `s(...)` in a formula."""
 
-    name: str | tuple[str, ...] = field(
-        metadata={"description": "The column, or two or three columns for a joint smooth."}
+    name: str | Items[str] = Field(
+        description="The column, or two or three columns for a joint smooth."
     )
     period: float | None = option(
         "Makes the smooth cyclic. In days for dates, in hours for times of day.", gt=0
@@ -71,14 +95,13 @@ class SmoothOptions(ShapeOptions):
     )
 
 
-@dataclass(frozen=True, kw_only=True)
 class Options(ShapeOptions):
     """What to fit, and how."""
 
     formula: str | None = option("The model, such as `y ~ a + s(t)`, in place of `y`, `x` and `z`.")
     y: str | None = option("The response column.")
-    x: str | tuple[str, ...] | None = option("The columns that enter linearly.")
-    z: str | SmoothOptions | tuple[str | SmoothOptions, ...] | None = option(  # noqa: RUF009
+    x: str | Items[str] | None = option("The columns that enter linearly.")
+    z: str | SmoothOptions | Items[str | SmoothOptions] | None = option(
         "The smooth's column, or a list of columns or of objects with a smooth's own options."
     )
     method: Literal["select", "reml", "paper"] | None = option(
@@ -104,7 +127,7 @@ class Options(ShapeOptions):
     family: Literal["gaussian", "binomial", "poisson", "ordinal", "multinomial", "lda"] = option(
         "The distribution of the response.", "gaussian"
     )
-    levels: tuple[str | float | bool, ...] | None = option(
+    levels: Items[str | float | bool] | None = option(
         "A classifier's labels in order: lowest first, or the reference class first.",
         min_length=2,
         max_length=limits.CLASSES,
@@ -128,8 +151,7 @@ class Options(ShapeOptions):
     )
 
 
-@dataclass(frozen=True, kw_only=True)
-class PredictOptions:
+class PredictOptions(Declared):
     """What to return beside the predictions."""
 
     interval: Literal["confidence", "prediction"] | None = option(
@@ -139,8 +161,7 @@ class PredictOptions:
     terms: bool = option("Adds each term's contribution to the linear predictor.", False)
 
 
-@dataclass(frozen=True, kw_only=True)
-class FoldOptions:
+class FoldOptions(Declared):
     """How a comparison splits the rows."""
 
     folds: int = option("The number of folds.", 10, ge=2, le=limits.FOLDS)
@@ -149,94 +170,74 @@ class FoldOptions:
     rolling: bool = option("Score each block of time by a fit on the blocks before it.", False)
 
 
-def declare(kind: type[Declared], values: Mapping[str, object]) -> Declared:
-    """Check plain values against one of the classes above, and build it."""
-    declared = _declarations(kind)  # type: ignore[arg-type]
-    checked = {}
-    for name, value in values.items():
-        if name not in declared:
-            raise SpecError(
-                "unknown_option",
-                f"Unknown option {quoted(name)}. {suggestion(str(name), declared)}",
-            )
-        if value is None:
-            continue
-        annotation, bounds = declared[name]
-        try:
-            checked[name] = _convert(value, annotation)
-        except (TypeError, OverflowError):
-            raise SpecError(
-                "invalid_option", f"`{name}` must be {_describe(annotation)}, not {quoted(value)}."
-            ) from None
-        _check_bounds(name, checked[name], bounds)
-    return kind(**checked)
-
-
-def given(options: Any) -> dict[str, Any]:
+def given(options: Declared) -> dict[str, Any]:
     """The options that differ from their defaults."""
-    return {
-        name: value
-        for name, value in vars(options).items()
-        if value != options.__dataclass_fields__[name].default
-    }
+    defaults = _defaults(type(options))
+    return {name: value for name, value in vars(options).items() if value != defaults[name]}
+
+
+def check_names(names: Iterable[str], known: Mapping[str, object]) -> None:
+    for name in names:
+        if name not in known:
+            message = f"Unknown option {quoted(name)}. {suggestion(str(name), known)}"
+            raise SpecError("unknown_option", message)
 
 
 @cache
-def _declarations(kind: Any) -> dict[str, tuple[Any, Mapping[str, Any]]]:
-    hints = get_type_hints(kind)
-    return {item.name: (hints[item.name], item.metadata) for item in fields(kind)}
+def _defaults(kind: type[Declared]) -> dict[str, Any]:
+    return {name: field.default for name, field in kind.model_fields.items()}
 
 
-def _convert(value: Any, annotation: Any) -> Any:
-    origin, arguments = get_origin(annotation), get_args(annotation)
-    if origin in (Union, UnionType):
-        for alternative in arguments:
-            try:
-                return _convert(value, alternative)
-            except TypeError:
-                continue
-    elif origin is Literal:
-        if isinstance(value, str) and value in arguments:
-            return value
-    elif origin is tuple:
-        if isinstance(value, Iterable) and not isinstance(value, str | Mapping):
-            return tuple(_convert(item, arguments[0]) for item in value)
-    elif annotation is SmoothOptions and isinstance(value, Mapping):
-        return declare(SmoothOptions, value)
-    elif annotation in (int, float):
-        wanted = Integral if annotation is int else Real
-        if isinstance(value, wanted) and not isinstance(value, bool) and math.isfinite(value):
-            return annotation(value)
-    elif isinstance(value, annotation):
+def _plain(value: Any) -> Any:
+    """numpy's scalars as Python's, and any list, array or index as a tuple."""
+    if isinstance(value, np.generic):
+        return value.item()
+    if isinstance(value, str | int | float | Mapping | Declared) or not np.iterable(value):
         return value
-    raise TypeError(annotation)
+    return tuple(map(_plain, value))
+
+
+_BOUNDS = {
+    "greater_than_equal": "be at least {ge}",
+    "greater_than": "be above {gt}",
+    "less_than_equal": "be at most {le}",
+    "less_than": "be below {lt}",
+    "too_short": "have at least {min_length} items",
+    "too_long": "have at most {max_length} items",
+    "string_too_long": "have at most {max_length} characters",
+}
+_KINDS = {int: "a whole number", float: "a finite number", str: "text", bool: "true or false"}
+
+
+def _refusal(kind: type[Declared], values: Mapping[str, Any], error: ValidationError) -> SpecError:
+    """pydantic's first complaint, with our code and in our words."""
+    errors = error.errors(include_url=False)
+    name = str(errors[0]["loc"][0])
+    field = kind.model_fields[name]
+    if values.get(name) is None:
+        code = "invalid_option" if kind is SmoothOptions else "missing_option"
+        return SpecError(code, f"`{name}` is required. {field.description}")
+    # A union has an error for each of its members, and a broken bound is the one that tells most.
+    bounds = (
+        _BOUNDS[each["type"]].format_map(each["ctx"]).removesuffix(".0")
+        for each in errors
+        if each["loc"][0] == name and each["type"] in _BOUNDS
+        # pydantic also calls a list too short when it has left a wrong item out of the count.
+        if each["type"] != "too_short" or len(each["input"]) < each["ctx"]["min_length"]
+    )
+    wanted = next(bounds, f"be {_describe(field.annotation)}")
+    return SpecError("invalid_option", f"`{name}` must {wanted}, not {quoted(values[name])}.")
 
 
 def _describe(annotation: Any) -> str:
     origin, arguments = get_origin(annotation), get_args(annotation)
     if origin in (Union, UnionType):
         return " or ".join(_describe(item) for item in arguments if item is not NoneType)
+    if origin is Annotated:
+        return _describe(arguments[0])
     if origin is Literal:
-        return f"one of {listed(arguments)}"
+        return f"one of {listed(arguments, 20)}"
     if origin is tuple:
         return f"a list, each item {_describe(arguments[0])}"
-    words = {int: "a whole number", float: "a finite number", str: "text", bool: "true or false"}
-    return words.get(annotation, "an object with the column in `name`")
-
-
-_BOUNDS: dict[str, tuple[str, Any]] = {
-    "ge": ("be at least {}", lambda value, bound: value >= bound),
-    "gt": ("be above {}", lambda value, bound: value > bound),
-    "le": ("be at most {}", lambda value, bound: value <= bound),
-    "lt": ("be below {}", lambda value, bound: value < bound),
-    "min_length": ("have at least {} items", lambda value, bound: len(value) >= bound),
-    "max_length": ("have at most {} items", lambda value, bound: len(value) <= bound),
-}
-
-
-def _check_bounds(name: str, value: object, bounds: Mapping[str, Any]) -> None:
-    for key, (words, holds) in _BOUNDS.items():
-        if key in bounds and not holds(value, bounds[key]):
-            raise SpecError(
-                "invalid_option", f"`{name}` must {words.format(bounds[key])}, not {quoted(value)}."
-            )
+    named = " with the column in `name`" if annotation is SmoothOptions else ""
+    return _KINDS.get(annotation, f"an object{named}")

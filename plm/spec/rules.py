@@ -5,7 +5,7 @@ from typing import Any
 
 from plm import limits
 from plm.errors import LimitError, SpecError, quoted
-from plm.spec.options import Options, ShapeOptions, given
+from plm.spec.options import SHAPE_OPTIONS, Options, ShapeOptions, given
 from plm.spec.terms import Formula, Smooth
 
 CLASSIFIERS = ("binomial", "ordinal", "multinomial", "lda")
@@ -38,7 +38,7 @@ def inherited(options: Options, smooth: Smooth) -> dict[str, Any]:
 
 
 def _shape_options(options: ShapeOptions) -> dict[str, Any]:
-    return {name: value for name, value in given(options).items() if hasattr(ShapeOptions, name)}
+    return {name: value for name, value in given(options).items() if name in SHAPE_OPTIONS}
 
 
 def _misfit(name: str, value: object, smooth: Smooth, basis: str | None) -> str | None:

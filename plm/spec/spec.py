@@ -9,7 +9,7 @@ from plm.columns import Need
 from plm.errors import SpecError
 from plm.spec import rules
 from plm.spec.formula import check_term_count, parse, smooth_from
-from plm.spec.options import Options, ShapeOptions, SmoothOptions, declare, given
+from plm.spec.options import Options, ShapeOptions, SmoothOptions, given
 from plm.spec.syntax import check_length
 from plm.spec.terms import Formula, Smooth, Variable, column
 
@@ -83,7 +83,7 @@ class Spec:
 
 def specify(formula: str | None = None, **values: Any) -> Spec:
     """Check a formula, or `y`, `x` and `z`, with any other options."""
-    options = declare(Options, {"formula": formula, **values})
+    options = Options(formula=formula, **values)
     terms = _formula_of(options)
     if options.offset is not None:
         terms = replace(terms, offsets=(*terms.offsets, column(options.offset, "number")))
