@@ -1,12 +1,9 @@
 """The `plm` command. Each subcommand imports what it needs, so that the others start quickly."""
 
 import os
-import signal
 import sys
-from contextlib import ExitStack
 from importlib.util import find_spec
 from pathlib import Path
-from tempfile import TemporaryDirectory
 from typing import TYPE_CHECKING, Annotated, NoReturn
 
 import typer
@@ -29,9 +26,7 @@ def serve(
     workers: Annotated[int | None, typer.Option(help="By default PLM_WORKERS, or 1.")] = None,
 ) -> None:
     """Run the service. Other settings are PLM_* variables."""
-    import uvicorn
-
-    from app.logs import capture_library_logs
+    from app import server
 
     # Workers are new processes, and read their settings from the environment.
     flags = {"PLM_HOST": host, "PLM_PORT": port, "PLM_WORKERS": workers}
@@ -43,28 +38,7 @@ def serve(
             "PLM_API_KEYS to one or more bearer keys, or PLM_AUTH=gateway if something in front "
             "authenticates callers."
         )
-    capture_library_logs()
-    # uvicorn raises the signal again once it has finished, which would skip all tidying up.
-    signal.signal(signal.SIGTERM, lambda *_: sys.exit())
-    with ExitStack() as stack:
-        if settings.workers > 1:
-            folder = stack.enter_context(TemporaryDirectory(prefix="plm-metrics-"))
-            os.environ["PROMETHEUS_MULTIPROC_DIR"] = folder
-        uvicorn.run(
-            "app.main:from_environment",
-            factory=True,
-            host=settings.host,
-            port=settings.port,
-            workers=settings.workers,
-            ws="none",
-            log_config=None,
-            access_log=False,
-            # Links have no scheme or host, and addresses are not logged, so nothing needs these.
-            proxy_headers=False,
-            server_header=False,
-            # Longer than a gateway keeps an idle connection, or it would reuse one as it closes.
-            timeout_keep_alive=95,
-        )
+    server.run(settings)
 
 
 @cli.command()

@@ -7,6 +7,7 @@ from typing import Annotated, Literal
 
 from joblib import cpu_count
 from pydantic import AfterValidator, BeforeValidator, Field, SecretStr
+from pydantic_core import PydanticUseDefault
 from pydantic_settings import BaseSettings, NoDecode, SettingsConfigDict
 
 MIB = 2**20
@@ -15,6 +16,13 @@ PATH_PREFIX = r"(/[A-Za-z0-9_~-][A-Za-z0-9._~-]*)*/?"
 
 def _split(value: object) -> object:
     return value.replace(",", " ").split() if isinstance(value, str) else value
+
+
+def _unless_link(port: object) -> object:
+    """Kubernetes sets PLM_PORT=tcp://… in each pod of a namespace that has a Service `plm`."""
+    if isinstance(port, str) and port.startswith(("tcp://", "udp://", "sctp://")):
+        raise PydanticUseDefault
+    return port
 
 
 Keys = Annotated[tuple[SecretStr, ...], NoDecode, BeforeValidator(_split)]
@@ -36,7 +44,7 @@ class Settings(BaseSettings):
     )
 
     host: str = "127.0.0.1"
-    port: int = Field(8000, ge=0, le=65535)
+    port: Annotated[int, Field(ge=0, le=65535), BeforeValidator(_unless_link)] = 8000
     workers: int = Field(1, ge=1)
     root_path: str = Field("", pattern=f"^{PATH_PREFIX}$")
 
@@ -48,6 +56,8 @@ class Settings(BaseSettings):
     read_keys: Keys = ()
     auth: Literal["gateway", "local"] | None = None
 
+    max_connections: int = Field(10_000, ge=1)
+    header_timeout_seconds: float = Field(10, gt=0)
     max_body_bytes: int = Field(256 * MIB, ge=1)
     body_timeout_seconds: float = Field(60, gt=0)
     time_limit_seconds: float = Field(300, gt=0)

@@ -35,6 +35,12 @@ def eventually(condition, seconds=60):
         time.sleep(0.02)
 
 
+def is_gone(process):
+    with suppress(psutil.NoSuchProcess):
+        return process.status() == psutil.STATUS_ZOMBIE
+    return True
+
+
 def find_program(name):
     """On the path, where Debian puts servers, or where `.ci/run` puts tools."""
     folders = [
@@ -91,6 +97,7 @@ class Server:
         self.process.wait()
 
     def log(self):
+        time.sleep(0.05)  # The service writes its lines in batches.
         return (self.folder / "log").read_text(errors="replace")
 
     def processes(self):

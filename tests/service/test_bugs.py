@@ -14,6 +14,7 @@ from app.main import create_app
 from app.pool import Pool
 from app.services import Services
 from app.settings import Settings
+from tests.servers import eventually
 from tests.service.support import refusal
 
 
@@ -25,9 +26,7 @@ def process_id(stores):
     return os.getpid()
 
 
-def test_a_bug_gives_a_problem_document_and_a_log_without_its_message(
-    tmp_path, monkeypatch, capsys
-):
+def test_a_bug_gives_a_problem_document_and_a_log_without_its_message(tmp_path, monkeypatch, capfd):
     services = Services.open(Settings(data_dir=tmp_path))
     monkeypatch.setattr(services.stores.models, "page", lambda *_: divide(None, "private"))
 
@@ -37,7 +36,7 @@ def test_a_bug_gives_a_problem_document_and_a_log_without_its_message(
 
     reply = asyncio.run(ask())
     refusal(reply, 500, "internal_error")
-    log = capsys.readouterr().err
+    log = eventually(lambda: capfd.readouterr().err)
     failure = json.loads(log.splitlines()[0])
     assert failure["request_id"] == reply.json()["request_id"]
     assert failure["trace"][-1] == "ZeroDivisionError"

@@ -7,10 +7,9 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 
 import httpx
-import psutil
 import pytest
 
-from tests.servers import Service, eventually
+from tests.servers import Service, eventually, is_gone
 from tests.service.support import (
     JSON,
     fit,
@@ -44,12 +43,6 @@ def small(tmp_path_factory):
 
 def post_fit(service, content):
     return service.client.post("/fit", content=content, headers=JSON)
-
-
-def is_gone(process):
-    with suppress(psutil.NoSuchProcess):
-        return process.status() == psutil.STATUS_ZOMBIE
-    return True
 
 
 @pytest.mark.parametrize("is_chunked", [False, True])
