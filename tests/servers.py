@@ -136,6 +136,27 @@ class Service(Server):
         return [json.loads(line) for line in self.log().splitlines()]
 
 
+class Nginx(Server):
+    """The gateway of `deploy/nginx.conf` in front of a service. `url` includes its prefix."""
+
+    def __init__(self, folder, service):
+        self.port = free_port()
+        self.url = f"http://127.0.0.1:{self.port}/plm"
+        site = (ROOT / "deploy/nginx.conf").read_text()
+        site = site.replace("plm:8000", f"127.0.0.1:{service.port}")
+        site = site.replace("listen 8080", f"listen 127.0.0.1:{self.port}")
+        kinds = ("client_body", "proxy", "fastcgi", "uwsgi", "scgi")
+        folders = "".join(f"{kind}_temp_path {kind};" for kind in kinds)
+        command = [find_program("nginx"), "-p", folder, "-c", "nginx.conf", "-e", "stderr"]
+        super().__init__(
+            command, folder, lambda: httpx.get(f"{self.url}/healthz", trust_env=False).is_success
+        )
+        (self.folder / "nginx.conf").write_text(
+            "daemon off; master_process off; pid nginx.pid; events {}"
+            f"http {{ access_log off; {folders}\n{site} }}"
+        )
+
+
 class Postgres(Server):
     stop_signal = signal.SIGINT  # A fast shutdown, which does not wait for clients.
 

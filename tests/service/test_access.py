@@ -6,7 +6,7 @@ import subprocess
 import httpx
 import pytest
 
-from tests.servers import PLM, ROOT, Server, Service, free_port
+from tests.servers import PLM, Nginx, Service
 from tests.service.support import BOSTON, NEW_ROWS, refusal
 
 FULL, READ = ({"authorization": f"Bearer {key}"} for key in ("secret-two", "secret-read"))
@@ -108,30 +108,19 @@ def test_without_keys_other_sites_cannot_write(service, client):
 
 
 def test_through_nginx_under_a_prefix(service, program, tmp_path):
-    port = free_port()
-    site = (ROOT / "deploy/nginx.conf").read_text()
-    site = site.replace("plm:8000", service.url.removeprefix("http://"))
-    site = site.replace("listen 8080", f"listen 127.0.0.1:{port}")
-    kinds = ("client_body", "proxy", "fastcgi", "uwsgi", "scgi")
-    folders = "".join(f"{kind}_temp_path {kind};" for kind in kinds)
-    (tmp_path / "nginx.conf").write_text(
-        "daemon off; master_process off; pid nginx.pid; events {}"
-        f"http {{ access_log off; {folders}\n{site} }}"
-    )
-    command = [program("nginx"), "-p", tmp_path, "-c", "nginx.conf", "-e", "stderr"]
-    with (
-        httpx.Client(base_url=f"http://localhost:{port}", timeout=60, trust_env=False) as client,
-        Server(command, tmp_path, lambda: client.get("/plm/healthz").is_success),
-    ):
+    program("nginx")
+    gateway = Nginx(tmp_path, service)
+    origin = f"http://localhost:{gateway.port}"
+    with gateway, httpx.Client(base_url=origin, timeout=60, trust_env=False) as client:
         fitted = client.post(
             "/plm/fit",
             files={"data": BOSTON},
             data={"formula": "medv ~ rm + s(dis)"},
-            headers={"origin": f"http://localhost:{port}"},
+            headers={"origin": origin},
         )
         for path in (fitted.headers["location"], *fitted.json()["links"].values()):
             assert client.get(path).status_code == 200, path
-        page = client.get("/plm/", follow_redirects=True)
+        page = client.get("/plm/docs")
         addresses = re.findall(r"""(?:href="|src="|url: ')([^"']+)""", page.text)
         assert len(addresses) == 4
         for address in addresses:
