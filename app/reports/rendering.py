@@ -1,5 +1,6 @@
 """A stored model's summary, plots and report, as they run in the pool."""
 
+from datetime import datetime
 from typing import Literal
 
 import orjson
@@ -39,10 +40,10 @@ def picture(
 
 def report(stores: Stores, model_id: str) -> Reply:
     stored = stores.models.load(model_id)
-    created_at = orjson.loads(stored.document)["created_at"]
+    created_at = datetime.fromisoformat(orjson.loads(stored.document)["created_at"])
     record = {
         "Model": model_id,
-        "Created": f"{created_at[:10]} {created_at[11:16]} UTC",
+        "Created": f"{created_at.day} {created_at:%B %Y, %H:%M} UTC",
         "Report by": f"plm-service {VERSION}",
     }
     return Reply(reports.html(*_results(stored), record).encode(), HTML, _HEADERS)

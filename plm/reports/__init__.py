@@ -1,7 +1,7 @@
 """A fitted model for people: a text summary, plots and one HTML page.
 
-Each is made from the model's document and its diagnostics. matplotlib, Jinja and rich are slow
-to import, so they are loaded on first use.
+Each is made from the model's document and its diagnostics; without those, it has no checks.
+matplotlib, Jinja and rich are slow to import, so they are loaded on first use.
 """
 
 from collections.abc import Mapping
@@ -19,14 +19,14 @@ POLICY = "default-src 'none'; img-src data:; style-src 'unsafe-inline'"
 """Nothing runs and nothing is fetched. The report states it too, so it holds for a saved copy."""
 
 
-def summary(model: ModelDocument, diagnostics: Diagnostics) -> str:
+def summary(model: ModelDocument, diagnostics: Diagnostics | None) -> str:
     """The estimates, checks and findings as plain text."""
     from plm.reports.text import summary_text
 
     return summary_text(model, diagnostics)
 
 
-def figure(model: ModelDocument, diagnostics: Diagnostics, only: Only = None) -> "Figure":
+def figure(model: ModelDocument, diagnostics: Diagnostics | None, only: Only = None) -> "Figure":
     """The plots on one matplotlib figure, which pyplot does not manage."""
     from plm.reports.sheet import sheet
 
@@ -34,7 +34,10 @@ def figure(model: ModelDocument, diagnostics: Diagnostics, only: Only = None) ->
 
 
 def image(
-    model: ModelDocument, diagnostics: Diagnostics, image_format: ImageFormat, only: Only = None
+    model: ModelDocument,
+    diagnostics: Diagnostics | None,
+    image_format: ImageFormat,
+    only: Only = None,
 ) -> bytes:
     """`figure` as a file."""
     from plm.reports.figures import saved
@@ -43,7 +46,7 @@ def image(
 
 
 def html(
-    model: ModelDocument, diagnostics: Diagnostics, record: Mapping[str, str] | None = None
+    model: ModelDocument, diagnostics: Diagnostics | None, record: Mapping[str, str] | None = None
 ) -> str:
     """One page that holds its own pictures. `record` identifies the model, at the page's foot."""
     from plm.reports.page import report_html

@@ -10,7 +10,7 @@ from matplotlib.ticker import MaxNLocator
 from scipy.special import ndtri
 
 from plm.reports import glossary
-from plm.reports.figures import BLUE, COLOURS, GREY, INK, MUTED, RED, Panel, dots, label
+from plm.reports.figures import BLUE, COLOURS, GREY, INK, MUTED, RED, Panel, dots, label, legend
 from plm.reports.formatting import folded, shortened
 from plm.results import (
     Classification,
@@ -23,14 +23,14 @@ from plm.results import (
 )
 
 _MOST_PATHS = 200
-_SEARCH = "Lower is better. Each line is one way of placing the centres."
+_SEARCH = "Lower is better. Each line is one way of placing the centres. Give `k` to fix the size."
 _PASSED_OVER = (
     " Crosses are curves that the data do not pin down, or that gain little for their size."
 )
 
 
-def check_panels(model: ModelDocument, diagnostics: Diagnostics) -> Iterator[Panel]:
-    if (sample := diagnostics.sample) and sample.residuals:
+def check_panels(model: ModelDocument, diagnostics: Diagnostics | None) -> Iterator[Panel]:
+    if diagnostics and (sample := diagnostics.sample) and sample.residuals:
         yield Panel(
             "Residuals against fitted",
             "The line joins the means of groups of rows. It should stay near zero.",
@@ -39,16 +39,22 @@ def check_panels(model: ModelDocument, diagnostics: Diagnostics) -> Iterator[Pan
         if not model.levels:
             caption = "Normal errors would lie along the line."
             yield Panel("Normal Q–Q", caption, partial(_quantiles, sample, model))
-    if diagnostics.classification:
-        caption = "Rows by true class and given label, shaded by their share of the class."
-        yield Panel("Confusion matrix", caption, partial(_confusion, diagnostics.classification))
+    if diagnostics and diagnostics.classification:
+        caption = "Rows by true and predicted class. Those on the diagonal were predicted rightly."
+        yield Panel(
+            "Confusion matrix",
+            caption,
+            partial(_confusion, diagnostics.classification, model.response),
+        )
     yield from _searches(model)
     if (path := model.path) and path.alphas:
-        caption = "The dashed line marks the chosen α."
+        caption = "Coefficients shrink as α grows. The dashed line marks the chosen α."
         yield Panel("Penalty path", caption, partial(_path, path))
+        caption = "Lower is better. The dashed line marks the chosen α; give `alpha` for another."
         yield Panel("Choice of α", caption, partial(_path_error, path))
     if model.descent:
-        yield Panel("Gradient descent", "The cost at each step.", partial(_cost, model.descent))
+        caption = "The cost at each step. It levels off as the descent converges."
+        yield Panel("Gradient descent", caption, partial(_cost, model.descent))
 
 
 def _searches(model: ModelDocument) -> Iterator[Panel]:
@@ -72,7 +78,6 @@ def _residuals(sample: ResidualSample, model: ModelDocument, axes: Axes) -> None
     groups = np.array_split(np.argsort(fitted), int(np.clip(len(fitted) // 30, 1, 12)))
     means = [(fitted[group].mean(), residuals[group].mean()) for group in groups]
     axes.plot(*zip(*means, strict=True), color=RED, marker="o", markersize=3)
-    axes.locator_params(axis="x", nbins=6)
     subject = "probability" if model.levels else model.response
     label(axes, f"Fitted {subject}", _residual_name(model))
 
@@ -91,7 +96,7 @@ def _residual_name(model: ModelDocument) -> str:
     return "Residual" if model.metrics.deviance is None else "Pearson residual"
 
 
-def _confusion(found: Classification, axes: Axes) -> None:
+def _confusion(found: Classification, response: str, axes: Axes) -> None:
     counts = np.array(found.confusion)
     shares = counts / np.maximum(counts.sum(axis=1, keepdims=True), 1)
     places = np.arange(len(counts))
@@ -102,14 +107,15 @@ def _confusion(found: Classification, axes: Axes) -> None:
     names = [(folded if len(counts) <= 6 else shortened)(name, 14) for name in found.labels]
     is_crowded = len(names) * max(map(len, "\n".join(names).split("\n"))) > 40
     size = min(9.5, 140 / len(names))
-    slant = {"rotation": 45, "ha": "right", "rotation_mode": "anchor"} if is_crowded else {}
-    axes.set_xticks(places, names, size=size, **slant)  # type: ignore[arg-type]
+    axes.set_xticks(places, names, size=size, ha="right" if is_crowded else "center")
+    if is_crowded:
+        axes.tick_params("x", labelrotation=45, labelrotation_mode="anchor")
     axes.set_yticks(places, names, size=size)
     axes.invert_yaxis()
     axes.grid(False)
     axes.spines[:].set_visible(False)
     axes.tick_params(length=0)
-    label(axes, "Label given", "True class")
+    label(axes, f"Predicted {response}", f"True {response}")
 
 
 def _selection(smooth: SmoothDocument, criterion: str, axes: Axes) -> None:
@@ -118,20 +124,20 @@ def _selection(smooth: SmoothDocument, criterion: str, axes: Axes) -> None:
     # From worst to best, so that each k keeps the best of its widths.
     for placement, k, score in sorted(trials, key=lambda trial: -trial[2]):
         lines.setdefault(placement, {})[k] = score
-    legend = {}
+    shown = {}
     for placement, line in sorted(lines.items(), key=lambda item: item[0] != smooth.placement):
         is_chosen = placement == smooth.placement
         look: dict[str, Any] = {"c": BLUE, "zorder": 3} if is_chosen else {"c": GREY, "lw": 1}
         (drawn,) = axes.plot(*zip(*sorted(line.items()), strict=True), "o-", markersize=3, **look)
         if placement != "none":
-            legend[f"centres: {placement}" if is_chosen else "other placements"] = drawn
+            shown["chosen placement" if is_chosen else "others"] = drawn
     if rejected := [(t.k, t.score) for t in smooth.rejected if t.score is not None]:
         crosses = axes.plot(*zip(*rejected, strict=True), "x", c=MUTED, markersize=4)
-        legend["passed over"] = crosses[0]
+        shown["passed over"] = crosses[0]
     if (best := lines.get(smooth.placement, {}).get(smooth.k)) is not None:
-        (ring,) = axes.plot(smooth.k, best, "o", markersize=11, mfc="none", mec=RED, mew=1.6)
-        legend[f"chosen: k = {smooth.k}"] = ring
-    axes.legend(legend.values(), list(legend))
+        (ring,) = axes.plot(smooth.k, best, "o", markersize=9, mfc="none", mec=RED, mew=1.6)
+        shown[f"k = {smooth.k}"] = ring
+    legend(axes, shown)
     axes.xaxis.set_major_locator(MaxNLocator(8, integer=True, steps=[1, 2, 5, 10]))
     label(axes, f"{glossary.basis(smooth.basis)[1]}, k", criterion)
 
@@ -139,11 +145,12 @@ def _selection(smooth: SmoothDocument, criterion: str, axes: Axes) -> None:
 def _path(path: PenaltyPath, axes: Axes) -> None:
     chosen = int(np.abs(np.array(path.alphas) - path.alpha).argmin())
     ranked = sorted(path.coefficients.items(), key=lambda item: -abs(item[1][chosen]))
-    named = [axes.plot(path.alphas, values)[0] for _, values in ranked[: len(COLOURS) - 2]]
+    named = [axes.plot(path.alphas, values)[0] for _, values in ranked[: len(COLOURS)]]
     for _, values in ranked[len(named) : _MOST_PATHS]:
         axes.plot(path.alphas, values, color=MUTED, linewidth=0.6, alpha=0.5, zorder=1.5)
-    names = [shortened(name, 14) for name, _ in ranked[: len(named)]]
-    axes.legend(named, names, ncols=2, handlelength=1, columnspacing=1, fontsize=8)
+    legend(
+        axes, {shortened(name, 11): line for (name, _), line in zip(ranked, named, strict=False)}
+    )
     _mark_alpha(path, "Coefficient", axes)
 
 
@@ -158,7 +165,7 @@ def _mark_alpha(path: PenaltyPath, subject: str, axes: Axes) -> None:
     # matplotlib's own labels for powers are mathematical text, which is switched off.
     axes.xaxis.set_major_formatter("{x:g}")
     axes.tick_params(axis="x", which="minor", labelbottom=False)
-    label(axes, "α", subject)
+    label(axes, "Strength of the penalty, α", subject)
 
 
 def _cost(descent: Descent, axes: Axes) -> None:

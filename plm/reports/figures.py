@@ -2,9 +2,10 @@
 
 import io
 import warnings
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass
+from decimal import Decimal
 from functools import cache
 from typing import Any
 
@@ -13,6 +14,7 @@ import numpy as np
 from matplotlib import font_manager
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
+from matplotlib.ticker import Formatter
 
 from plm.reports import ImageFormat
 from plm.reports.formatting import folded, shortened
@@ -21,7 +23,11 @@ INK, MUTED, GREY, FAINT = "#1c2430", "#667085", "#aab2c0", "#e4e7ec"
 # Okabe and Ito's colours, which stay apart for colour-blind readers.
 COLOURS = ("#0b63a8", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9", "#6b5b95", "#8c6d31")
 BLUE, RED = COLOURS[:2]
-PANEL_INCHES = (4.8, 3.4)
+
+_SAVING: dict[str, dict[str, Any]] = {
+    "svg": {"metadata": {"Date": None, "Creator": None}},
+    "png": {"metadata": {"Software": None}, "pil_kwargs": {"compress_level": 2}},
+}
 
 _CJK_FONTS = (
     "Noto Sans CJK SC",
@@ -51,15 +57,15 @@ def styled() -> Iterator[None]:
 
 def saved(figure: Figure, image_format: ImageFormat) -> bytes:
     file = io.BytesIO()
-    metadata = {"Date": None, "Creator": None} if image_format == "svg" else {"Software": None}
     with styled():
-        figure.savefig(file, format=image_format, metadata=metadata)
+        figure.savefig(file, format=image_format, **_SAVING[image_format])
     return file.getvalue()
 
 
 def render(
     draw: Callable[[Figure], object], inches: tuple[float, float], image_format: ImageFormat
 ) -> bytes:
+    """A figure of any layout. Panels are quicker through `panel_figure`."""
     with styled():
         figure = Figure(inches, layout="constrained")
         draw(figure)
@@ -67,12 +73,44 @@ def render(
 
 
 def label(axes: Axes, x: str, y: str) -> None:
-    axes.set(xlabel=shortened(x, 56), ylabel=folded(y, 38))
+    axes.set_xlabel(shortened(x, 48))
+    axes.set_ylabel(folded(y, 32))
 
 
-def dots(axes: Axes, x: Any, y: Any, colour: str = MUTED, size: float = 9) -> None:
+def legend(axes: Axes, entries: Mapping[str, Any]) -> None:
+    """Above the plot, where it hides nothing."""
+    if entries:
+        axes.legend(
+            list(entries.values()),
+            list(entries),
+            loc="lower left",
+            bbox_to_anchor=(0, 1),
+            ncols=min(len(entries), 4),
+        )
+
+
+def dots(axes: Axes, x: Any, y: Any, colour: str = MUTED, size: float = 9) -> Any:
     alpha = float(np.interp(len(x), [50, 1000], [0.7, 0.3]))
-    axes.scatter(x, y, size, colour, alpha=alpha, linewidths=0, rasterized=True)
+    return axes.scatter(x, y, size, colour, alpha=alpha, linewidths=0, rasterized=len(x) > 300)
+
+
+class PlainNumbers(Formatter):
+    """Ticks that each read in full, with no offset or multiplier at the end of the axis."""
+
+    def __call__(self, x: float, pos: int | None = None) -> str:
+        return f"{x:.6g}"
+
+    def format_ticks(self, values: list[float]) -> list[str]:
+        largest = max(map(abs, values), default=0)
+        step = abs(values[1] - values[0]) if len(values) > 1 else 0
+        if step and 1e-4 <= largest < 1e10:
+            decimals = max(0, -int(Decimal(f"{step:.2g}").as_tuple().exponent))
+            # Years take no separator.
+            form = f"z{',' if largest >= 1e4 else ''}.{decimals}f"
+            texts = [format(value, form) for value in values]
+        else:
+            texts = [self(value) if abs(value) > step / 1e6 else "0" for value in values]
+        return [text.replace("-", "−") for text in texts]
 
 
 @cache
@@ -110,8 +148,13 @@ def _style() -> dict[Any, Any]:
         "ytick.color": MUTED,
         "xtick.labelsize": 9.5,
         "ytick.labelsize": 9.5,
-        "legend.fontsize": 9,
-        "legend.edgecolor": "none",
-        "legend.framealpha": 0.85,
+        "legend.fontsize": 8,
+        "legend.frameon": False,
+        "legend.borderpad": 0,
+        "legend.borderaxespad": 0.4,
+        "legend.labelspacing": 0.2,
+        "legend.columnspacing": 1.0,
+        "legend.handlelength": 1.2,
+        "legend.handletextpad": 0.4,
         "lines.linewidth": 1.6,
     }

@@ -14,11 +14,11 @@ class _Family:
 
 _FAMILIES = {
     "gaussian": _Family("linear regression"),
-    "binomial": _Family("logistic regression", "log odds of class {last}"),
-    "poisson": _Family("Poisson regression", "log mean"),
-    "ordinal": _Family("proportional-odds regression", "log odds of a higher class", " < "),
-    "multinomial": _Family("multinomial regression", "log odds against {first}"),
-    "lda": _Family("linear discriminant analysis"),
+    "binomial": _Family("logistic regression", "log odds of {response} = {last}"),
+    "poisson": _Family("Poisson regression", "log of mean {response}"),
+    "ordinal": _Family("proportional-odds regression", "log odds of a higher {response}", " < "),
+    "multinomial": _Family("multinomial regression", "log odds against {response} = {first}"),
+    "lda": _Family("linear discriminant analysis", "log odds against {response} = {first}"),
 }
 _ERRORS = {"classical": "classical", "cluster": "cluster-robust", "hac": "Newey–West"}
 _CRITERIA = {"reml": "REML", "aicc": "AICc"}

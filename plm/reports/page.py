@@ -8,8 +8,9 @@ from markupsafe import Markup
 
 from plm.reports import POLICY, glossary, tables
 from plm.reports.checks import check_panels
-from plm.reports.figures import PANEL_INCHES, Panel, render
+from plm.reports.figures import Panel, saved
 from plm.reports.formatting import printable
+from plm.reports.layout import panel_figure
 from plm.reports.terms import term_panels
 from plm.results import Diagnostics, ModelDocument
 
@@ -20,21 +21,25 @@ _HEADINGS = {
 }
 
 
-def report_html(model: ModelDocument, diagnostics: Diagnostics, record: Mapping[str, str]) -> str:
+def report_html(
+    model: ModelDocument, diagnostics: Diagnostics | None, record: Mapping[str, str]
+) -> str:
     """`record` holds what identifies the model, for the foot of the page."""
     return _TEMPLATES.get_template("report.html").render(
         policy=POLICY,
         title=glossary.title(model),
         formula=model.formula,
         facts=tables.facts(model),
-        notes=[*model.warnings, *diagnostics.findings],
+        notes=tables.notes(model, diagnostics),
+        unchecked=None if diagnostics else tables.UNCHECKED,
         metrics=tables.metrics(model, diagnostics),
+        hints=tables.metric_hints(model),
         estimates=tables.estimates(model, diagnostics),
         checks=[each for each in tables.checks(diagnostics) if each.title != "Confusion matrix"],
         term_panels=list(term_panels(model, diagnostics)),
         check_panels=list(check_panels(model, diagnostics)),
-        sampled=len(diagnostics.sample.residuals) if diagnostics.sample else 0,
-        rows=diagnostics.n,
+        sampled=len(diagnostics.sample.residuals) if diagnostics and diagnostics.sample else 0,
+        rows=model.n,
         record=record,
     )
 
@@ -44,7 +49,7 @@ def _heading(code: str) -> str:
 
 
 def _image(panel: Panel) -> str:
-    svg = render(lambda figure: panel.draw(figure.add_subplot()), PANEL_INCHES, "svg")
+    svg = saved(panel_figure([panel]), "svg")
     return "data:image/svg+xml;base64," + b64encode(svg).decode()
 
 

@@ -4,24 +4,34 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 
 from plm.reports import glossary
-from plm.reports.formatting import ABSENT, number, p_value, share
-from plm.results import Diagnostics, ModelDocument, Test
+from plm.reports.formatting import ABSENT, number, p_value, share, shortened
+from plm.results import Diagnostics, ModelDocument, Note, SmoothChecks, Test
 
 _METRICS = {
-    "r2": "R²",
-    "mae": "MAE",
-    "rmse": "RMSE",
-    "cv_mae": "Cross-validated MAE",
-    "accuracy": "Accuracy",
-    "log_loss": "Log loss",
-    "cv_log_loss": "Cross-validated log loss",
-    "deviance": "Deviance",
-    "null_deviance": "Null deviance",
-    "adj_r2": "Adjusted R²",
-    "sigma": "Residual standard error",
-    "aic": "AIC per row",
-    "bic": "BIC per row",
+    "auc": ("AUC", "0.5 is guessing, 1 is perfect"),
+    "r2": ("R²", "share of variance explained"),
+    "mae": ("MAE", "mean error, in units of {y}"),
+    "rmse": ("RMSE", "as MAE, but large errors count more"),
+    "cv_mae": ("Cross-validated MAE", "on rows held out of the fit"),
+    "accuracy": ("Accuracy", "rows given the right class"),
+    "log_loss": ("Log loss", "lower is better"),
+    "cv_log_loss": ("Cross-validated log loss", "on rows held out of the fit"),
+    "deviance": ("Deviance", "misfit of this model"),
+    "null_deviance": ("Null deviance", "misfit with no terms"),
+    "adj_r2": ("Adjusted R²", "allows for the model's size"),
+    "sigma": ("Residual SE", "the noise, in units of {y}"),
+    "aic": ("AIC per row", "lower is better, on the same rows"),
+    "bic": ("BIC per row", "as AIC, but favours small models"),
 }
+_COLUMNS = {
+    "weights": "Weights",
+    "trials": "Trials",
+    "cluster": "Clusters",
+    "time": "Time order",
+    "coordinates": "Coordinates",
+}
+"""The options that name columns which the formula does not show."""
+UNCHECKED = "The checks were not run. `plm.fit_and_diagnose` runs them."
 _TESTS = {
     "durbin_watson": ("Durbin–Watson", "autocorrelation"),
     "breusch_godfrey": ("Breusch–Godfrey", "autocorrelation"),
@@ -44,8 +54,11 @@ class Table:
 
 
 def facts(model: ModelDocument) -> dict[str, str]:
-    dropped = f" ({model.n_dropped:,} more dropped for missing values)" if model.n_dropped else ""
+    dropped = f" ({model.n_dropped:,} more dropped)" if model.n_dropped else ""
     known = {"Rows": f"{model.n:,}{dropped}"}
+    for option, heading in _COLUMNS.items():
+        if named := model.options.get(option):
+            known[heading] = named if isinstance(named, str) else ", ".join(named)
     if model.smooths:
         known["Method"] = glossary.method(model)
     if model.levels:
@@ -64,29 +77,36 @@ def facts(model: ModelDocument) -> dict[str, str]:
     return known
 
 
-def metrics(model: ModelDocument, diagnostics: Diagnostics) -> dict[str, str]:
+def notes(model: ModelDocument, diagnostics: Diagnostics | None) -> list[Note]:
+    return [*model.warnings, *(diagnostics.findings if diagnostics else ())]
+
+
+def metrics(model: ModelDocument, diagnostics: Diagnostics | None) -> dict[str, str]:
     """The figures that exist, the most telling first."""
-    values = {name: getattr(model.metrics, name) for name in _METRICS}
-    shown = {
-        _METRICS[name]: share(value) if name == "accuracy" else number(value)
-        for name, value in values.items()
-        if value is not None
+    classified = diagnostics.classification if diagnostics else None
+    values = {**vars(model.metrics), "auc": classified.auc if classified else None}
+    return {
+        heading: share(value) if name == "accuracy" else number(value)
+        for name, (heading, _) in _METRICS.items()
+        if (value := values[name]) is not None
     }
-    if diagnostics.classification and diagnostics.classification.auc is not None:
-        return {"AUC": number(diagnostics.classification.auc, 3), **shown}
-    return shown
 
 
-def estimates(model: ModelDocument, diagnostics: Diagnostics) -> Iterator[Table]:
+def metric_hints(model: ModelDocument) -> dict[str, str]:
+    """How to read each of `metrics`."""
+    return {name: hint.format(y=shortened(model.response, 30)) for name, hint in _METRICS.values()}
+
+
+def estimates(model: ModelDocument, diagnostics: Diagnostics | None) -> Iterator[Table]:
     if model.coefficients:
         yield _coefficients(model)
     if model.smooths:
-        yield _smooths(model, diagnostics)
+        yield _smooths(model, diagnostics.smooths if diagnostics else [])
 
 
-def checks(diagnostics: Diagnostics) -> Iterator[Table]:
-    tables = (_tests(diagnostics), _collinearity(diagnostics), _influence(diagnostics))
-    return (table for table in (*tables, _confusion(diagnostics)) if table.rows)
+def checks(diagnostics: Diagnostics | None) -> list[Table]:
+    makers = (_tests, _collinearity, _influence, _confusion)
+    return [table for make in makers if diagnostics and (table := make(diagnostics)).rows]
 
 
 def _coefficients(model: ModelDocument) -> Table:
@@ -105,7 +125,10 @@ def _coefficients(model: ModelDocument) -> Table:
         for each in model.coefficients
     ]
     scale = glossary.scale(model)
-    notes = [] if scale == model.response else [f"On the scale of the {scale}."]
+    notes = [
+        f"An estimate is the change in {'' if scale == model.response else 'the '}{scale} for one "
+        "unit more of its term, with the others held fixed."
+    ]
     if references := [f"{name}[{level}]" for name, level in model.reference_levels.items()]:
         notes.append(f"Categories are measured against {', '.join(references)}.")
     if model.path:
@@ -114,8 +137,8 @@ def _coefficients(model: ModelDocument) -> Table:
     return Table("Coefficients", header[:width], [row[:width] for row in rows], notes)
 
 
-def _smooths(model: ModelDocument, diagnostics: Diagnostics) -> Table:
-    tested = {each.name: each for each in diagnostics.smooths}
+def _smooths(model: ModelDocument, checked: list[SmoothChecks]) -> Table:
+    tested = {each.name: each for each in checked}
     rows = []
     for smooth in model.smooths:
         row = [smooth.name, glossary.basis(smooth.basis)[0], str(smooth.k), _df(smooth.edf)]
@@ -124,11 +147,14 @@ def _smooths(model: ModelDocument, diagnostics: Diagnostics) -> Table:
             row += [*(p_value(test.p_value) for test in tests), share(found.concurvity)]
         rows.append(row + [ABSENT] * (7 - len(row)))
     header = ["Term", "Basis", "k", "edf", "p, no effect", "p, linear", "Concurvity"]
-    note = (
+    notes = ["edf is 1 for a straight line, and grows as a curve bends."]
+    if not tested:
+        return Table("Smooths", header[:4], [row[:4] for row in rows], notes, text_columns=2)
+    notes.append(
         "A small p speaks against no effect, or against a straight line. "
         "Concurvity is the share of a smooth that the other terms could stand in for."
     )
-    return Table("Smooths", header, rows, [note], text_columns=2)
+    return Table("Smooths", header, rows, notes, text_columns=2)
 
 
 def _tests(diagnostics: Diagnostics) -> Table:
@@ -141,7 +167,8 @@ def _tests(diagnostics: Diagnostics) -> Table:
             rows.append([name, subject, number(test.statistic), p_value(test.p_value)])
         elif test.reason and name != "Dispersion":
             left_out.setdefault(test.reason, []).append(name)
-    notes = [f"Not run: {', '.join(names)}. {reason}" for reason, names in left_out.items()]
+    notes = ["A small p says that the test sees what it looks for. Findings say when that matters."]
+    notes += [f"Not run: {', '.join(names)}. {reason}" for reason, names in left_out.items()]
     return Table("Tests", ["Test", "Looks for", "Statistic", "p"], rows, notes, text_columns=2)
 
 
@@ -153,7 +180,8 @@ def _collinearity(diagnostics: Diagnostics) -> Table:
         for name, vif in diagnostics.vif.items()
     ]
     condition = diagnostics.condition_number
-    notes = [] if condition is None else [f"Condition number {number(condition, 3)}."]
+    notes = ["A VIF above 10 says that the other terms nearly predict this one."]
+    notes += [] if condition is None else [f"Condition number {number(condition, 3)}."]
     return Table("Collinearity", header, rows, notes)
 
 
@@ -163,7 +191,8 @@ def _influence(diagnostics: Diagnostics) -> Table:
         for each in diagnostics.influence.rows[:5]
     ]
     header = ["Row", "Leverage", "Cook's distance"]
-    return Table("Most influential rows", header, rows, ["Rows are counted from 0."])
+    note = "Rows are counted from 0. Check the values of any row whose distance is near 1 or above."
+    return Table("Most influential rows", header, rows, [note])
 
 
 def _confusion(diagnostics: Diagnostics) -> Table:

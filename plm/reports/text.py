@@ -12,16 +12,22 @@ from plm.results import Diagnostics, ModelDocument
 _WIDTH = 80
 
 
-def summary_text(model: ModelDocument, diagnostics: Diagnostics) -> str:
+def summary_text(model: ModelDocument, diagnostics: Diagnostics | None) -> str:
     figures = tables.metrics(model, diagnostics)
-    notes = [note.message for note in (*model.warnings, *diagnostics.findings)]
+    notes = [note.message for note in tables.notes(model, diagnostics)]
     blocks = [
         [glossary.title(model), _wrapped(model.formula)],
-        _aligned([[f"{name}:", fact] for name, fact in tables.facts(model).items()], 2),
+        _facts(tables.facts(model)),
         *map(table_lines, tables.estimates(model, diagnostics)),
         ["Fit", *_ruled(_aligned(list(figures.items()), 1))],
         *map(table_lines, tables.checks(diagnostics)),
-        ["Findings", *([_wrapped(note, "- ") for note in notes] or ["None."])],
+        [
+            "Findings",
+            *(
+                [_wrapped(note, "- ") for note in notes]
+                or ["None." if diagnostics else tables.UNCHECKED]
+            ),
+        ],
     ]
     return "\n\n".join("\n".join(block) for block in blocks) + "\n"
 
@@ -29,6 +35,11 @@ def summary_text(model: ModelDocument, diagnostics: Diagnostics) -> str:
 def table_lines(table: tables.Table) -> list[str]:
     header, *rows = _aligned([table.header, *table.rows], table.text_columns)
     return [table.title, header, *_ruled(rows, header), *map(_wrapped, table.notes)]
+
+
+def _facts(facts: dict[str, str]) -> list[str]:
+    width = max(map(len, facts)) + 3
+    return [_wrapped(fact, f"{name}:".ljust(width)) for name, fact in facts.items()]
 
 
 def _ruled(lines: list[str], header: str = "") -> list[str]:

@@ -21,6 +21,7 @@ MODELS = {
     "multinomial": ("grade ~ x + s(z)", {"family": "multinomial"}),
     "lda": ("grade ~ x + z", {"family": "lda"}),
     "constant": ("one ~ x + s(z)", {}),
+    "large figures": ("I(1000000 * y) ~ s(z)", {}),
     "odd names": (ODD_FORMULA, {}),
 }
 

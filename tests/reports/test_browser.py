@@ -45,6 +45,18 @@ def test_a_saved_report_stands_alone(page, client, tmp_path, width):
     assert tables.evaluate_all("boxes => boxes.every(box => box.scrollWidth <= box.clientWidth)")
 
 
+@pytest.mark.parametrize("width", [1280, 700, 360])
+def test_every_coefficient_is_in_view(page, client, width):
+    rows = table() | {"town": [f"town {row % 80}" for row in range(400)]}
+    model = client.post("/fit", json={"formula": "y ~ town + s(z)", "data": rows}).json()
+    page.set_viewport_size({"width": width, "height": 800})
+    page.set_content(client.get(model["links"]["report"]).text)
+
+    expect(page.get_by_role("region", name="Coefficients").locator("tbody tr")).to_have_count(80)
+    hides = "box => box.scrollHeight > box.clientHeight || box.scrollWidth > box.clientWidth"
+    assert not page.locator(".scroll, h1").evaluate_all(f"boxes => boxes.some({hides})")
+
+
 def test_a_fit_from_swagger_ui(page, service):
     page.goto(service.url)
     operation = page.locator("#operations-Models-fit")

@@ -13,9 +13,11 @@ from PIL import Image
 from rich.cells import cell_len
 
 import plm
+from plm import reports
 from plm.reports import figures, image
 from plm.reports.checks import check_panels
 from plm.reports.formatting import number
+from plm.reports.layout import PANEL_INCHES
 from plm.reports.terms import term_panels
 from plm.reports.text import summary_text
 from tests.reports.models import MODELS, table
@@ -25,19 +27,20 @@ PANELS = {
     "curve": ["s(z)", *RESIDUALS, "Choice of k for s(z)"],
     "reml": ["s(z)", "s(w)", "Choice of k for s(w)"],
     "paper": ["s(z)", "Choice of k for s(z)"],
-    "dates and times": ["s(day)", "2022", "s(clock)", "12:00"],
+    "dates and times": ["s(day)", "Jan", "2022", "s(clock)", "12:00"],
     "by": ["s(z):kind[new]", "s(z):kind[old]", "Effect of x on y"],
     "map": ["s(z, w)", "Effect on y"],
     "three variables": ["z", "day", "Effect on y"],
     "ols": RESIDUALS,
     "lasso": ["Penalty path", "Choice of α", "kind[old]"],
     "descent": ["Gradient descent"],
-    "binomial": ["Effect on log odds of class true", "Fitted probability", "Confusion matrix"],
-    "poisson": ["Effect on log mean", "Pearson residual"],
-    "ordinal": ["Effect on log odds of a higher class", "Confusion matrix"],
-    "multinomial": ["low: s(z)", "mid: s(z)", "Effect on log odds against high"],
+    "binomial": ["Effect on log odds of won = true", "Fitted probability", "Confusion matrix"],
+    "poisson": ["Effect on log of mean count", "Pearson residual"],
+    "ordinal": ["True grade", "Confusion matrix"],
+    "multinomial": ["low: s(z)", "mid: s(z)", "Effect on log odds against grade"],
     "lda": ["Confusion matrix", "high"],
     "constant": ["s(z)"],
+    "large figures": ["95% each point", "95% whole curve", "1,000,000"],
     "odd names": ["$x^2$ <b>距离</b>", "Effect on 房价"],
 }
 
@@ -85,6 +88,47 @@ def test_the_ring_marks_the_lowest_score():
 def test_importing_the_reports_loads_no_drawing_library():
     check = "import sys, plm.reports; assert not {'matplotlib', 'jinja2'} & set(sys.modules)"
     subprocess.run([sys.executable, "-c", check], check=True)
+
+
+@pytest.mark.parametrize("name", ["ordinal", "three variables", "lasso", "large figures"])
+def test_no_label_leaves_its_panel(name):
+    figure = reports.figure(*fitted(name))
+    with figures.styled():
+        boxes = [axes.get_tightbbox() for axes in figure.axes]
+    width = PANEL_INCHES[0] * figure.dpi
+    for index, box in enumerate(boxes):
+        assert box.x0 // width == box.x1 // width
+        assert box.y0 >= 0
+        assert not any(box.overlaps(other) for other in boxes[:index])
+
+
+@pytest.mark.parametrize(
+    ("values", "texts"),
+    [
+        ([1990, 2000], ["1990", "2000"]),
+        ([-25_000, 0, 25_000], ["−25,000", "0", "25,000"]),
+        ([2.9, 2.925], ["2.900", "2.925"]),
+        ([-1e-17, 0.1], ["0.0", "0.1"]),
+        ([0, 2e-9], ["0", "2e−09"]),
+    ],
+)
+def test_ticks_read_in_full(values, texts):
+    assert figures.PlainNumbers().format_ticks(values) == texts
+
+
+def test_weights_and_clusters_are_named():
+    rows = table() | {"firm": [f"f{row % 40}" for row in range(400)]}
+    model = plm.fit(rows, "y ~ x", weights="w", cov="cluster", cluster="firm").document
+    facts = [line.split() for line in reports.summary(model, None).splitlines()]
+    assert ["Weights:", "w"] in facts
+    assert ["Clusters:", "firm"] in facts
+    assert "<dt>Clusters</dt><dd>firm</dd>" in reports.html(model, None)
+
+
+def test_a_model_without_diagnostics_does_not_pass_for_checked():
+    model, _ = fitted("curve")
+    for text in (reports.summary(model, None), reports.html(model, None)):
+        assert "The checks were not run" in text
 
 
 def test_only_some_plots():

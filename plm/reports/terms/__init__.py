@@ -10,6 +10,6 @@ _KINDS = (curve.panels, surface.panels)
 """Each finds its own terms in the document."""
 
 
-def term_panels(model: ModelDocument, diagnostics: Diagnostics) -> Iterator[Panel]:
+def term_panels(model: ModelDocument, diagnostics: Diagnostics | None) -> Iterator[Panel]:
     for panels in _KINDS:
         yield from panels(model, diagnostics)

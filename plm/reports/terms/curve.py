@@ -7,20 +7,25 @@ import numpy as np
 from matplotlib.axes import Axes
 
 from plm.arrays import Floats
-from plm.reports.figures import BLUE, INK, MUTED, Panel, dots, label
+from plm.reports.figures import BLUE, INK, MUTED, Panel, dots, label, legend
 from plm.reports.terms.scales import effect_label, positions, set_ticks
 from plm.results import Diagnostics, ModelDocument, PartialResiduals, SmoothDocument
 
+_BANDS = {"95% whole curve": (BLUE, 0.13), "95% each point": (BLUE, 0.28)}
 _CURVE = (
     "The dark band is a 95% interval at each point; the light one holds the whole curve with 95% "
     "confidence."
 )
 
 
-def panels(model: ModelDocument, diagnostics: Diagnostics) -> Iterator[Panel]:
+def panels(model: ModelDocument, diagnostics: Diagnostics | None) -> Iterator[Panel]:
     for smooth in model.smooths:
         if len(smooth.variables) == 1:
-            sample = diagnostics.sample.partial.get(smooth.name) if diagnostics.sample else None
+            sample = (
+                diagnostics.sample.partial.get(smooth.name)
+                if diagnostics and diagnostics.sample
+                else None
+            )
             # A class's partial residuals are two streaks that say nothing and flatten the curve.
             as_rug = bool(model.levels)
             marks = " Ticks mark sampled rows." if as_rug else " Dots are partial residuals."
@@ -34,16 +39,19 @@ def _curve(
     grid = smooth.grid
     z = positions(grid.z)
     bands = ((grid.simultaneous_lower, grid.simultaneous_upper), (grid.lower, grid.upper))
-    for (lower, upper), alpha in zip(bands, (0.13, 0.24), strict=True):
-        edges = np.array([lower, upper], dtype=float)
-        axes.fill_between(z, *edges, color=BLUE, alpha=alpha, linewidth=0, zorder=1.5)
+    shown = {}
+    for (lower, upper), (name, colour) in zip(bands, _BANDS.items(), strict=True):
+        if lower[0] is not None:
+            edges = np.array([lower, upper], dtype=float)
+            shown[name] = axes.fill_between(z, *edges, color=colour, linewidth=0, zorder=1.5)
     axes.plot(z, grid.g, color=BLUE, linewidth=2.2)
     if sample and as_rug:
         foot = axes.get_xaxis_transform()
         axes.vlines(positions(sample.z), 0, 0.03, INK, alpha=0.25, lw=0.6, transform=foot)
     elif sample:
-        dots(axes, positions(sample.z), sample.values)
+        shown["rows"] = dots(axes, positions(sample.z), sample.values)
         _keep_curve_in_view(axes, np.array(sample.values), np.array(grid.g))
+    legend(axes, dict(reversed(shown.items())))
     axes.margins(x=0.02)
     set_ticks(axes.xaxis, grid.z)
     label(axes, smooth.variables[0], effect)
@@ -59,4 +67,4 @@ def _keep_curve_in_view(axes: Axes, values: Floats, g: Floats) -> None:
     bottom, top = axes.set_ylim(max(bottom, 1.5 * low - high / 2), min(top, 1.5 * high - low / 2))
     if hidden := np.count_nonzero((values < bottom) | (values > top)):
         note = f"{hidden} dot{'s' if hidden > 1 else ''} out of view"
-        axes.text(1, 1, note, transform=axes.transAxes, ha="right", va="top", size=8.5, c=MUTED)
+        axes.text(1, 0.99, note, transform=axes.transAxes, ha="right", va="top", size=8, c=MUTED)

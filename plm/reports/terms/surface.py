@@ -9,16 +9,20 @@ from matplotlib.axes import Axes
 from matplotlib.ticker import MaxNLocator
 
 from plm.arrays import Floats
-from plm.reports.figures import INK, Panel, dots, label
-from plm.reports.formatting import folded, number
-from plm.reports.terms.scales import effect_label, positions, set_ticks
+from plm.reports.figures import INK, Panel, PlainNumbers, dots, label
+from plm.reports.formatting import folded
+from plm.reports.terms.scales import effect_label, positions, set_ticks, value_text
 from plm.results import Diagnostics, ModelDocument, PartialResiduals, SmoothDocument
 
 
-def panels(model: ModelDocument, diagnostics: Diagnostics) -> Iterator[Panel]:
+def panels(model: ModelDocument, diagnostics: Diagnostics | None) -> Iterator[Panel]:
     for smooth in model.smooths:
         if len(smooth.variables) > 1:
-            sample = diagnostics.sample.partial.get(smooth.name) if diagnostics.sample else None
+            sample = (
+                diagnostics.sample.partial.get(smooth.name)
+                if diagnostics and diagnostics.sample
+                else None
+            )
             yield from _maps(smooth, sample, effect_label(model, smooth))
 
 
@@ -30,7 +34,7 @@ def _maps(smooth: SmoothDocument, sample: PartialResiduals | None, effect: str) 
     # A few extreme cells, where rows are scarce, would wash out the rest of the map.
     low, high = np.quantile(g.compressed(), [0.02, 0.98])
     levels = MaxNLocator(16, steps=[1, 2, 2.5, 5, 10]).tick_values(low, high)
-    caption = "Blank parts are far from any row."
+    caption = "Colour shows the effect. Blank parts are far from any row."
     if len(coordinates) == 2:
         draw = partial(_map, smooth, coordinates, g, levels, sample, effect)
         yield Panel(smooth.name, caption + (" Dots are sampled rows." if sample else ""), draw)
@@ -39,7 +43,7 @@ def _maps(smooth: SmoothDocument, sample: PartialResiduals | None, effect: str) 
     for third in dict.fromkeys(thirds[len(thirds) * sixth // 6] for sixth in (1, 3, 5)):
         inside = np.array([value == third for value in coordinates[2]])
         plane = [np.array(values, dtype=object)[inside].tolist() for values in coordinates[:2]]
-        where = f"{smooth.variables[2]} = {third if isinstance(third, str) else number(third, 3)}"
+        where = f"{smooth.variables[2]} = {value_text(third, thirds)}"
         draw = partial(_map, smooth, plane, g[inside], levels, None, effect)
         yield Panel(f"{smooth.name} at {where}", caption, draw)
 
@@ -63,7 +67,8 @@ def _map(
     if min(surface.shape) > 1:
         filled = axes.contourf(x, y, surface, levels, extend="both", **colours)
         axes.contour(x, y, surface, levels, colors=INK, linewidths=0.3, alpha=0.4, linestyles="-")
-        bar = axes.figure.colorbar(filled, ax=axes, label=folded(effect, 38), pad=0.03)
+        beside = axes.inset_axes((1.03, 0, 0.04, 1))
+        bar = axes.figure.colorbar(filled, beside, label=folded(effect, 32), format=PlainNumbers())
         bar.ax.spines[:].set_visible(False)
     if sample and sample.z:
         across, up = map(positions, zip(*sample.z, strict=True))
