@@ -20,12 +20,12 @@ from app.diagnostics.routes import routes as diagnostics
 from app.health.routes import routes as health
 from app.http import openapi
 from app.http.access import Access
-from app.http.observing import Observing
 from app.http.responses import link
-from app.inference.routes import routes as inference
+from app.http.telemetry import Telemetry
 from app.jobs.routes import routes as jobs
 from app.logs import capture_library_logs
 from app.models.routes import routes as models
+from app.oip.routes import routes as oip
 from app.predictions.routes import routes as predictions
 from app.reports.routes import routes as reports
 from app.services import Services
@@ -42,7 +42,7 @@ OPERATIONS = [
     *aliases,
     *datasets,
     *jobs,
-    *inference,
+    *oip,
     *health,
 ]
 _SWAGGER_UI = {
@@ -88,7 +88,7 @@ def create_app(services: Services) -> FastAPI:
     app.add_route("/", _to_docs)
     # In place of FastAPI's five layers. Only its own `/docs` route needs the one that is left.
     guarded = Access(AsyncExitStackMiddleware(app.router), settings)
-    app.middleware_stack = Observing(guarded, services.metrics, settings.access_log)
+    app.middleware_stack = Telemetry(guarded, services.metrics, settings.access_log)
     return app
 
 

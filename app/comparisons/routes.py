@@ -1,12 +1,12 @@
 from starlette.requests import Request
 from starlette.responses import Response
 
-from app.comparisons import comparing
+from app.comparisons import tasks
 from app.http import examples
 from app.http.bodies import Body
 from app.http.responses import json_response
 from app.http.routing import Routes
-from app.jobs.accepting import PREFER, accept, prefers_job
+from app.jobs.intake import PREFER, accept, prefers_job
 from app.jobs.schemas import Job
 from plm.results import Comparison
 
@@ -16,7 +16,7 @@ routes = Routes("Comparisons")
 @routes(
     "POST",
     "/compare",
-    body=comparing.COMPARE,
+    body=tasks.COMPARE,
     example={"formula": examples.FORMULA, "folds": 5, "data": examples.TABLE},
     headers=PREFER,
     replies={200: Comparison, 202: Job},
@@ -28,5 +28,5 @@ async def compare(request: Request) -> Response:
     All scaling and searching is redone inside each fold. Nothing is stored.
     """
     if prefers_job(request):
-        return await accept(request, "compare", comparing.check)
-    return json_response(await Body(request).in_pool(comparing.compare))
+        return await accept(request, "compare", tasks.check)
+    return json_response(await Body(request).in_pool(tasks.compare))

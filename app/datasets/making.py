@@ -12,8 +12,8 @@ from typing import IO, TYPE_CHECKING, Any
 
 from pydantic_core import to_json
 
-from app.datasets.receiving import Received
 from app.datasets.schemas import UPLOAD, SourceOptions
+from app.datasets.uploads import Received
 from app.errors import storage_full
 from app.intake import Choices, Payload
 from app.intake.payload import JSON

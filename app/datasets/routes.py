@@ -5,8 +5,8 @@ from starlette.requests import Request
 from starlette.responses import Response
 
 from app.datasets import making
-from app.datasets.receiving import received
 from app.datasets.schemas import UPLOAD, DatasetPage
+from app.datasets.uploads import received
 from app.errors import TooLarge
 from app.http import examples
 from app.http.bodies import Body, header, query_options

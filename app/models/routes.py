@@ -10,9 +10,9 @@ from app.http.bodies import Body, header, query_options
 from app.http.responses import json_response, link, not_modified, validators
 from app.http.routing import Routes
 from app.intake import Form
-from app.jobs.accepting import PREFER, accept, prefers_job
+from app.jobs.intake import PREFER, accept, prefers_job
 from app.jobs.schemas import Job
-from app.models import fitting, transfer
+from app.models import tasks, transfer
 from app.models.derived import derived
 from app.models.schemas import Export, Links, ListOptions, Model, ModelPage, PageOptions
 from app.replies import merged, to_json
@@ -29,7 +29,7 @@ _IDEMPOTENCY_KEY = re.compile(r"[ -~]{1,255}")
 @routes(
     "POST",
     "/fit",
-    body=fitting.FIT,
+    body=tasks.FIT,
     example={"formula": examples.FORMULA, "alias": examples.ALIAS, "data": examples.TABLE},
     headers={
         "Idempotency-Key": "A repeat of the request with this key gives the same model or job.",
@@ -48,10 +48,10 @@ async def fit(request: Request) -> Response:
     if prefers_job(request):
         job = await run_sync(services.stores.jobs.with_key, key) if key else None
         if job or not earlier:
-            return await accept(request, "fit", fitting.check, key)
+            return await accept(request, "fit", tasks.check, key)
     if earlier:
-        return await _replay(request, earlier, await Body(request).in_pool(fitting.fingerprint))
-    new = await Body(request).in_pool(fitting.fit)
+        return await _replay(request, earlier, await Body(request).in_pool(tasks.fingerprint))
+    new = await Body(request).in_pool(tasks.fit)
     entry = await _store(services, new, key)
     if entry.id != new.id:
         return await _replay(request, entry, new.fingerprint)

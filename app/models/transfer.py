@@ -6,7 +6,7 @@ import orjson
 
 import plm
 from app.intake import Form, Payload, json_object, validated
-from app.models.filing import prepare
+from app.models.records import prepare
 from app.models.schemas import Export, Record, StoreOptions, as_tuple
 from app.replies import Reply, to_json
 from app.storage import Stores

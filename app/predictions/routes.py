@@ -10,7 +10,7 @@ from app.http.responses import respond
 from app.http.routing import Routes
 from app.intake import Payload
 from app.models.schemas import ModelChoice
-from app.predictions import scoring
+from app.predictions import tasks
 from app.replies import NeedsPool, Reply
 from app.services import Services
 from app.streaming import DatasetChoice
@@ -50,7 +50,7 @@ class Curve(Grid):
 @routes(
     "POST",
     "/predict",
-    body=scoring.PREDICT,
+    body=tasks.PREDICT,
     example={"model_id": examples.ALIAS, "interval": "prediction", "data": examples.NEW_ROWS},
     replies={200: Predictions},
     media_types=ANSWER_TYPES,
@@ -67,27 +67,27 @@ async def predict(request: Request) -> Response:
     if payload := await body.small(IN_MEMORY if is_quick else _SMALL_FILE):
         with suppress(NeedsPool):
             reply = await _predict_inline(services, payload)
-    reply = reply or await body.in_pool(scoring.predict)
+    reply = reply or await body.in_pool(tasks.predict)
     services.metrics.count_predictions(reply)
     return respond(reply)
 
 
 async def _predict_inline(services: Services, payload: Payload) -> Reply:
-    submission = scoring.PREDICT.parse(payload)
+    submission = tasks.PREDICT.parse(payload)
     if submission.choices.plain(DatasetChoice) or not submission.is_cheap_to_read():
         raise NeedsPool
     stored = await services.recent.get(submission.choices[ModelChoice].model_id)
-    return scoring.score(stored, submission, payload.accept, inline=True)
+    return tasks.score(stored, submission, payload.accept, inline=True)
 
 
 @routes(
     "POST",
     "/models/{model_id}/curve",
-    body=scoring.CURVE,
+    body=tasks.CURVE,
     example={"at": [6, 12, 18]},
     replies={200: Curve},
     errors=[409],
 )
 async def get_curve(request: Request) -> Response:
     """Evaluate a smooth at your own points."""
-    return respond(await Body(request).in_pool(scoring.curve, request.path_params["model_id"]))
+    return respond(await Body(request).in_pool(tasks.curve, request.path_params["model_id"]))

@@ -10,11 +10,11 @@ from typing import TypeVar
 import orjson
 
 from app import logs
-from app.comparisons import comparing
+from app.comparisons import tasks as comparison_tasks
 from app.errors import StorageFull, Unavailable
 from app.http.problems import BUG, described
-from app.jobs.accepting import kept_request
-from app.models import fitting
+from app.jobs.intake import kept_request
+from app.models import tasks as model_tasks
 from app.pool import Pool
 from app.replies import to_json
 from app.services import Services
@@ -191,7 +191,7 @@ def _perform(stores: Stores, job: JobRecord) -> NewModel | bytes:
         with suppress(PlmError):
             stores.jobs.report(job, progress=progress)
 
-    task = fitting.fit if job.kind == "fit" else comparing.compare
+    task = model_tasks.fit if job.kind == "fit" else comparison_tasks.compare
     progress = Progress(report)
     on_pass.set(partial(progress.advance, 1))
     return task(stores, kept_request(stores, job), progress)

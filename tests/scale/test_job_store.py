@@ -8,7 +8,7 @@ import sqlalchemy as sa
 
 from app.errors import NotFound
 from app.intake import Payload
-from app.models import fitting
+from app.models import tasks as model_tasks
 from app.storage.jobs import JobStore, NewJob, Superseded, body_name, finish
 from app.storage.models import Filter
 from app.storage.schema import new_id
@@ -30,7 +30,7 @@ def add(stores, key=None, jobs=None, dataset_id=None):
 
 
 def store_model(stores, attempt):
-    new = fitting.fit(stores, Payload(fit_request(), "application/json"))
+    new = model_tasks.fit(stores, Payload(fit_request(), "application/json"))
     succeed = partial(
         finish, job_id=attempt.id, status="succeeded", outcome="{}", attempt=attempt.attempts
     )

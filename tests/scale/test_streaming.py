@@ -7,10 +7,10 @@ import orjson
 import pyarrow.parquet as pq
 import pytest
 
-from app.comparisons import comparing
+from app.comparisons import tasks as comparison_tasks
 from app.datasets import making
 from app.intake import Payload
-from app.models import fitting
+from app.models import tasks as model_tasks
 from app.settings import Settings
 from app.storage import Stores
 from app.storage.archive import unpack
@@ -62,7 +62,7 @@ def as_file(**options):
 
 
 def fit(stores, payload):
-    new = fitting.fit(stores, payload)
+    new = model_tasks.fit(stores, payload)
     stored = unpack(new.content, new.sha256)
     return {"model": orjson.loads(stored.document), "checks": orjson.loads(stored.diagnostics)}
 
@@ -114,8 +114,8 @@ def test_a_comparison_agrees(streamed, folds):
     stores, dataset_id = streamed
     options = {"formula": FORMULA, "folds": 2, **folds}
     assert_agree(
-        comparing.compare(stores, as_json(dataset_id=dataset_id, **options)),
-        comparing.compare(None, as_file(**options)),
+        comparison_tasks.compare(stores, as_json(dataset_id=dataset_id, **options)),
+        comparison_tasks.compare(None, as_file(**options)),
     )
 
 

@@ -15,7 +15,7 @@ from alembic.migration import MigrationContext
 
 import plm
 from app.errors import Conflict, NotFound, PreconditionFailed
-from app.models.filing import prepare
+from app.models.records import prepare
 from app.models.schemas import Provenance, StoreOptions
 from app.settings import Settings
 from app.storage import Stores, archive, schema

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from app.inference.protocol import Tensor
+from app.oip.protocol import Tensor
 from plm.columns import label_of
 from plm.errors import DataError, listed, quoted
 

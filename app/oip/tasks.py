@@ -8,11 +8,11 @@ import numpy as np
 
 import plm
 from app.errors import Malformed
-from app.inference.protocol import InferenceRequest, WantedOutput
-from app.inference.tensors import read_columns, write_column
 from app.intake import Payload, validated
 from app.intake.submission import parse_json
-from app.predictions.scoring import counted, evaluate
+from app.oip.protocol import InferenceRequest, WantedOutput
+from app.oip.tensors import read_columns, write_column
+from app.predictions.tasks import counted, evaluate
 from app.replies import Reply, to_json
 from app.storage import Stores
 from app.storage.models import StoredModel

@@ -10,8 +10,8 @@ from app.http import examples
 from app.http.bodies import Body, header
 from app.http.responses import json_response, respond
 from app.http.routing import Routes
-from app.inference import inferring, protocol
-from app.inference.protocol import TensorMetadata
+from app.oip import protocol, tasks
+from app.oip.protocol import TensorMetadata
 from app.replies import NeedsPool
 from app.services import Services
 from app.storage.models import StoredModel
@@ -97,11 +97,11 @@ async def infer(request: Request) -> Response:
     """
     body, stored, reply = Body(request), await _stored(request), None
     name = request.path_params["model_id"]
-    length = header(request, inferring.HEADER_LENGTH.lower().encode())
+    length = header(request, tasks.HEADER_LENGTH.lower().encode())
     if payload := await body.small():
         with suppress(NeedsPool):
-            reply = inferring.answer(stored, payload, name, length, inline=True)
-    reply = reply or await body.in_pool(inferring.infer, name, length)
+            reply = tasks.answer(stored, payload, name, length, inline=True)
+    reply = reply or await body.in_pool(tasks.infer, name, length)
     Services.of(request).metrics.count_predictions(reply)
     return respond(reply)
 

@@ -19,7 +19,7 @@ _METHODS = {"GET", "HEAD", "POST", "PUT", "DELETE"}
 _PROBES = {*HEALTH, "/metrics"}
 
 
-class Observing:
+class Telemetry:
     def __init__(self, app: ASGIApp, metrics: Metrics, access_log: bool) -> None:
         self._app = app
         self._metrics = metrics

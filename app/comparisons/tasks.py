@@ -4,7 +4,7 @@ from typing import Any
 
 import plm
 from app.intake import Choices, Payload, TableForm
-from app.jobs.accepting import Checked
+from app.jobs.intake import RequestSummary
 from app.replies import to_json
 from app.storage import Stores
 from app.streaming import DatasetChoice, Progress, with_dataset
@@ -34,11 +34,11 @@ def compare(stores: Stores, payload: Payload, progress: Progress | None = None) 
         return to_json(plm.compare(rows, plan))
 
 
-def check(stores: Stores, payload: Payload) -> Checked:
+def check(stores: Stores, payload: Payload) -> RequestSummary:
     """What can be checked before the comparison becomes a job."""
     submission = with_dataset(stores, COMPARE.parse(payload))
     submission.check(_plan(submission.choices).needs)
-    return Checked(submission.choices[DatasetChoice].dataset_id)
+    return RequestSummary(submission.choices[DatasetChoice].dataset_id)
 
 
 def _plan(choices: Choices) -> plm.ComparisonPlan:

@@ -8,8 +8,8 @@ import orjson
 import plm
 from app import VERSION
 from app.intake import Payload, Submission, TableForm
-from app.jobs.accepting import Checked
-from app.models.filing import prepare
+from app.jobs.intake import RequestSummary
+from app.models.records import prepare
 from app.models.schemas import Provenance, StoreOptions
 from app.storage import Stores
 from app.storage.models import NewModel
@@ -34,12 +34,12 @@ def fit(stores: Stores, payload: Payload, progress: Progress | None = None) -> N
     return prepare(model, diagnostics, provenance, filing, fingerprint)
 
 
-def check(stores: Stores, payload: Payload) -> Checked:
+def check(stores: Stores, payload: Payload) -> RequestSummary:
     """What can be checked before the fit becomes a job."""
     submission = with_dataset(stores, FIT.parse(payload))
     submission.check(plm.specify(**submission.choices.plain(plm.Options)).needs)
     dataset_id = submission.choices[DatasetChoice].dataset_id
-    return Checked(dataset_id, _fingerprint(submission, submission.data_sha256()))
+    return RequestSummary(dataset_id, _fingerprint(submission, submission.data_sha256()))
 
 
 def fingerprint(stores: Stores, payload: Payload) -> str:

@@ -22,14 +22,14 @@ PREFER = {"Prefer": "With `respond-async`, the reply is a 202 and the work runs 
 
 
 @dataclass(frozen=True)
-class Checked:
+class RequestSummary:
     """What was learnt from a request's options. Its rows are read when the job runs."""
 
     dataset_id: str | None
     fingerprint: str | None = None
 
 
-Check = Callable[[Stores, Payload], Checked]
+Check = Callable[[Stores, Payload], RequestSummary]
 
 
 def prefers_job(request: Request) -> bool:
