@@ -85,9 +85,9 @@ def paper(
 def openapi() -> None:
     """Print the description of the API."""
     from app.http.openapi import as_file, describe
-    from app.main import OPERATIONS
+    from app.main import API
 
-    sys.stdout.buffer.write(as_file(describe(OPERATIONS)).encode())
+    sys.stdout.buffer.write(as_file(describe(API)).encode())
 
 
 def _read_settings() -> "Settings":

@@ -4,46 +4,62 @@ import gc
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager, suppress
 from functools import cache
+from operator import attrgetter
 
 from anyio.to_thread import run_sync
-from fastapi import FastAPI
-from fastapi.middleware.asyncexitstack import AsyncExitStackMiddleware
+from fastapi import APIRouter, Depends, FastAPI
+from fastapi.routing import APIRoute
 from fastapi_offline import FastAPIOffline
 from starlette.requests import Request
 from starlette.responses import RedirectResponse, Response
 from threadpoolctl import threadpool_limits
 
-from app.aliases.routes import routes as aliases
-from app.comparisons.routes import routes as comparisons
-from app.datasets.routes import routes as datasets
-from app.diagnostics.routes import routes as diagnostics
-from app.health.routes import routes as health
+from app.aliases.routes import router as aliases
+from app.comparisons.routes import router as comparisons
+from app.datasets.routes import router as datasets
+from app.diagnostics.routes import router as diagnostics
+from app.health.routes import router as health
 from app.http import openapi
 from app.http.access import Access
+from app.http.dependencies import refuse_repeated_options
+from app.http.problems import HANDLERS
 from app.http.responses import link
+from app.http.shortcut import Shortcut
 from app.http.telemetry import Telemetry
-from app.jobs.routes import routes as jobs
+from app.jobs.routes import router as jobs
 from app.logs import capture_library_logs
-from app.models.routes import routes as models
-from app.oip.routes import routes as oip
-from app.predictions.routes import routes as predictions
-from app.reports.routes import routes as reports
+from app.models.routes import router as models
+from app.oip.routes import router as oip
+from app.predictions.routes import router as predictions
+from app.reports.routes import router as reports
 from app.services import Services
 from app.settings import MIB, Settings
 from app.worker import running_jobs
 from plm.errors import PlmError
 
-OPERATIONS = [
-    *models,
-    *predictions,
-    *diagnostics,
-    *reports,
-    *comparisons,
-    *aliases,
-    *datasets,
-    *jobs,
-    *oip,
-    *health,
+API = APIRouter(
+    dependencies=[Depends(refuse_repeated_options)], generate_unique_id_function=attrgetter("name")
+)
+for router in (
+    models,
+    predictions,
+    diagnostics,
+    reports,
+    comparisons,
+    aliases,
+    datasets,
+    jobs,
+    oip,
+    health,
+):
+    API.include_router(router)
+
+_PREDICTING = [
+    route
+    for route in (*predictions.routes, *oip.routes)
+    if isinstance(route, APIRoute)
+    and route.name in ("predict", "infer")
+    and route.include_in_schema
 ]
 _SWAGGER_UI = {
     "tryItOutEnabled": True,
@@ -68,13 +84,12 @@ def create_app(services: Services) -> FastAPI:
 
     app = FastAPIOffline(
         title=openapi.TITLE,
-        # The router tries its routes in turn, so the busiest goes first.
-        routes=sorted(OPERATIONS, key=lambda operation: operation.path != "/predict"),
         redirect_slashes=False,
         redoc_url=None,
         static_url="/docs/static",
         swagger_ui_parameters=_SWAGGER_UI,
         lifespan=lifespan,
+        exception_handlers=HANDLERS,
         # Its logs would quote exceptions' messages, which may hold data.
         telemetry={
             "auto_configure": settings.tracing,
@@ -84,11 +99,13 @@ def create_app(services: Services) -> FastAPI:
         },
     )
     app.state.services = services
-    app.openapi = cache(lambda: openapi.describe(OPERATIONS))  # type: ignore[method-assign]
+    app.openapi = cache(lambda: openapi.describe(API))  # type: ignore[method-assign]
+    app.include_router(API)
     app.add_route("/", _to_docs)
-    # In place of FastAPI's five layers. Only its own `/docs` route needs the one that is left.
-    guarded = Access(AsyncExitStackMiddleware(app.router), settings)
-    app.middleware_stack = Telemetry(guarded, services.metrics, settings.access_log)
+    # A span gets its name from FastAPI's routing.
+    app.add_middleware(Shortcut, routes=[] if settings.tracing else _PREDICTING)
+    app.add_middleware(Access, settings=settings)
+    app.add_middleware(Telemetry, metrics=services.metrics, access_log=settings.access_log)
     return app
 
 

@@ -1,23 +1,22 @@
 from dataclasses import dataclass
+from typing import Annotated
 
 from anyio.to_thread import run_sync
-from starlette.requests import Request
-from starlette.responses import Response
+from fastapi import APIRouter, Query, Request, Response
 
 from app.http import examples
-from app.http.bodies import json_options, query_options
-from app.http.responses import entity_tags, json_response, not_modified, validators
-from app.http.routing import Routes
-from app.intake import Form
+from app.http.bodies import IN_MEMORY, Body
+from app.http.dependencies import AppServices, IfMatch, path
+from app.http.openapi import errors, form_body
+from app.http.responses import json_response, not_modified, validators
+from app.intake import Form, json_object
 from app.models.schemas import ModelChoice, PageOptions
-from app.services import Services
 from app.storage.aliases import Alias
 
-routes = Routes("Aliases")
+router = APIRouter(tags=["Aliases"])
 
 _TARGET = Form(ModelChoice)
-_LIST = Form(PageOptions)
-_IF_MATCH = {"If-Match": "Act only if the alias still points at this model id, its `ETag`."}
+AliasName = Annotated[str, path("The alias.", "staging")]
 
 
 @dataclass(frozen=True)
@@ -28,55 +27,47 @@ class AliasPage:
     next: str | None
 
 
-@routes(
-    "PUT",
+@router.put(
     "/aliases/{alias}",
-    body=_TARGET,
-    example={"model_id": examples.ALIAS},
-    headers=_IF_MATCH,
-    replies={200: Alias},
-    errors=[409, 412],
+    response_model=Alias,
+    responses=errors(409, 412),
+    openapi_extra=form_body("PutAlias", _TARGET, {"model_id": examples.ALIAS}),
 )
-async def put_alias(request: Request) -> Response:
+async def put_alias(
+    request: Request, services: AppServices, alias: AliasName, only_from: IfMatch
+) -> Response:
     """Make or move an alias.
 
     The move is atomic, and every worker follows within a second. To roll back, put the reply's
     `previous_model_id`.
     """
-    services, name = Services.of(request), request.path_params["alias"]
-    target = (await json_options(request, _TARGET))[ModelChoice].model_id
+    payload = await Body(request, IN_MEMORY).small()
+    assert payload
+    target = _TARGET.read(payload.query, values=json_object(payload))[ModelChoice].model_id
     # Loaded, and not just found, so that a damaged model is never promoted.
     stored = await run_sync(services.stores.models.load, target)
-    alias = await run_sync(services.stores.aliases.put, name, stored.id, _only_from(request))
+    moved = await run_sync(services.stores.aliases.put, alias, stored.id, only_from)
     services.recent.forget()
-    return json_response(alias, headers=validators(alias.model_id))
+    return json_response(moved, headers=validators(moved.model_id))
 
 
-@routes("GET", "/aliases/{alias}", replies={200: Alias, 304: None})
-async def get_alias(request: Request) -> Response:
+@router.get("/aliases/{alias}", response_model=Alias, responses={304: {}})
+def get_alias(request: Request, services: AppServices, alias: AliasName) -> Response:
     """Read an alias."""
-    alias = await run_sync(Services.of(request).stores.aliases.get, request.path_params["alias"])
-    return not_modified(request, alias.model_id) or json_response(
-        alias, headers=validators(alias.model_id)
-    )
+    found = services.stores.aliases.get(alias)
+    tag = found.model_id
+    return not_modified(request, tag) or json_response(found, headers=validators(tag))
 
 
-@routes("DELETE", "/aliases/{alias}", headers=_IF_MATCH, replies={204: None}, errors=[412, 507])
-async def delete_alias(request: Request) -> Response:
+@router.delete("/aliases/{alias}", status_code=204, responses=errors(412, 507))
+async def delete_alias(services: AppServices, alias: AliasName, only_from: IfMatch) -> None:
     """Delete an alias, and keep its model."""
-    services, name = Services.of(request), request.path_params["alias"]
-    await run_sync(services.stores.aliases.delete, name, _only_from(request))
+    await run_sync(services.stores.aliases.delete, alias, only_from)
     services.recent.forget()
-    return Response(status_code=204)
 
 
-@routes("GET", "/aliases", query=_LIST, replies={200: AliasPage})
-async def list_aliases(request: Request) -> Response:
+@router.get("/aliases")
+def list_aliases(services: AppServices, page: Annotated[PageOptions, Query()]) -> AliasPage:
     """List aliases."""
-    page = query_options(request, _LIST)[PageOptions]
-    found = await run_sync(Services.of(request).stores.aliases.page, page.cursor, page.limit + 1)
-    return json_response(AliasPage(found[: page.limit], page.next([item.name for item in found])))
-
-
-def _only_from(request: Request) -> list[str] | None:
-    return entity_tags(request, b"if-match") or None
+    found = services.stores.aliases.page(page.cursor, page.limit + 1)
+    return AliasPage(found[: page.limit], page.next([item.name for item in found]))

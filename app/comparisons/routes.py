@@ -1,32 +1,30 @@
-from starlette.requests import Request
-from starlette.responses import Response
+from fastapi import APIRouter, Request, Response
 
 from app.comparisons import tasks
 from app.http import examples
 from app.http.bodies import Body
+from app.http.openapi import errors, form_body
 from app.http.responses import json_response
-from app.http.routing import Routes
-from app.jobs.intake import PREFER, accept, prefers_job
+from app.jobs.intake import PrefersJob, accept
 from app.jobs.schemas import Job
 from plm.results import Comparison
 
-routes = Routes("Comparisons")
+router = APIRouter(tags=["Comparisons"])
+
+_EXAMPLE = {"formula": examples.FORMULA, "folds": 5, "data": examples.TABLE}
 
 
-@routes(
-    "POST",
+@router.post(
     "/compare",
-    body=tasks.COMPARE,
-    example={"formula": examples.FORMULA, "folds": 5, "data": examples.TABLE},
-    headers=PREFER,
-    replies={200: Comparison, 202: Job},
-    errors=[404, 409],
+    response_model=Comparison,
+    responses={202: {"model": Job}, **errors(404, 409)},
+    openapi_extra=form_body("Compare", tasks.COMPARE, _EXAMPLE),
 )
-async def compare(request: Request) -> Response:
+async def compare(request: Request, as_job: PrefersJob) -> Response:
     """Score candidate models on the same folds.
 
     All scaling and searching is redone inside each fold. Nothing is stored.
     """
-    if prefers_job(request):
+    if as_job:
         return await accept(request, "compare", tasks.check)
     return json_response(await Body(request).in_pool(tasks.compare))

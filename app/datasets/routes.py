@@ -1,18 +1,17 @@
 import os
+from typing import Annotated
 
-from anyio.to_thread import run_sync
-from starlette.requests import Request
-from starlette.responses import Response
+from fastapi import APIRouter, Query, Request, Response
 
 from app.datasets import making
 from app.datasets.schemas import UPLOAD, DatasetPage
 from app.datasets.uploads import received
 from app.errors import TooLarge
 from app.http import examples
-from app.http.bodies import Body, header, query_options
+from app.http.bodies import Body, header
+from app.http.dependencies import AppServices, Id
+from app.http.openapi import errors, form_body
 from app.http.responses import json_response, link
-from app.http.routing import Routes
-from app.intake import Form
 from app.intake.payload import JSON
 from app.models.schemas import PageOptions
 from app.services import Services
@@ -20,21 +19,19 @@ from app.settings import MIB
 from app.storage.datasets import Dataset
 from app.tables import ReadOptions, UnsupportedFormat
 
-routes = Routes("Datasets")
+router = APIRouter(tags=["Datasets"])
 
-_LIST = Form(PageOptions)
 _BYTES_PER_TIME_LIMIT = 256 * MIB
 
 
-@routes(
-    "POST",
+@router.post(
     "/datasets",
-    body=UPLOAD,
-    example={"data": examples.TABLE},
-    replies={201: Dataset},
-    errors=[404, 409],
+    status_code=201,
+    response_model=Dataset,
+    responses=errors(404, 409),
+    openapi_extra=form_body("CreateDataset", UPLOAD, {"data": examples.TABLE}),
 )
-async def create_dataset(request: Request) -> Response:
+async def create_dataset(request: Request, services: AppServices) -> Response:
     """Store a table, or name Parquet files.
 
     Its `id` then stands for `data`, as `dataset_id`. A file is streamed, and may be far larger than
@@ -53,7 +50,7 @@ async def create_dataset(request: Request) -> Response:
         try:
             dataset = await _upload(request)
         except TooLarge as error:
-            limit = Services.of(request).settings.max_dataset_bytes
+            limit = services.settings.max_dataset_bytes
             raise TooLarge(
                 error.code,
                 f"The upload is past the limit of {limit:,} bytes. Send Parquet, or name files "
@@ -78,27 +75,24 @@ async def _upload(request: Request) -> Dataset:
             )
 
 
-@routes("GET", "/datasets", query=_LIST, replies={200: DatasetPage})
-async def list_datasets(request: Request) -> Response:
+@router.get("/datasets")
+def list_datasets(services: AppServices, page: Annotated[PageOptions, Query()]) -> DatasetPage:
     """List datasets, newest first."""
-    page = query_options(request, _LIST)[PageOptions]
-    found = await run_sync(Services.of(request).stores.datasets.page, page.cursor, page.limit + 1)
-    return json_response(DatasetPage(found[: page.limit], page.next([item.id for item in found])))
+    found = services.stores.datasets.page(page.cursor, page.limit + 1)
+    return DatasetPage(found[: page.limit], page.next([item.id for item in found]))
 
 
-@routes("GET", "/datasets/{dataset_id}", replies={200: Dataset})
-async def get_dataset(request: Request) -> Response:
+@router.get("/datasets/{dataset_id}")
+def get_dataset(services: AppServices, dataset_id: Id) -> Dataset:
     """Read a dataset's size and columns."""
-    store = Services.of(request).stores.datasets
-    return json_response(await run_sync(store.get, request.path_params["dataset_id"]))
+    return services.stores.datasets.get(dataset_id)
 
 
-@routes("DELETE", "/datasets/{dataset_id}", replies={204: None}, errors=[409, 507])
-async def delete_dataset(request: Request) -> Response:
+@router.delete("/datasets/{dataset_id}", status_code=204, responses=errors(409, 507))
+def delete_dataset(services: AppServices, dataset_id: Id) -> None:
     """Delete a dataset.
 
     Models fitted to it stay, and so do the files of a `source`. One that an unfinished job needs
     cannot be deleted.
     """
-    await run_sync(Services.of(request).stores.datasets.delete, request.path_params["dataset_id"])
-    return Response(status_code=204)
+    services.stores.datasets.delete(dataset_id)

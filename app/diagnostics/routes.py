@@ -1,21 +1,22 @@
 from dataclasses import dataclass
+from typing import Annotated
 
-from starlette.requests import Request
-from starlette.responses import Response
+from fastapi import APIRouter, Query, Request, Response
 
 from app.diagnostics import judging
 from app.http import examples
-from app.http.bodies import Body, query_options
+from app.http.bodies import Body
+from app.http.dependencies import AppServices, QueryOptions
+from app.http.openapi import errors, form_body
 from app.http.responses import json_response, not_modified, validators
-from app.http.routing import Routes
-from app.intake import Form
 from app.models.schemas import ModelChoice
-from app.services import Services
 from plm.results import Diagnostics
 
-routes = Routes("Diagnostics")
+router = APIRouter(tags=["Diagnostics"])
 
-_MODEL = Form(ModelChoice)
+
+class ModelQuery(QueryOptions, ModelChoice):
+    pass
 
 
 @dataclass(frozen=True)
@@ -25,30 +26,26 @@ class ModelDiagnostics(Diagnostics):
     model_id: str
 
 
-@routes(
-    "GET",
-    "/diagnostics",
-    query=_MODEL,
-    example={"model_id": examples.ALIAS},
-    replies={200: ModelDiagnostics, 304: None},
-    errors=[404, 409],
+@router.get(
+    "/diagnostics", response_model=ModelDiagnostics, responses={304: {}, **errors(404, 409)}
 )
-async def get_diagnostics(request: Request) -> Response:
+async def get_diagnostics(
+    request: Request, services: AppServices, query: Annotated[ModelQuery, Query()]
+) -> Response:
     """Read the diagnostics of the training fit."""
-    name = query_options(request, _MODEL)[ModelChoice].model_id
-    stored = await Services.of(request).recent.get(name)
+    stored = await services.recent.get(query.model_id)
     return not_modified(request, stored.id) or json_response(
         judging.with_id(stored.id, stored.diagnostics), headers=validators(stored.id)
     )
 
 
-@routes(
-    "POST",
+@router.post(
     "/diagnostics",
-    body=judging.DIAGNOSE,
-    example={"model_id": examples.ALIAS, "data": examples.TABLE},
-    replies={200: ModelDiagnostics},
-    errors=[404, 409],
+    response_model=ModelDiagnostics,
+    responses=errors(404, 409),
+    openapi_extra=form_body(
+        "Diagnose", judging.DIAGNOSE, {"model_id": examples.ALIAS, "data": examples.TABLE}
+    ),
 )
 async def diagnose(request: Request) -> Response:
     """Judge a model on other rows.

@@ -2,17 +2,16 @@ import asyncio
 from dataclasses import dataclass
 
 from anyio.to_thread import run_sync
+from fastapi import APIRouter, Response
 from prometheus_client import CONTENT_TYPE_PLAIN_0_0_4
-from starlette.requests import Request
-from starlette.responses import Response
 
 from app.errors import Unavailable
-from app.http.responses import json_response
-from app.http.routing import Routes
+from app.http.dependencies import AppServices
+from app.http.openapi import errors, formats
 from app.services import Services
 from plm.errors import PlmError
 
-routes = Routes("Health")
+router = APIRouter(tags=["Health"])
 
 _PATIENCE = 4
 
@@ -22,24 +21,23 @@ class Health:
     status: str
 
 
-@routes("GET", "/healthz", replies={200: Health})
-async def get_health(request: Request) -> Response:
+@router.get("/healthz")
+async def get_health() -> Health:
     """Whether the process answers."""
-    return json_response(Health("ok"))
+    return Health("ok")
 
 
-@routes("GET", "/readyz", replies={200: Health}, errors=[503])
-async def get_readiness(request: Request) -> Response:
+@router.get("/readyz", responses=errors(503))
+async def get_readiness(services: AppServices) -> Health:
     """Whether the database and the file store answer."""
-    await check_ready(Services.of(request))
-    return json_response(Health("ready"))
+    await check_ready(services)
+    return Health("ready")
 
 
-@routes("GET", "/metrics", replies={200: None}, media_types=["text/plain"])
-async def get_metrics(request: Request) -> Response:
+@router.get("/metrics", response_class=Response, responses=formats("text/plain"))
+def get_metrics(services: AppServices) -> Response:
     """Prometheus metrics, summed over all workers."""
-    content = await run_sync(Services.of(request).metrics.render)
-    return Response(content, media_type=CONTENT_TYPE_PLAIN_0_0_4)
+    return Response(services.metrics.render(), media_type=CONTENT_TYPE_PLAIN_0_0_4)
 
 
 async def check_ready(services: Services) -> None:

@@ -10,8 +10,7 @@ from starlette.requests import Request
 from starlette.types import Message
 
 from app.errors import Stalled, TooLarge, storage_full
-from app.intake import Payload, Spool, json_object
-from app.intake.form import Choices, Form
+from app.intake import Payload, Spool
 from app.services import Services
 from app.settings import MIB
 from app.tables import UnsupportedFormat
@@ -116,13 +115,3 @@ class Body:
         request = self._request
         content_type, accept = header(request, b"content-type"), header(request, b"accept")
         return Payload(body, content_type, request.scope["query_string"], accept)
-
-
-async def json_options(request: Request, form: Form) -> Choices:
-    payload = await Body(request, IN_MEMORY).small()
-    assert payload
-    return form.read(payload.query, values=json_object(payload))
-
-
-def query_options(request: Request, form: Form) -> Choices:
-    return form.read(request.scope["query_string"])

@@ -2,8 +2,11 @@
 
 from dataclasses import dataclass, field
 from http import HTTPStatus
+from typing import Any
 
-from starlette.responses import Response
+from fastapi import Request, Response
+from fastapi.exceptions import RequestValidationError
+from starlette.exceptions import HTTPException
 from starlette.routing import Match
 from starlette.types import Scope
 
@@ -74,8 +77,16 @@ def problem(scope: Scope, error: PlmError, status: int | None = None) -> Respons
     return Response(to_json(body), status, _HEADERS.get(status), MEDIA_TYPE)
 
 
-def no_route(scope: Scope, status: int) -> Response:
+async def _invalid_parameter(request: Request, error: RequestValidationError) -> Response:
+    """FastAPI's own reply would repeat the input."""
+    first = error.errors()[0]
+    code = "missing_option" if first["type"] == "missing" else "invalid_option"
+    return problem(request.scope, PlmError(code, f"`{first['loc'][-1]}`: {first['msg']}."))
+
+
+async def _no_route(request: Request, error: HTTPException) -> Response:
     """The router's own refusals: no such path, or not by this method."""
+    scope, status = request.scope, error.status_code
     route = f"{scope['method']} {quoted(scope['path'])}"
     code = HTTPStatus(status).name.lower()
     refusal = PlmError(code, f"There is no route {route}. `/docs` lists the routes.")
@@ -94,3 +105,6 @@ def _allowed_methods(scope: Scope) -> list[str]:
         if any(route.matches({**scope, "method": method})[0] is Match.FULL for route in routes)
     ]
     return [*methods, "HEAD"] if "GET" in methods else methods
+
+
+HANDLERS: dict[Any, Any] = {RequestValidationError: _invalid_parameter, HTTPException: _no_route}

@@ -23,9 +23,9 @@ def json_response(
     return Response(content, status, headers, "application/json")
 
 
-def entity_tags(request: Request, name: bytes) -> list[str]:
+def entity_tags(text: str) -> list[str]:
     """The tags in `If-Match` or `If-None-Match`. A gateway that compresses makes ours weak."""
-    items = header(request, name).split(",")
+    items = text.split(",")
     return [item.strip().removeprefix("W/").strip('"') for item in items if item.strip()]
 
 
@@ -35,6 +35,6 @@ def validators(tag: str) -> dict[str, str]:
 
 
 def not_modified(request: Request, tag: str) -> Response | None:
-    if {tag, "*"}.isdisjoint(entity_tags(request, b"if-none-match")):
+    if {tag, "*"}.isdisjoint(entity_tags(header(request, b"if-none-match"))):
         return None
     return Response(status_code=304, headers=validators(tag))

@@ -4,13 +4,12 @@ import re
 from random import getrandbits
 from time import perf_counter
 
-from starlette.exceptions import HTTPException
 from starlette.responses import Response
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from app import logs
 from app.http.access import HEALTH
-from app.http.problems import BUG, no_route, problem
+from app.http.problems import BUG, problem
 from app.metrics import Metrics
 from plm.errors import PlmError
 
@@ -75,7 +74,5 @@ class Telemetry:
 def _explain(scope: Scope, error: Exception) -> Response:
     if isinstance(error, PlmError):
         return problem(scope, error)
-    if isinstance(error, HTTPException):
-        return no_route(scope, error.status_code)
     logs.log("error", "request failed", trace=logs.trace(error))
     return problem(scope, BUG, 500)

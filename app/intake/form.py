@@ -42,7 +42,6 @@ class Form:
     def __init__(self, *kinds: type[Declared]) -> None:
         self.kinds = kinds
         self.fields = {name: field for kind in kinds for name, field in kind.model_fields.items()}
-        self.required = [name for name, field in self.fields.items() if field.is_required()]
         self._kind_of = {name: kind for kind in kinds for name in kind.model_fields}
 
     def read(
@@ -70,11 +69,9 @@ class Form:
         check_names(grouped, self.fields)
         joined = dict(values)
         for name, texts in grouped.items():
-            adapter, takes_list = _reader(self._kind_of[name], name)
-            if name in values or (len(texts) > 1 and not takes_list):
-                raise SpecError("repeated_option", f"{quoted(name)} is given twice. Give it once.")
-            # A form sends an empty box as an empty value.
-            joined[name] = None if texts == [""] else _from_texts(texts, adapter, takes_list)
+            if name in values:
+                raise _repeated(name)
+            joined[name] = from_texts(self._kind_of[name], name, texts)
         return joined
 
 
@@ -87,8 +84,13 @@ def _reader(kind: type[Declared], name: str) -> tuple[TypeAdapter[Any], bool]:
     return adapter, any(shape.get("type") == "array" for shape in schema.get("anyOf", [schema]))
 
 
-def _from_texts(texts: list[str], adapter: TypeAdapter[Any], takes_list: bool) -> Any:
+def from_texts(kind: type[Declared], name: str, texts: list[str]) -> Any:
     """What JSON would have held. Text that does not convert is left for the checks to refuse."""
+    if texts == [""]:  # A form's empty box.
+        return None
+    adapter, takes_list = _reader(kind, name)
+    if len(texts) > 1 and not takes_list:
+        raise _repeated(name)
     whole = [item for text in texts for item in _items(text)] if takes_list else texts[0]
     with suppress(ValidationError):
         return adapter.validate_python(whole)
@@ -96,6 +98,10 @@ def _from_texts(texts: list[str], adapter: TypeAdapter[Any], takes_list: bool) -
     with suppress(ValidationError):
         return adapter.validate_python(",".join(texts).split(","))
     return whole
+
+
+def _repeated(name: str) -> SpecError:
+    return SpecError("repeated_option", f"{quoted(name)} is given twice. Give it once.")
 
 
 def _items(text: str) -> list[Any]:

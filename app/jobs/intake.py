@@ -2,11 +2,11 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from typing import Annotated
 
 import orjson
 from anyio.to_thread import run_sync
-from starlette.requests import Request
-from starlette.responses import Response
+from fastapi import Depends, Header, Request, Response
 
 from app.errors import Conflict, Unavailable
 from app.http.bodies import Body
@@ -17,8 +17,6 @@ from app.services import Services
 from app.storage import Stores
 from app.storage.jobs import JobRecord, Kind, NewJob, body_name
 from app.storage.schema import new_id
-
-PREFER = {"Prefer": "With `respond-async`, the reply is a 202 and the work runs as a durable job."}
 
 
 @dataclass(frozen=True)
@@ -32,9 +30,18 @@ class RequestSummary:
 Check = Callable[[Stores, Payload], RequestSummary]
 
 
-def prefers_job(request: Request) -> bool:
+async def _prefers_job(
+    request: Request,
+    _: Annotated[
+        str,
+        Header(alias="Prefer", description="With `respond-async`, the work runs as a durable job."),
+    ] = "",
+) -> bool:
     preferences = ",".join(request.headers.getlist("prefer")).lower().split(",")
     return any(item.partition(";")[0].strip() == "respond-async" for item in preferences)
+
+
+PrefersJob = Annotated[bool, Depends(_prefers_job)]
 
 
 async def accept(request: Request, kind: Kind, check: Check, key: str | None = None) -> Response:

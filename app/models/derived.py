@@ -12,10 +12,12 @@ from app.replies import Reply
 from app.services import Services
 
 
-async def derived(request: Request, task: Callable[..., Reply], *arguments: object) -> Response:
+async def derived(
+    request: Request, name: str, task: Callable[..., Reply], *arguments: object
+) -> Response:
     """Run `task(stores, model_id, *arguments)`, unless the caller has the result already."""
     services = Services.of(request)
-    model_id = (await run_sync(services.stores.models.find, request.path_params["model_id"])).id
+    model_id = (await run_sync(services.stores.models.find, name)).id
     # A model never changes, but a later release may show it differently.
     tag = f"{model_id}-{VERSION}"
     if unchanged := not_modified(request, tag):

@@ -1,51 +1,44 @@
-import re
+from typing import Annotated
 
 import orjson
 from anyio.to_thread import run_sync
-from starlette.requests import Request
-from starlette.responses import Response
+from fastapi import APIRouter, Query, Request, Response
 
 from app.http import examples
-from app.http.bodies import Body, header, query_options
+from app.http.bodies import Body
+from app.http.dependencies import AppServices, IdempotencyKey, ModelName
+from app.http.openapi import errors, form_body, json_body
 from app.http.responses import json_response, link, not_modified, validators
-from app.http.routing import Routes
-from app.intake import Form
-from app.jobs.intake import PREFER, accept, prefers_job
+from app.jobs.intake import PrefersJob, accept
 from app.jobs.schemas import Job
 from app.models import tasks, transfer
 from app.models.derived import derived
-from app.models.schemas import Export, Links, ListOptions, Model, ModelPage, PageOptions
+from app.models.schemas import Export, ImportOptions, Links, ListOptions, Model, ModelPage
 from app.replies import merged, to_json
 from app.services import Services
 from app.storage.models import Entry, NewModel, check_same_request
-from plm.errors import SpecError
 
-routes = Routes("Models")
+router = APIRouter(tags=["Models"])
 
-_LIST = Form(ListOptions, PageOptions)
-_IDEMPOTENCY_KEY = re.compile(r"[ -~]{1,255}")
+_EXAMPLE = {"formula": examples.FORMULA, "alias": examples.ALIAS, "data": examples.TABLE}
 
 
-@routes(
-    "POST",
+@router.post(
     "/fit",
-    body=tasks.FIT,
-    example={"formula": examples.FORMULA, "alias": examples.ALIAS, "data": examples.TABLE},
-    headers={
-        "Idempotency-Key": "A repeat of the request with this key gives the same model or job.",
-        **PREFER,
-    },
-    replies={201: Model, 202: Job},
-    errors=[404, 409],
+    status_code=201,
+    response_model=Model,
+    responses={202: {"model": Job}, **errors(404, 409)},
+    openapi_extra=form_body("Fit", tasks.FIT, _EXAMPLE),
 )
-async def fit(request: Request) -> Response:
+async def fit(
+    request: Request, services: AppServices, key: IdempotencyKey, as_job: PrefersJob
+) -> Response:
     """Fit a model, and store it.
 
     A 201 means that the model is on disk. The rows are not kept.
     """
-    services, key = Services.of(request), _idempotency_key(request)
     earlier = await run_sync(services.stores.models.with_key, key) if key else None
-    if prefers_job(request):
+    if as_job:
         job = await run_sync(services.stores.jobs.with_key, key) if key else None
         if job or not earlier:
             return await accept(request, "fit", tasks.check, key)
@@ -59,69 +52,55 @@ async def fit(request: Request) -> Response:
     return _created(request, new.id, new.document)
 
 
-@routes("GET", "/models", query=_LIST, replies={200: ModelPage})
-async def list_models(request: Request) -> Response:
+@router.get("/models", response_model=ModelPage)
+def list_models(services: AppServices, query: Annotated[ListOptions, Query()]) -> Response:
     """List models, newest first."""
-    choices = query_options(request, _LIST)
-    wanted, page = choices[ListOptions].filter(), choices[PageOptions]
-    store = Services.of(request).stores.models
-    rows = await run_sync(store.page, wanted, page.cursor, page.limit + 1)
-    items = [orjson.Fragment(listing) for _, listing in rows[: page.limit]]
-    return json_response({"items": items, "next": page.next([model_id for model_id, _ in rows])})
+    rows = services.stores.models.page(query.filter(), query.cursor, query.limit + 1)
+    items = [orjson.Fragment(listing) for _, listing in rows[: query.limit]]
+    return json_response({"items": items, "next": query.next([model_id for model_id, _ in rows])})
 
 
-@routes("GET", "/models/{model_id}", replies={200: Model, 304: None}, errors=[409])
-async def get_model(request: Request) -> Response:
+@router.get("/models/{model_id}", response_model=Model, responses={304: {}, **errors(409)})
+async def get_model(request: Request, services: AppServices, model_id: ModelName) -> Response:
     """Read a model's document."""
-    stored = await Services.of(request).recent.get(request.path_params["model_id"])
+    stored = await services.recent.get(model_id)
     return not_modified(request, stored.id) or json_response(
         _with_links(request, stored.id, stored.document), headers=validators(stored.id)
     )
 
 
-@routes("GET", "/models/{model_id}/export", replies={200: Export, 304: None}, errors=[409])
-async def export_model(request: Request) -> Response:
+@router.get("/models/{model_id}/export", response_model=Export, responses={304: {}, **errors(409)})
+async def export_model(request: Request, model_id: ModelName) -> Response:
     """Export a model as plain JSON."""
-    return await derived(request, transfer.export_model)
+    return await derived(request, model_id, transfer.export_model)
 
 
-@routes(
-    "POST",
+@router.post(
     "/models/import",
-    query=transfer.IMPORT,
-    body=Export,
-    example=examples.EXPORT,
-    replies={201: Model},
+    status_code=201,
+    response_model=Model,
+    openapi_extra=json_body(Export, examples.EXPORT),
 )
-async def import_model(request: Request) -> Response:
+async def import_model(
+    request: Request, services: AppServices, options: Annotated[ImportOptions, Query()]
+) -> Response:
     """Import an exported model.
 
     It gets a new id, keeps its tags, and predicts the same values.
     """
-    new = await Body(request).in_pool(transfer.import_model)
-    await _store(Services.of(request), new)
+    new = await Body(request).in_pool(transfer.import_model, options)
+    await _store(services, new)
     return _created(request, new.id, new.document)
 
 
-@routes("DELETE", "/models/{model_id}", replies={204: None}, errors=[409, 507])
-async def delete_model(request: Request) -> Response:
+@router.delete("/models/{model_id}", status_code=204, responses=errors(409, 507))
+async def delete_model(services: AppServices, model_id: ModelName) -> None:
     """Delete a model.
 
     A model under an alias cannot be deleted.
     """
-    services = Services.of(request)
-    await run_sync(services.stores.models.delete, request.path_params["model_id"])
+    await run_sync(services.stores.models.delete, model_id)
     services.recent.forget()
-    return Response(status_code=204)
-
-
-def _idempotency_key(request: Request) -> str | None:
-    key = header(request, b"idempotency-key")
-    if key and not _IDEMPOTENCY_KEY.fullmatch(key):
-        raise SpecError(
-            "invalid_idempotency_key", "`Idempotency-Key` must be at most 255 ASCII characters."
-        )
-    return key or None
 
 
 async def _store(services: Services, new: NewModel, key: str | None = None) -> Entry:

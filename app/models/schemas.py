@@ -7,6 +7,8 @@ from typing import Any, Literal
 
 from pydantic import ConfigDict, Field, with_config
 
+from app.http.dependencies import QueryOptions
+from app.http.examples import ALIAS
 from app.storage.aliases import check_alias
 from app.storage.models import Filter
 from plm import limits
@@ -49,11 +51,15 @@ class StoreOptions(Declared):
             check_alias(self.alias)
 
 
+class ImportOptions(QueryOptions, StoreOptions):
+    pass
+
+
 class ModelChoice(Declared):
-    model_id: str = Field(description="A model's id, or an alias.")
+    model_id: str = Field(description="A model's id, or an alias.", examples=[ALIAS])
 
 
-class PageOptions(Declared):
+class PageOptions(QueryOptions):
     limit: int = option("The most items on a page.", 50, ge=1, le=1000)
     cursor: str | None = option("The `next` of the page before.")
 
@@ -62,7 +68,7 @@ class PageOptions(Declared):
         return names[self.limit - 1] if len(names) > self.limit else None
 
 
-class ListOptions(Declared):
+class ListOptions(PageOptions):
     tag: str | Items[str] | None = option("Only models that have every one of these tags.")
     family: str | None = option("Only models of this family.")
     method: str | None = option("Only models fitted by this method.")

@@ -5,14 +5,12 @@ from dataclasses import fields, replace
 import orjson
 
 import plm
-from app.intake import Form, Payload, json_object, validated
+from app.intake import Payload, json_object, validated
 from app.models.records import prepare
 from app.models.schemas import Export, Record, StoreOptions, as_tuple
 from app.replies import Reply, to_json
 from app.storage import Stores
 from app.storage.models import NewModel
-
-IMPORT = Form(StoreOptions)
 
 
 def export_model(stores: Stores, model_id: str) -> Reply:
@@ -27,8 +25,7 @@ def export_model(stores: Stores, model_id: str) -> Reply:
     return Reply(to_json(export))
 
 
-def import_model(stores: Stores, payload: Payload) -> NewModel:
-    filing = IMPORT.read(payload.query)[StoreOptions]
+def import_model(stores: Stores, payload: Payload, filing: StoreOptions) -> NewModel:
     export = validated(Export, json_object(payload), "invalid_export")
     return prepare(
         plm.Model.from_state(export.state),

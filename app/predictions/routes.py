@@ -1,13 +1,13 @@
 from contextlib import suppress
 from dataclasses import dataclass
 
-from starlette.requests import Request
-from starlette.responses import Response
+from fastapi import APIRouter, Request, Response
 
 from app.http import examples
 from app.http.bodies import IN_MEMORY, Body, header
+from app.http.dependencies import ModelName
+from app.http.openapi import errors, form_body, formats
 from app.http.responses import respond
-from app.http.routing import Routes
 from app.intake import Payload
 from app.models.schemas import ModelChoice
 from app.predictions import tasks
@@ -17,8 +17,9 @@ from app.streaming import DatasetChoice
 from app.tables import ANSWER_TYPES
 from plm.results import Figure, Grid, Metrics, Skipped
 
-routes = Routes("Predictions")
+router = APIRouter(tags=["Predictions"])
 
+_EXAMPLE = {"model_id": examples.ALIAS, "interval": "prediction", "data": examples.NEW_ROWS}
 _QUICK_FORMATS = ("application/json", "application/vnd.apache.arrow")
 _SMALL_FILE = 64 * 1024
 """Forms and text files are slower to read, and only this much of one is read in the server."""
@@ -47,14 +48,11 @@ class Curve(Grid):
     model_id: str
 
 
-@routes(
-    "POST",
+@router.post(
     "/predict",
-    body=tasks.PREDICT,
-    example={"model_id": examples.ALIAS, "interval": "prediction", "data": examples.NEW_ROWS},
-    replies={200: Predictions},
-    media_types=ANSWER_TYPES,
-    errors=[404, 406, 409],
+    response_model=Predictions,
+    responses=formats(*ANSWER_TYPES) | errors(404, 406, 409),
+    openapi_extra=form_body("Predict", tasks.PREDICT, _EXAMPLE),
 )
 async def predict(request: Request) -> Response:
     """Predict.
@@ -80,14 +78,12 @@ async def _predict_inline(services: Services, payload: Payload) -> Reply:
     return tasks.score(stored, submission, payload.accept, inline=True)
 
 
-@routes(
-    "POST",
+@router.post(
     "/models/{model_id}/curve",
-    body=tasks.CURVE,
-    example={"at": [6, 12, 18]},
-    replies={200: Curve},
-    errors=[409],
+    response_model=Curve,
+    responses=errors(409),
+    openapi_extra=form_body("GetCurve", tasks.CURVE, {"at": [6, 12, 18]}),
 )
-async def get_curve(request: Request) -> Response:
+async def get_curve(request: Request, model_id: ModelName) -> Response:
     """Evaluate a smooth at your own points."""
-    return respond(await Body(request).in_pool(tasks.curve, request.path_params["model_id"]))
+    return respond(await Body(request).in_pool(tasks.curve, model_id))

@@ -17,7 +17,7 @@ from plm.results import Coefficient, Grid, Metrics, ModelDocument, Prediction, S
 from plm.spec.options import PredictOptions
 from plm.spec.spec import Spec
 
-_PLAIN = PredictOptions.model_construct()
+_PLAIN = PredictOptions()
 
 
 class Model:

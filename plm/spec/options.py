@@ -28,9 +28,7 @@ def option(description: str, default: object = None, **bounds: Any) -> Any:
 class Declared(BaseModel):
     """A set of options. Building one checks it, and a wrong value raises `SpecError`."""
 
-    model_config = ConfigDict(
-        frozen=True, extra="forbid", strict=True, allow_inf_nan=False, defer_build=True
-    )
+    model_config = ConfigDict(frozen=True, extra="forbid", strict=True, allow_inf_nan=False)
 
     @model_validator(mode="wrap")
     @classmethod

@@ -5,14 +5,14 @@ import json
 from jsonschema_rs import Draft202012Validator
 
 from app.http.openapi import as_file, describe
-from app.main import OPERATIONS
+from app.main import API
 from tests.servers import ROOT
 
 COMMITTED = (ROOT / "openapi/openapi.json").read_text(encoding="utf-8")
 
 
 def test_the_committed_file_is_current(client):
-    assert as_file(describe(OPERATIONS)) == COMMITTED, "run `make openapi`"
+    assert as_file(describe(API)) == COMMITTED, "run `make openapi`"
     assert as_file(client.get("/openapi.json").json()) == COMMITTED
 
 

@@ -1,0 +1,74 @@
+"""The parameters that routes share."""
+
+import re
+from typing import Annotated, Any
+
+from fastapi import Depends, Header, Path, Request
+from pydantic import model_validator
+
+from app.http.examples import ALIAS
+from app.http.responses import entity_tags
+from app.intake.form import Form, from_texts
+from app.services import Services
+from plm.errors import SpecError
+from plm.spec.options import Declared
+
+_IDEMPOTENCY_KEY = re.compile(r"[ -~]{1,255}")
+
+
+def path(description: str, example: str) -> Any:
+    return Path(description=description, examples=[example])
+
+
+class QueryOptions(Declared):
+    """Options that FastAPI takes from a query. Their text is read as a form's is."""
+
+    @model_validator(mode="before")
+    @classmethod
+    def _from_texts(cls, values: dict[str, Any]) -> dict[str, Any]:
+        return values | {
+            name: from_texts(cls, name, [text] if isinstance(text, str) else text)
+            for name, text in values.items()
+            if name in cls.model_fields and isinstance(text, str | list)
+        }
+
+
+async def refuse_repeated_options(request: Request) -> None:
+    """FastAPI would keep the last value of an option that is given twice."""
+    for parameter in request.scope["route"].dependant.query_params:
+        Form(parameter.field_info.annotation).read(request.scope["query_string"])
+
+
+async def _services(request: Request) -> Services:
+    return Services.of(request)
+
+
+async def _if_match(
+    if_match: Annotated[
+        str, Header(alias="If-Match", description="Act only if this is still the `ETag`.")
+    ] = "",
+) -> list[str] | None:
+    return entity_tags(if_match) or None
+
+
+async def _idempotency_key(
+    key: Annotated[
+        str,
+        Header(
+            alias="Idempotency-Key",
+            description="A repeat of the request with this key gives the first one's result.",
+        ),
+    ] = "",
+) -> str | None:
+    if key and not _IDEMPOTENCY_KEY.fullmatch(key):
+        raise SpecError(
+            "invalid_idempotency_key", "`Idempotency-Key` must be at most 255 ASCII characters."
+        )
+    return key or None
+
+
+AppServices = Annotated[Services, Depends(_services)]
+IfMatch = Annotated[list[str] | None, Depends(_if_match)]
+IdempotencyKey = Annotated[str | None, Depends(_idempotency_key)]
+ModelName = Annotated[str, path("A model's id, or an alias.", ALIAS)]
+Id = Annotated[str, path("The id that the service gave it.", "0" * 28)]
