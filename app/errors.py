@@ -47,6 +47,10 @@ class StorageFull(PlmError):
     """There is no room to write."""
 
 
+def datasets_need_a_full_key() -> Forbidden:
+    return Forbidden("read_only_key", "Datasets need a full key. Send the rows in `data` instead.")
+
+
 def storage_full() -> StorageFull:
     return StorageFull(
         "storage_full",

@@ -7,9 +7,10 @@ from hmac import compare_digest
 from urllib.parse import urlsplit
 
 from pydantic import SecretStr
+from starlette.requests import Request
 from starlette.types import ASGIApp, Receive, Scope, Send
 
-from app.errors import Forbidden, Unauthenticated
+from app.errors import Forbidden, Unauthenticated, datasets_need_a_full_key
 from app.settings import PATH_PREFIX, Settings, is_loopback
 
 HEALTH = {"/healthz", "/readyz", "/v2/health/live", "/v2/health/ready"}
@@ -35,10 +36,11 @@ class Access:
         if scope["type"] == "http":
             headers = scope["plm.headers"]
             path = self._mount(scope, headers)
+            scope["plm.full_key"] = not self._has_keys
             if path in HEALTH:
                 pass
             elif self._has_keys:
-                self._check_key(scope["method"], path, headers)
+                scope["plm.full_key"] = self._check_key(scope["method"], path, headers)
             elif self._is_local:
                 _check_browser(scope["method"], headers)
         await self._app(scope, receive, send)
@@ -57,20 +59,29 @@ class Access:
         scope["root_path"], scope["path"] = root, root + path
         return path
 
-    def _check_key(self, method: str, path: str, headers: Headers) -> None:
+    def _check_key(self, method: str, path: str, headers: Headers) -> bool:
+        """Refuse a caller who may not use the route, and say whether the key is a full one."""
         scheme, _, token = headers.get(b"authorization", b"").partition(b" ")
         # Digests have one length, so the comparison gives away neither a key nor its size.
         digest = sha256(token.strip() if scheme.lower() == b"bearer" else b"").digest()
         is_full = sum(compare_digest(digest, key) for key in self._full_keys)
         is_read = sum(compare_digest(digest, key) for key in self._read_keys)
         if is_full or (method in _SAFE_METHODS and _DOCS.fullmatch(path)):
-            return
+            return bool(is_full)
         if not is_read:
             raise Unauthenticated(
                 "unauthenticated", "Send a valid key in the header `Authorization: Bearer KEY`."
             )
         if not (method in _SAFE_METHODS or (method == "POST" and _READING_POSTS.fullmatch(path))):
             raise Forbidden("read_only_key", "This key may only read and predict. Use a full key.")
+        if path.startswith("/datasets"):
+            raise datasets_need_a_full_key()
+        return False
+
+
+def has_full_key(request: Request) -> bool:
+    """Whether the caller may see rows of data. Where no keys are set, every caller may."""
+    return bool(request.scope["plm.full_key"])
 
 
 def _digests(keys: tuple[SecretStr, ...]) -> list[bytes]:

@@ -10,6 +10,7 @@ from starlette.requests import Request
 from starlette.types import Message
 
 from app.errors import Stalled, TooLarge, storage_full
+from app.http.access import has_full_key
 from app.intake import Payload, Spool
 from app.services import Services
 from app.settings import MIB
@@ -114,4 +115,5 @@ class Body:
     def _payload(self, body: bytes | Spool) -> Payload:
         request = self._request
         content_type, accept = header(request, b"content-type"), header(request, b"accept")
-        return Payload(body, content_type, request.scope["query_string"], accept)
+        query = request.scope["query_string"]
+        return Payload(body, content_type, query, accept, has_full_key(request))

@@ -44,6 +44,8 @@ class Payload:
     content_type: str = ""
     query: bytes = b""
     accept: str = ""
+    full_key: bool = True
+    """Whether the caller may see rows of data. A job's caller always may."""
 
     @property
     def content(self) -> bytes:

@@ -9,7 +9,7 @@ from typing import Any
 from pydantic_core import from_json, to_json
 
 from app import tables
-from app.errors import Malformed
+from app.errors import Malformed, datasets_need_a_full_key
 from app.intake.form import Choices, Form
 from app.intake.multipart import Upload, read_parts
 from app.intake.payload import JSON, MULTIPART, Payload
@@ -101,6 +101,15 @@ class TableForm(Form):
         super().__init__(*kinds, tables.ReadOptions)
 
     def parse(self, payload: Payload) -> Submission:
+        submission = self._parse(payload)
+        # Here, so that no route can forget it: predictions and errors both give rows away.
+        if not payload.full_key and any(
+            "dataset_id" in each for each in submission.choices.by_kind.values()
+        ):
+            raise datasets_need_a_full_key()
+        return submission
+
+    def _parse(self, payload: Payload) -> Submission:
         media_type, content = payload.media_type, payload.content
         if not content:
             return Submission(self.read(payload.query), None)

@@ -7,7 +7,7 @@ import httpx
 import pytest
 
 from tests.servers import PLM, Nginx, Service
-from tests.service.support import BOSTON, NEW_ROWS, refusal
+from tests.service.support import BOSTON, NEW_ROWS, refusal, sample
 
 FULL, READ = ({"authorization": f"Bearer {key}"} for key in ("secret-two", "secret-read"))
 
@@ -127,3 +127,16 @@ def test_through_nginx_under_a_prefix(service, program, tmp_path):
             assert address.startswith("/plm/")
             assert client.get(address).status_code == 200
         assert client.get("/plm/openapi.json").json()["servers"] == [{"url": "/plm"}]
+
+
+def test_a_read_key_reaches_no_dataset(keyed, client, model):
+    dataset = client.post("/datasets", json={"data": sample()}).json()["id"]
+    options = {"model_id": model["id"], "dataset_id": dataset}
+    for path in ("/datasets", f"/datasets/{dataset}", f"/api/datasets/{dataset}"):
+        refusal(keyed.client.get(path, headers=READ), 403, "read_only_key")
+        assert keyed.client.get(path, headers=FULL).status_code == 200
+    form = {name: (None, value) for name, value in options.items()}
+    for path in ("/predict", "/diagnostics"):
+        for way in ({"json": options}, {"params": options}, {"files": form}):
+            refusal(keyed.client.post(path, headers=READ, **way), 403, "read_only_key")
+        assert keyed.client.post(path, headers=FULL, json=options).status_code == 200
