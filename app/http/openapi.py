@@ -76,9 +76,13 @@ def form_body(name: str, form: Form, example: Mapping[str, Any]) -> Schema:
     if isinstance(form, TableForm):
         whole = extra["x-schemas"][f"{name}Request"]
         texts = {key: _as_text(whole["properties"][key]) for key in form.fields}
-        extra["x-schemas"][f"{name}Form"] = whole | {"properties": {"data": _BINARY} | texts}
+        lists = [key for key, schema in texts.items() if schema.get("type") == "array"]
+        # Swagger UI invents a value for each box that has no example.
+        boxes = {key: {"examples": [[] if key in lists else ""]} | texts[key] for key in texts}
+        extra["x-schemas"][f"{name}Form"] = whole | {"properties": {"data": _BINARY} | boxes}
         content = extra["requestBody"]["content"]
         content[MULTIPART] = {"schema": {"$ref": f"{REF_PREFIX}{name}Form"}}
+        content[MULTIPART]["encoding"] = {key: {"style": "form", "explode": True} for key in lists}
         content |= {media_type: {"schema": _BINARY} for media_type in tables.MEDIA_TYPES}
         # One object, not a parameter each: Postman would fill every one with a made-up value.
         options = {"name": "options", "in": "query", "style": "form", "explode": True}

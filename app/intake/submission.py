@@ -129,7 +129,8 @@ class TableForm(Form):
         uploads, texts = [], []
         for name, part in read_parts(payload.content_type, payload.content):
             if name == "data":
-                uploads.append(part)
+                # A form whose file was not chosen sends an empty part with no file name.
+                uploads += [part] if part.content or part.filename else []
             elif part.filename and name not in self.fields:
                 raise SpecError("unknown_option", f"The file's field must be `data`. {_WAYS}")
             else:
