@@ -43,6 +43,10 @@ class Unavailable(PlmError):
     """The same request may succeed later."""
 
 
+class ReadOnly(Unavailable):
+    """The database refuses writes."""
+
+
 class StorageFull(PlmError):
     """There is no room to write."""
 

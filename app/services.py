@@ -1,6 +1,8 @@
 """The collaborators that routes work with."""
 
-from dataclasses import dataclass
+import math
+from dataclasses import dataclass, field
+from time import monotonic
 from typing import Self
 
 from starlette.requests import Request
@@ -12,6 +14,17 @@ from app.storage import Stores
 from app.storage.name_cache import NameCache
 
 
+@dataclass
+class EngineStatus:
+    """The job engine counts as failed from `deadline` on, which is a time of `monotonic`."""
+
+    deadline: float = math.inf
+
+    @property
+    def has_failed(self) -> bool:
+        return monotonic() >= self.deadline
+
+
 @dataclass(frozen=True)
 class Services:
     settings: Settings
@@ -19,6 +32,7 @@ class Services:
     recent: NameCache
     pool: Pool
     metrics: Metrics
+    engine_status: EngineStatus = field(default_factory=EngineStatus)
 
     @classmethod
     def open(cls, settings: Settings) -> Self:

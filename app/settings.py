@@ -98,3 +98,8 @@ class Settings(BaseSettings):
     @property
     def processes(self) -> int:
         return self.pool_size or min(self.cpus, 8)
+
+    @property
+    def storage_timeout_seconds(self) -> float:
+        """A silent store must be reported as such, before the work is blamed for its time."""
+        return min(10, self.time_limit_seconds / 3)

@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import shutil
 import signal
 import socket
@@ -44,6 +45,7 @@ def is_gone(process):
 def find_program(name):
     """On the path, where Debian puts servers, or where `.ci/run` puts tools."""
     folders = [
+        ROOT / ".peers/tools/sbin",
         os.environ["PATH"],
         "/usr/sbin",
         ROOT / ".peers/tools/bin",
@@ -124,7 +126,11 @@ class Service(Server):
         self.client = httpx.Client(base_url=self.url, timeout=120, trust_env=False)
         settings = {"port": port, "data_dir": Path(folder) / "data", **settings}
         self.env = {
-            **{name: value for name, value in os.environ.items() if not name.startswith("PLM_")},
+            **{
+                name: value
+                for name, value in os.environ.items()
+                if name[:4] not in ("PLM_", "AWS_")
+            },
             **{f"PLM_{name.upper()}": str(value) for name, value in settings.items()},
             **(env or {}),
         }
@@ -137,13 +143,18 @@ class Service(Server):
 
 
 class Nginx(Server):
-    """The gateway of `deploy/nginx.conf` in front of a service. `url` includes its prefix."""
+    """The gateway of `deploy/nginx.conf` in front of a service. `url` includes its prefix.
 
-    def __init__(self, folder, service):
+    With `dns_port` it asks a DNS server on loopback for the service's address.
+    """
+
+    def __init__(self, folder, service, dns_port=None):
         self.port = free_port()
         self.url = f"http://127.0.0.1:{self.port}/plm"
         site = (ROOT / "deploy/nginx.conf").read_text()
-        site = site.replace("plm:8000", f"127.0.0.1:{service.port}")
+        resolver = f"resolver 127.0.0.1:{dns_port} valid=1s;" if dns_port else ""
+        server = f"plm:{service.port} resolve" if dns_port else f"127.0.0.1:{service.port}"
+        site = re.sub("resolver .*;", resolver, site).replace("plm:8000 resolve", server)
         site = site.replace("listen 8080", f"listen 127.0.0.1:{self.port}")
         kinds = ("client_body", "proxy", "fastcgi", "uwsgi", "scgi")
         folders = "".join(f"{kind}_temp_path {kind};" for kind in kinds)
@@ -152,7 +163,7 @@ class Nginx(Server):
             command, folder, lambda: httpx.get(f"{self.url}/healthz", trust_env=False).is_success
         )
         (self.folder / "nginx.conf").write_text(
-            "daemon off; master_process off; pid nginx.pid; events {}"
+            "daemon off; master_process off; user nobody nogroup; pid nginx.pid; events {}"
             f"http {{ access_log off; {folders}\n{site} }}"
         )
 
@@ -184,6 +195,24 @@ class Postgres(Server):
     def _run(self, program, *arguments):
         address = ["-h", "127.0.0.1", "-p", str(self.port), "-U", "plm"]
         return subprocess.run([find_program(program), *address, *arguments], capture_output=True)
+
+
+class PgBouncer(Server):
+    """In transaction mode, handing each transaction to the next of a few server connections."""
+
+    def __init__(self, postgres):
+        self.port = free_port()
+        folder = postgres.folder / f"pgbouncer-{self.port}"
+        command = [find_program("pgbouncer"), "pgbouncer.ini"]
+        super().__init__(
+            command, folder, lambda: "process up" in self.log(), **postgres.popen_options
+        )
+        (folder / "pgbouncer.ini").write_text(
+            f"[databases]\n* = host=127.0.0.1 port={postgres.port} user=plm\n[pgbouncer]\n"
+            f"listen_addr = 127.0.0.1\nlisten_port = {self.port}\nunix_socket_dir =\n"
+            "auth_type = any\npool_mode = transaction\ndefault_pool_size = 5\n"
+            "server_round_robin = 1\n"
+        )
 
 
 class S3(Server):

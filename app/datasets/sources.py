@@ -11,10 +11,11 @@ from obstore.exceptions import BaseError
 from app.errors import Forbidden, NotFound
 from app.storage.files import storage_errors
 from app.streaming.parquet import Location, store_at
+from app.streaming.prefixes import check_allowed
 from plm.errors import LimitError, SpecError, quoted
 
 MOST_FILES = 10_000
-_NO_SUCH_PATH = (errno.ENOTDIR, errno.ENAMETOOLONG)
+_NO_SUCH_PATH = (errno.ENOENT, errno.ENOTDIR, errno.ENAMETOOLONG, errno.ELOOP)
 
 
 def find_files(source: str, prefixes: Sequence[str]) -> list[Location]:
@@ -32,11 +33,16 @@ def find_files(source: str, prefixes: Sequence[str]) -> list[Location]:
         raise SpecError(
             "invalid_option", "`source` must be a plain path, with no `.`, `..` or `//` in it."
         )
+    check_allowed(prefix, path, prefixes)
     with storage_errors():
         try:
-            found = _file(prefix, path) or _folder(prefix, path)
+            found = _file(prefix, path) or _folder(prefix, path, prefixes)
         except (BaseError, OSError) as error:
             # obstore gives the operating system's error as text only.
+            if "File system loop" in str(error):
+                raise SpecError(
+                    "invalid_option", "A symbolic link in `source` leads to a folder that holds it."
+                ) from None
             if not any(os.strerror(code) in str(error) for code in _NO_SUCH_PATH):
                 raise
             found = []
@@ -60,7 +66,7 @@ def _file(prefix: str, path: str) -> list[Any]:
         return []
 
 
-def _folder(prefix: str, path: str) -> list[Any]:
+def _folder(prefix: str, path: str, prefixes: Sequence[str]) -> list[Any]:
     """Spark and the like keep their unfinished work under names that start with `_` or `.`."""
     files = (
         file
@@ -69,4 +75,8 @@ def _folder(prefix: str, path: str) -> list[Any]:
         if file["path"].endswith(".parquet")
         and not any(step.startswith(("_", ".")) for step in file["path"][len(path) :].split("/"))
     )
-    return list(islice(files, MOST_FILES + 1))
+    found = []
+    for file in islice(files, MOST_FILES + 1):
+        check_allowed(prefix, file["path"], prefixes)
+        found.append(file)
+    return found

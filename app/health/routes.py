@@ -13,7 +13,7 @@ from plm.errors import PlmError
 
 router = APIRouter(tags=["Health"])
 
-_PATIENCE = 4
+_TIMEOUT_SECONDS = 4
 
 
 @dataclass(frozen=True)
@@ -29,7 +29,7 @@ async def get_health() -> Health:
 
 @router.get("/readyz", responses=errors(503))
 async def get_readiness(services: AppServices) -> Health:
-    """Whether the database and the file store answer."""
+    """Whether the database, the file store and the job engine work."""
     await check_ready(services)
     return Health("ready")
 
@@ -44,11 +44,16 @@ async def check_ready(services: Services) -> None:
     stores = services.stores
     for name, check in (("database", stores.database.check), ("storage", stores.files.check)):
         try:
-            async with asyncio.timeout(_PATIENCE):
+            async with asyncio.timeout(_TIMEOUT_SECONDS):
                 await run_sync(check, abandon_on_cancel=True)
         except TimeoutError:
             raise Unavailable(
-                f"{name}_unavailable", f"The {name} gave no answer in {_PATIENCE} seconds."
+                f"{name}_unavailable", f"The {name} gave no answer in {_TIMEOUT_SECONDS} seconds."
             ) from None
         except PlmError as error:
             raise Unavailable(error.code, error.message) from None
+    # A full or read-only database stops jobs too, but callers must still predict and delete.
+    if services.engine_status.has_failed and await run_sync(stores.database.takes_writes):
+        raise Unavailable(
+            "jobs_unavailable", "The job engine has failed, so no job runs here. The log has why."
+        )

@@ -72,7 +72,7 @@ def _connections() -> _Connections:
 
 
 class LimitedConnection(HttpToolsProtocol):
-    def connection_made(self, transport: Any) -> None:  # type: ignore[override]
+    def connection_made(self, transport: Any) -> None:
         super().connection_made(transport)
         self._all = _connections()
         self._header_bytes = 0

@@ -83,9 +83,8 @@ class AliasStore:
 
     def delete(self, name: str, only_from: list[str] | None = None) -> None:
         self.get(name)
-        with self._database.transaction() as connection:
-            deleted = connection.execute(aliases.delete().where(*_matching(name, only_from)))
-        if only_from is not None and not deleted.rowcount:
+        deleted = self._database.delete(aliases.delete().where(*_matching(name, only_from)))
+        if only_from is not None and not deleted:
             raise _moved(name)
 
 

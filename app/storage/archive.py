@@ -10,7 +10,8 @@ import joblib
 from joblib.numpy_pickle import NumpyUnpickler
 
 import plm
-from plm.errors import StateError
+from app.logs import log
+from plm.errors import FitError, StateError
 
 FORMAT = 1
 
@@ -38,6 +39,7 @@ class _ArrayUnpickler(NumpyUnpickler):  # type: ignore[misc]
 
 
 def pack(archive: Archive) -> bytes:
+    """The file's content, which is loaded once here so that a 201 never names a damaged model."""
     content = io.BytesIO()
     parts = {
         "format": FORMAT,
@@ -46,12 +48,26 @@ def pack(archive: Archive) -> bytes:
         "diagnostics": archive.diagnostics,
     }
     joblib.dump(parts, content, protocol=5)
-    return content.getvalue()
+    packed = content.getvalue()
+    try:
+        _load(packed)
+    except StateError as error:
+        log("error", "model not storable", cause=error.code)
+        raise FitError(
+            "model_not_storable",
+            f"The model was fitted, but would not load again, so nothing was stored. {error} "
+            "Look for extreme values, or rescale the columns.",
+        ) from None
+    return packed
 
 
 def unpack(content: bytes, sha256: str) -> Archive:
     if hashlib.sha256(content).hexdigest() != sha256:
         raise StateError("model_damaged", "Its file does not match the catalog's checksum.")
+    return _load(content)
+
+
+def _load(content: bytes) -> Archive:
     try:
         parts = _ArrayUnpickler("", io.BytesIO(content), ensure_native_byte_order=True).load()
     except pickle.UnpicklingError:

@@ -8,7 +8,7 @@ from typing import Annotated
 import sqlalchemy as sa
 from pydantic import Field, TypeAdapter
 
-from app.errors import Conflict, NotFound, Unavailable
+from app.errors import Conflict, NotFound, ReadOnly, StorageFull, Unavailable
 from app.storage.database import Database
 from app.storage.files import Files
 from app.storage.schema import ID, check_cursor, datasets, jobs
@@ -69,8 +69,12 @@ class DatasetStore:
             "document": _DATASET.dump_json(dataset).decode(),
             "files": _FILES.dump_json(files).decode(),
         }
-        with self._database.transaction() as connection:
-            connection.execute(datasets.insert(), row)
+        try:
+            with self._database.insertion() as connection:
+                connection.execute(datasets.insert(), row)
+        except (StorageFull, ReadOnly):
+            self._files.delete(upload_name(dataset.id))
+            raise
 
     def get(self, dataset_id: str) -> Dataset:
         return _DATASET.validate_json(self._cell(dataset_id, datasets.c.document))

@@ -6,6 +6,9 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from datetime import timedelta
 from pathlib import Path
+from typing import Any
+from urllib.parse import urlsplit
+from urllib.request import url2pathname
 
 from obstore import exceptions
 from obstore.store import LocalStore, ObjectStore, from_url
@@ -13,18 +16,28 @@ from obstore.store import LocalStore, ObjectStore, from_url
 from app.errors import Unavailable, storage_full
 from app.logs import log
 from app.settings import MIB, Settings
+from app.storage.disk import prepare_data_folder, private_folder
+
+_PART_BYTES, _MOST_PARTS = 5 * MIB, 10_000
+"""S3's limits. Parts are as small as they allow, because each must be sent within the timeout."""
 
 
 def store_url(settings: Settings) -> str:
     return settings.storage_url or (settings.data_dir.resolve() / "files").as_uri()
 
 
-def open_store(url: str) -> ObjectStore:
-    """A store that gives up within seconds, where the default would retry for minutes."""
+def open_store(url: str, timeout: float) -> ObjectStore:
+    """A store that gives up after `timeout` seconds of silence, or half as many of errors."""
     if url.startswith("file:"):
-        return LocalStore.from_url(url, mkdir=True)
-    # No `client_options`: any at all would override those in the environment, AWS_ALLOW_HTTP too.
-    return from_url(url, retry_config={"max_retries": 2, "retry_timeout": timedelta(seconds=5)})
+        return LocalStore.from_url(url)
+    # Any `client_options` at all would override those in the environment, AWS_ALLOW_HTTP too.
+    os.environ.setdefault("AWS_READ_TIMEOUT", f"{timeout * 1000:.0f}ms")
+    retries: Any = {"max_retries": 2, "retry_timeout": timedelta(seconds=timeout / 2)}
+    return from_url(url, retry_config=retries)
+
+
+def local_path(url: str) -> Path | None:
+    return Path(url2pathname(urlsplit(url).path)) if url.startswith("file:") else None
 
 
 @contextmanager
@@ -48,14 +61,20 @@ def _unavailable() -> Unavailable:
 
 class Files:
     def __init__(self, settings: Settings) -> None:
-        self.store = open_store(store_url(settings))
+        url = store_url(settings)
+        if settings.storage_url is None:
+            prepare_data_folder(settings.data_dir)
+        if folder := local_path(url):
+            private_folder(folder)
+        self.store = open_store(url, settings.storage_timeout_seconds)
 
     def put(self, name: str, content: bytes | Path) -> None:
         """Once this returns, the file survives a power cut."""
+        size = content.stat().st_size if isinstance(content, Path) else len(content)
+        part = max(_PART_BYTES, size // _MOST_PARTS + 1)
         try:
             with storage_errors():
-                # S3 takes 10,000 parts, which at the default size would be too few for a dataset.
-                self.store.put(name, content, chunk_size=16 * MIB, max_concurrency=4)
+                self.store.put(name, content, chunk_size=part, max_concurrency=4)
                 self.sync(name)
         except FileNotFoundError:  # The bucket is missing.
             raise _unavailable() from None

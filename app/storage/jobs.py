@@ -6,11 +6,12 @@ Times are seconds by the database's clock, so that replicas' clocks need not agr
 import threading
 from contextlib import suppress
 from dataclasses import dataclass
+from functools import partial
 from typing import Any, Literal
 
 import sqlalchemy as sa
 
-from app.errors import Conflict, NotFound, Unavailable
+from app.errors import Conflict, NotFound, ReadOnly, StorageFull, Unavailable
 from app.storage.database import Database
 from app.storage.datasets import no_dataset
 from app.storage.files import Files
@@ -84,12 +85,15 @@ class JobStore:
         insert = jobs.insert().values(**vars(new), **times, status="queued", progress=0, attempts=0)
         key = new.idempotency_key
         try:
-            with self._database.transaction() as connection:
+            with self._database.insertion() as connection:
                 if key:
                     connection.execute(
                         jobs.delete().where(jobs.c.idempotency_key == key, self._is_expired)
                     )
                 added = JobRecord(**connection.execute(insert.returning(jobs)).one()._asdict())
+        except (StorageFull, ReadOnly):
+            self.discard_body(new.id)
+            raise
         except sa.exc.IntegrityError:
             self.discard_body(new.id)
             if not (key and (earlier := self.with_key(key))):
@@ -124,7 +128,7 @@ class JobStore:
         start = _change(job_id).values(
             status="running", progress=0, attempts=jobs.c.attempts + 1, seen_at=_NOW
         )
-        return self._one(start.returning(jobs))
+        return self._database.even_if_full(partial(_first, start.returning(jobs)))
 
     def report(self, attempt: JobRecord, **changes: Any) -> None:
         """Say that an attempt is alive, and perhaps its `progress` or `status`."""
@@ -138,8 +142,9 @@ class JobStore:
     ) -> None:
         """End a job, unless it is over or has passed to another attempt."""
         with suppress(Superseded):
-            with self._database.transaction() as connection:
-                finish(connection, job_id, status, outcome, attempt)
+            self._database.even_if_full(
+                lambda connection: finish(connection, job_id, status, outcome, attempt)
+            )
             self.discard_body(job_id)
 
     def discard_body(self, job_id: str) -> None:
@@ -148,8 +153,7 @@ class JobStore:
 
     def sweep(self, accepted_before: str) -> None:
         """Delete expired jobs, and any body that an outage or a crash left behind."""
-        with self._database.transaction() as connection:
-            connection.execute(jobs.delete().where(self._is_expired))
+        self._database.delete(jobs.delete().where(self._is_expired))
         stored = {name.rpartition("/")[2] for name in self._files.names(_FOLDER)}
         for job_id in stored - self.heartbeats().seen_at.keys():
             if job_id < accepted_before:
@@ -157,8 +161,12 @@ class JobStore:
 
     def _one(self, statement: sa.Executable) -> JobRecord | None:
         with self._database.transaction() as connection:
-            row = connection.execute(statement).first()
-        return None if row is None else JobRecord(**row._asdict())
+            return _first(statement, connection)
+
+
+def _first(statement: sa.Executable, connection: sa.Connection) -> JobRecord | None:
+    row = connection.execute(statement).first()
+    return None if row is None else JobRecord(**row._asdict())
 
 
 def finish(

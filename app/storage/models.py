@@ -10,7 +10,7 @@ from operator import attrgetter
 import sqlalchemy as sa
 from cachetools import LRUCache
 
-from app.errors import Conflict, NotFound, StorageFull, Unavailable
+from app.errors import Conflict, NotFound, ReadOnly, StorageFull, Unavailable
 from app.storage.aliases import point
 from app.storage.archive import Archive, unpack
 from app.storage.database import Database
@@ -70,6 +70,9 @@ class Filter:
     created_before: datetime | None = None
 
 
+_OVERSIZED_MODELS = 2
+"""Models larger than the whole cache that are kept beside it: one in use, and its successor."""
+
 _ENTRIES = sa.select(models.c.id, models.c.sha256, models.c.fingerprint)
 _BY_ID = _ENTRIES.where(models.c.id == sa.bindparam("name"))
 _BY_ALIAS = _ENTRIES.join(aliases).where(aliases.c.name == sa.bindparam("name"))
@@ -81,6 +84,7 @@ class ModelStore:
         self._database = database
         self._files = files
         self._cache: LRUCache[str, StoredModel] = LRUCache(cache_bytes, attrgetter("size"))
+        self._oversized: LRUCache[str, StoredModel] = LRUCache(_OVERSIZED_MODELS)
         self._cache_lock = threading.Lock()
 
     def add(
@@ -102,7 +106,7 @@ class ModelStore:
         }
         try:
             self._files.put(_file_name(new.id), new.content)
-            with self._database.transaction() as connection:
+            with self._database.insertion() as connection:
                 connection.execute(models.insert(), row)
                 if together_with:
                     together_with(connection)
@@ -112,7 +116,7 @@ class ModelStore:
                     )
                 if new.alias:
                     point(connection, new.alias, new.id)
-        except (StorageFull, Conflict):
+        except (StorageFull, ReadOnly, Conflict):
             # After other failures the file stays: a lost connection may have committed the row.
             self._files.delete(_file_name(new.id))
             raise
@@ -145,7 +149,7 @@ class ModelStore:
 
     def cached(self, model_id: str) -> StoredModel | None:
         with self._cache_lock:
-            return self._cache.get(model_id)
+            return self._cache.get(model_id) or self._oversized.get(model_id)
 
     def page(self, wanted: Filter, before: str | None, limit: int) -> list[tuple[str, str]]:
         """Ids and listings, newest first, each page read straight from an index."""
@@ -179,6 +183,7 @@ class ModelStore:
             )
         with self._cache_lock:
             self._cache.pop(model_id, None)
+            self._oversized.pop(model_id, None)
         # The model is gone once its row is. A file left behind is logged, and is never read.
         with suppress(Unavailable):
             self._files.delete(_file_name(model_id))
@@ -201,9 +206,9 @@ class ModelStore:
             raise _unreadable(entry, error.code, error.message) from None
         # A model in use takes two to three times its file's size.
         stored = StoredModel(**vars(archive), id=entry.id, size=3 * len(content))
-        if stored.size <= self._cache.maxsize:
-            with self._cache_lock:
-                self._cache[entry.id] = stored
+        cache = self._cache if stored.size <= self._cache.maxsize else self._oversized
+        with self._cache_lock:
+            cache[entry.id] = stored
         return stored
 
 

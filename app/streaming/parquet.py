@@ -1,7 +1,7 @@
 """Runs of a Parquet file's row groups, read by byte ranges from a disk or an object store."""
 
 import io
-from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import cache, lru_cache
@@ -13,6 +13,7 @@ from obstore.exceptions import PreconditionError
 from obstore.store import ObjectStore
 
 from app.errors import Conflict
+from app.settings import Settings
 from app.storage.files import open_store, storage_errors
 from app.tables.columns import is_text
 from app.tables.files import damage_reported
@@ -26,7 +27,10 @@ Projection = Mapping[str, tuple[str, Need]]
 
 _BUFFER_BYTES = 2**22
 
-store_at: Callable[[str], ObjectStore] = cache(open_store)
+
+@cache
+def store_at(url: str) -> ObjectStore:
+    return open_store(url, Settings().storage_timeout_seconds)
 
 
 @dataclass(frozen=True)

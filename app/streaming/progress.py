@@ -19,12 +19,15 @@ class Progress:
 
     def __init__(self, report: Callable[[float], None] | None = None) -> None:
         self._report = report
+        self.formulas: list[str] = []
+        """Those of the fits that are expected."""
         self._passes = 0.0
         self._expected = 0.0
         self._reported_at = -math.inf
 
     def expect(self, spec: plm.Spec, folds: int = 0) -> None:
         """Allow for a fit of `spec` with its diagnostics, or else for its fits to some folds."""
+        self.formulas.append(str(spec.formula))
         # Gaussian folds share most of their passes, where the other families iterate in each.
         whole, per_fold = (12, 0.5) if spec.options.family == "gaussian" else (16, 8)
         self._expected += (2 if folds else whole) + per_fold * (folds or spec.options.cv or 0)

@@ -8,12 +8,12 @@ from typing import Any, TypeVar
 import pyarrow as pa
 
 import plm
-from app.errors import Forbidden
 from app.settings import Settings
 from app.storage.datasets import DataFile
 from app.storage.files import store_url
 from app.streaming.external_sort import SortedSource, is_in_order
 from app.streaming.parquet import Location, Partition, Projection, split, to_columns
+from app.streaming.prefixes import check_allowed
 from app.streaming.progress import Progress
 from app.tables.limits import CELLS, UNPACKED_BYTES
 from plm.errors import LimitError
@@ -97,9 +97,6 @@ def _on_parts(
 
 
 def _locate(settings: Settings, file: DataFile) -> Location:
-    if file.prefix is not None and file.prefix not in settings.dataset_prefixes:
-        raise Forbidden(
-            "source_not_allowed",
-            "The dataset's files lie under a prefix that is no longer allowed.",
-        )
+    if file.prefix is not None:
+        check_allowed(file.prefix, file.path, settings.dataset_prefixes)
     return Location(file.prefix or store_url(settings), file.path, file.size, file.e_tag)

@@ -15,7 +15,7 @@ from app.worker.supervisor import Supervisor
 async def running_jobs(services: Services) -> AsyncIterator[None]:
     """On leaving, unfinished jobs go back to the queue."""
     runner = Runner(services)
-    supervisor = Supervisor(services.stores, runner)
+    supervisor = Supervisor(services.stores, runner, services.engine_status)
     supervisor.start()
     try:
         yield

@@ -2,13 +2,15 @@
 
 import logging
 import secrets
-from collections.abc import Callable
-from time import monotonic
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, nullcontext
+from time import monotonic, sleep
 
+import sqlalchemy as sa
 from dbos import DBOS, DBOSClient, DBOSPortableJSONSerializer, SetWorkflowID, WorkflowStatus
 
 from app.settings import Settings
-from app.storage.database import database_url
+from app.storage.database import database_url, postgres_engine, queue_file
 from app.storage.jobs import Heartbeats
 
 ATTEMPTS = 3
@@ -17,6 +19,7 @@ ATTEMPTS = 3
 _APPLICATION, _QUEUE = "plm", "jobs"
 _VERSION = "1"
 """DBOS runs a job only under the version that queued it, so this is not the release's."""
+_MIGRATION_LOCK = int.from_bytes(b"plm jobs")
 _GIVEN_UP = ("ERROR", "MAX_RECOVERY_ATTEMPTS_EXCEEDED")
 
 _run: Callable[[str], None]
@@ -38,7 +41,8 @@ class Engine:
     def __init__(self, settings: Settings, run: Callable[[str], None]) -> None:
         global _run
         _run = run
-        self._url, self._executor = _system_url(settings), secrets.token_hex(8)
+        self._url, self._postgres = _system_database(settings)
+        self._executor = secrets.token_hex(8)
         self._unwanted_since: dict[str, float] = {}
         # Given a handler DBOS adds none of its own, and its lines become JSON like the rest.
         logging.getLogger("dbos").addHandler(logging.NullHandler())
@@ -47,6 +51,7 @@ class Engine:
                 config={
                     "name": _APPLICATION,
                     "system_database_url": self._url,
+                    "system_database_engine": self._postgres,
                     "application_version": _VERSION,
                     "executor_id": self._executor,
                     "serializer": DBOSPortableJSONSerializer(),
@@ -55,12 +60,14 @@ class Engine:
                     "log_level": "WARNING",
                 }
             )
-            DBOS.launch()
+            with _migration_lock(self._postgres) if self._postgres else nullcontext():
+                DBOS.launch()
             DBOS.register_queue(
                 _QUEUE, worker_concurrency=settings.job_slots, polling_interval_sec=0.5
             )
         except Exception:
             DBOS.destroy()
+            self._disconnect()
             raise
 
     def reconcile(
@@ -115,6 +122,7 @@ class Engine:
         DBOS.destroy()
         client = DBOSClient(
             system_database_url=self._url,
+            system_database_engine=self._postgres,
             application_name=_APPLICATION,
             retry_connection_errors=False,
         )
@@ -125,11 +133,30 @@ class Engine:
             client.resume_workflows([each.workflow_id for each in held], queue_name=_QUEUE)
         finally:
             client.destroy()
+            self._disconnect()
+
+    def _disconnect(self) -> None:
+        if self._postgres:
+            self._postgres.dispose()
 
 
-def _system_url(settings: Settings) -> str:
-    """On PostgreSQL, the schema `dbos`. On SQLite a file of its own, so as not to share a lock."""
+def _system_database(settings: Settings) -> tuple[str, sa.Engine | None]:
+    """On PostgreSQL, DBOS has the schema `dbos`, and connects as the catalog does."""
     url = database_url(settings)
     if url.get_backend_name() == "sqlite":
-        return f"sqlite:///{url.database}.queue"
-    return url.render_as_string(hide_password=False)
+        return f"sqlite:///{queue_file(url)}", None
+    return url.render_as_string(hide_password=False), postgres_engine(url)
+
+
+@contextmanager
+def _migration_lock(postgres: sa.Engine) -> Iterator[None]:
+    """DBOS's own lock belongs to a session, so behind PgBouncer two workers can both hold it."""
+    # Waiting within the statement would hold a snapshot, which DBOS's new indexes wait for.
+    take = f"SELECT pg_try_advisory_xact_lock({_MIGRATION_LOCK})"
+    while True:
+        with postgres.begin() as connection:
+            if connection.exec_driver_sql(take).scalar():
+                connection.exec_driver_sql("SET LOCAL idle_in_transaction_session_timeout = '2min'")
+                yield
+                return
+        sleep(0.2)

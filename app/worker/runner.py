@@ -21,9 +21,10 @@ from app.services import Services
 from app.storage import Stores
 from app.storage.jobs import JobRecord, Status, Superseded, finish
 from app.storage.models import NewModel, check_same_request
+from app.storage.redaction import without_cells
 from app.streaming import Progress
 from plm.data.source import on_pass
-from plm.errors import LimitError, PlmError
+from plm.errors import DataError, FitError, LimitError, PlmError, SpecError
 
 Result = TypeVar("Result")
 
@@ -194,4 +195,7 @@ def _perform(stores: Stores, job: JobRecord) -> NewModel | bytes:
     task = model_tasks.fit if job.kind == "fit" else comparison_tasks.compare
     progress = Progress(report)
     on_pass.set(partial(progress.advance, 1))
-    return task(stores, kept_request(stores, job), progress)
+    try:
+        return task(stores, kept_request(stores, job), progress)
+    except (DataError, FitError, LimitError, SpecError) as error:
+        raise type(error)(error.code, without_cells(error.message, progress.formulas)) from None

@@ -12,6 +12,7 @@ from time import monotonic
 from typing import TYPE_CHECKING
 
 from app.logs import log, trace
+from app.services import EngineStatus
 from app.storage import Stores
 from app.storage.schema import first_id_at
 from app.worker.runner import Runner
@@ -23,16 +24,20 @@ if TYPE_CHECKING:
 _ROUND_SECONDS = 1
 _SWEEP_SECONDS = 600
 _STOP_SECONDS = 10
+_FAILED_SECONDS = 60
+"""An engine that completes no round in this long has failed."""
 _ACCEPTING = timedelta(hours=1)
 """A job's body is stored before its row, though never by this long."""
 
 
 class Supervisor(threading.Thread):
-    def __init__(self, stores: Stores, runner: Runner) -> None:
+    def __init__(self, stores: Stores, runner: Runner, status: EngineStatus) -> None:
         # DBOS waits for ever for a database that is down, which must not hold up the exit.
         super().__init__(name="job supervisor", daemon=True)
         self._jobs, self._settings, self._runner = stores.jobs, stores.settings, runner
+        self._status = status
         self._engine: Engine | None = None
+        self._needs_engine = False
         self._is_stopping = False
         self._last_round = monotonic()
         self._rescue_after = 0.0
@@ -62,19 +67,29 @@ class Supervisor(threading.Thread):
             self._jobs.sweep(first_id_at(datetime.now(UTC) - _ACCEPTING))
 
     def _reconcile(self) -> None:
-        has_jobs, lease = self._jobs.count_unfinished(), self._settings.job_lease_seconds
+        self._needs_engine |= bool(self._jobs.count_unfinished())
+        lease = self._settings.job_lease_seconds
         # After an outage every worker seems to have been silent, and gets time to speak.
         if monotonic() - self._last_round > _ROUND_SECONDS + lease / 2:
             self._rescue_after = monotonic() + lease
         self._last_round = monotonic()
-        if has_jobs and not self._engine:
-            from app.worker.engine import Engine
-
-            self._engine = Engine(self._settings, self._runner.run)
-            self._last_round = monotonic()
-        if self._engine:
+        if self._needs_engine:
+            self._status.deadline = min(self._status.deadline, monotonic() + _FAILED_SECONDS)
+            self._engine = self._engine or self._start_engine()
             timeout = lease if monotonic() > self._rescue_after else math.inf
             self._engine.reconcile(self._jobs.heartbeats, timeout, self._runner.give_up)
+            self._status.deadline = math.inf
+
+    def _start_engine(self) -> "Engine":
+        try:
+            from app.worker.engine import Engine
+
+            return Engine(self._settings, self._runner.run)
+        except Exception:
+            self._status.deadline = monotonic()
+            raise
+        finally:
+            self._last_round = monotonic()
 
 
 @contextmanager

@@ -217,7 +217,7 @@ def test_a_source_on_s3_needs_its_prefix_to_stay_allowed(shared, s3, serve, dire
     for variable, value in s3.env.items():
         monkeypatch.setenv(variable, value)
     prefix = s3.new_prefix()
-    store = open_store(prefix)
+    store = open_store(prefix, 10)
     store.put("t/1.parquet", as_parquet(ROWS[:120]))
     store.put("t/2.parquet", as_parquet(ROWS[120:]))
     client = serve(**shared, dataset_prefixes=prefix, chunk_bytes=2048).client

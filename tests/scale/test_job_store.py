@@ -4,9 +4,8 @@ from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 
 import pytest
-import sqlalchemy as sa
 
-from app.errors import NotFound
+from app.errors import NotFound, Unavailable
 from app.intake import Payload
 from app.models import tasks as model_tasks
 from app.storage.jobs import JobStore, NewJob, Superseded, body_name, finish
@@ -87,6 +86,6 @@ def test_finished_jobs_expire_and_stray_bodies_are_swept(stores):
 @pytest.mark.parametrize("back_end", ["shared"], indirect=True)
 def test_a_machine_that_vanishes_within_a_transaction_does_not_lock_its_job(stores):
     job = add(stores)
-    with pytest.raises(sa.exc.DBAPIError), stores.database.transaction() as silent:
+    with pytest.raises(Unavailable), stores.database.transaction() as silent:
         finish(silent, job.id, "failed", None, None)
         assert stores.jobs.start(job.id).status == "running"

@@ -73,7 +73,9 @@ def test_wrong_rows_fail_the_job_with_the_plain_requests_problem(chunked, client
     body = {"formula": FORMULA, "data": sample() | {"z": ["secret", *range(199)]}}
     job = finished(client, submit(client, **body))
     assert (job["status"], job["model_id"]) == ("failed", None)
-    assert job["error"] == client.post("/fit", json=body).json() | {"request_id": job["id"]}
+    plain = client.post("/fit", json=body).json()
+    assert job["error"] == plain | {"request_id": job["id"], "detail": job["error"]["detail"]}
+    assert job["error"]["detail"].startswith("Column 'z', row 0: '…' is not a number.")
     assert "secret" not in chunked.log()
 
 

@@ -97,7 +97,7 @@ def streamed(request, tmp_path_factory):
             patch.setenv(name, value)
         prefix = s3.new_prefix()
         for name, rows in files.items():
-            open_store(prefix).put(name, as_parquet(rows, row_group_size=150))
+            open_store(prefix, 10).put(name, as_parquet(rows, row_group_size=150))
         yield opened(
             prefix, dask_scheduler=cluster[0].address, database_url=postgres.new_database()
         )

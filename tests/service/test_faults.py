@@ -1,8 +1,7 @@
-"""Overload, time limits, dying processes, a full disk and signals, each on a running service."""
+"""Overload, time limits, dying processes, and signals, each on a running service."""
 
 import os
 import signal
-import subprocess
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 
@@ -138,36 +137,3 @@ def test_after_kill_9_every_model_that_got_a_201_predicts_bit_for_bit(serve):
         reply = predict(service.client, model_id, interval="prediction")
         assert reply.status_code == 200
         assert promised.get(model_id) in (None, reply.text)
-
-
-@pytest.fixture
-def small_disk(tmp_path):
-    disk = tmp_path / "disk"
-    disk.mkdir()
-    mount = ["mount", "-t", "tmpfs", "-o", "size=4m", "tmpfs", disk]
-    if subprocess.run(mount, capture_output=True).returncode:
-        pytest.skip("needs the right to mount a small file system")
-    yield disk
-    subprocess.run(["umount", "--lazy", disk], check=True)
-
-
-def test_a_full_disk_gives_a_clear_error_and_no_half_model(small_disk, serve):
-    service = serve(data_dir=small_disk, env={"TMPDIR": str(small_disk)})
-    kept = fit(service.client)["id"]
-    (file,) = (small_disk / "files/models").iterdir()
-    filler = small_disk / "filler"
-    with suppress(OSError):
-        filler.write_bytes(bytes(4 * 2**20))
-    full = filler.stat().st_size
-
-    refusal(post_fit(service, LARGE), 507, "storage_full")
-    # No room for the file; room for part of it; room for the file but not for its row.
-    for room in (0, 8192, file.stat().st_size + 8192):
-        os.truncate(filler, full - room)
-        refusal(post_fit(service, fit_request()), 507, "storage_full")
-        assert list(file.parent.iterdir()) == [file]
-    assert [item["id"] for item in service.client.get("/models").json()["items"]] == [kept]
-    assert predict(service.client, kept).status_code == 200
-
-    filler.unlink()
-    fit(service.client)

@@ -20,6 +20,7 @@ from app.models.schemas import Provenance, StoreOptions
 from app.settings import Settings
 from app.storage import Stores, archive, schema
 from app.storage.models import Filter
+from app.storage.upgrade import VERSION_TABLE
 from plm.errors import StateError
 from tests.service.support import FORMULA, NEW_ROWS, sample
 
@@ -53,7 +54,8 @@ def files(stores):
 
 def test_the_migrations_make_the_declared_schema(stores):
     with stores.database.transaction() as connection:
-        assert compare_metadata(MigrationContext.configure(connection), schema.metadata) == []
+        context = MigrationContext.configure(connection, opts={"version_table": VERSION_TABLE})
+        assert compare_metadata(context, schema.metadata) == []
 
 
 def test_a_stored_model_comes_back_bit_for_bit(stores, new, fitted):

@@ -46,7 +46,16 @@ def test_datasets_aliases_and_finished_jobs_read_as_they_did(upgraded):
     for path, released in RELEASED["replies"].items():
         if path == "/aliases":  # The unfinished jobs add to the list.
             path, released = "/aliases/moved", released["items"][0]
-        assert_holds(upgraded.client.get(path).json(), released)
+        found = upgraded.client.get(path).json()
+        if error := found.get("error"):
+            assert error["detail"].startswith(released["error"]["detail"].replace("Ada Byron", "…"))
+            error["detail"] = released["error"]["detail"]
+        assert_holds(found, released)
+
+
+def test_the_folder_becomes_private(upgraded):
+    folder = upgraded.folder / "data"
+    assert [path for path in (folder, *folder.iterdir()) if path.stat().st_mode & 0o077] == []
 
 
 def test_the_cells_of_datasets_mean_what_they_did(upgraded):

@@ -1,6 +1,8 @@
-"""Alembic's entry point. `app.storage.database` hands it a connection that holds the lock."""
+"""Alembic's entry point. `app.storage.upgrade` hands it a connection that holds the lock."""
 
 from alembic import context
 
-context.configure(connection=context.config.attributes["connection"])
+from app.storage.upgrade import VERSION_TABLE
+
+context.configure(connection=context.config.attributes["connection"], version_table=VERSION_TABLE)
 context.run_migrations()

@@ -1,0 +1,24 @@
+"""Failed jobs no longer quote cells."""
+
+import json
+
+import sqlalchemy as sa
+from alembic import op
+
+from app.storage.redaction import without_cells
+
+revision = "0002"
+down_revision = "0001"
+
+
+def upgrade() -> None:
+    connection = op.get_bind()
+    jobs = sa.table("jobs", sa.column("id"), sa.column("status"), sa.column("outcome"))
+    failed = sa.select(jobs.c.id, jobs.c.outcome).where(jobs.c.status == "failed")
+    for job_id, stored in connection.execute(failed).all():
+        outcome = json.loads(stored)
+        if (error := outcome["error"])["status"] == 422:
+            error["detail"] = without_cells(error["detail"])
+            connection.execute(
+                jobs.update().where(jobs.c.id == job_id).values(outcome=json.dumps(outcome))
+            )
