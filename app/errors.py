@@ -1,5 +1,8 @@
 """The service's branches of the core's tree of errors. `app.http.problems` gives each a status."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
+
 from plm.errors import PlmError
 
 
@@ -60,3 +63,12 @@ def storage_full() -> StorageFull:
         "storage_full",
         "The service's disk is full, and nothing was stored. Delete models or add space.",
     )
+
+
+@contextmanager
+def disk_errors() -> Iterator[None]:
+    """Round the writing of a temporary file."""
+    try:
+        yield
+    except OSError:
+        raise storage_full() from None

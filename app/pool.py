@@ -9,19 +9,26 @@ from collections.abc import Awaitable, Callable, Iterator
 from concurrent.futures import ProcessPoolExecutor
 from concurrent.futures.process import BrokenProcessPool
 from contextlib import contextmanager
+from multiprocessing.connection import Connection
 from multiprocessing.process import BaseProcess
 from typing import Any, TypeVar
 
 from threadpoolctl import threadpool_limits
 
 import plm
+from app import pickles
 from app.errors import Stalled, Unavailable
 from app.logs import Crash, capture_library_logs, trace
+from app.replies import Reply
 from app.settings import Settings
 from app.storage import Stores
 from plm.errors import LimitError, PlmError
 
 Result = TypeVar("Result")
+Abandoned = Callable[[], Awaitable[bool]]
+
+_CHECK_SECONDS = 0.25
+"""How often a task's caller is looked for. A quicker task ends by itself, and keeps its process."""
 
 
 class Pool:
@@ -35,36 +42,49 @@ class Pool:
         self._admitted_bytes = 0
 
     @contextmanager
-    def place(self, size: int = 0) -> Iterator[None]:
-        """Hold a place in the queue for a request of `size` bytes, from upload to result."""
-        settings = self._settings
-        if self._admitted >= settings.processes + settings.queue_size or (
-            self._admitted and self._admitted_bytes + size > settings.queue_bytes
-        ):
-            raise Unavailable("overloaded", "The queue for heavy work is full. Try again shortly.")
+    def place(self, size: int = 0) -> Iterator[Callable[[int], None]]:
+        """Hold a place in the queue, from upload to result, for a request of `size` bytes.
+
+        Gives a function that raises the size, for a body whose length was not declared.
+        """
+        settings, booked = self._settings, 0
+        full = Unavailable("overloaded", "The queue for heavy work is full. Try again shortly.")
+
+        def book(size: int) -> None:
+            nonlocal booked
+            more = max(0, size - booked)
+            if more and self._admitted > 1 and self._admitted_bytes + more > settings.queue_bytes:
+                raise full
+            booked += more
+            self._admitted_bytes += more
+
+        if self._admitted >= settings.processes + settings.queue_size:
+            raise full
         self._admitted += 1
-        self._admitted_bytes += size
         try:
-            yield
+            book(size)
+            yield book
         finally:
             self._admitted -= 1
-            self._admitted_bytes -= size
+            self._admitted_bytes -= booked
 
     async def run(
         self,
         task: Callable[..., Result],
         *arguments: object,
         time_limit: float | None = None,
-        abandoned: Callable[[], Awaitable[bool]] | None = None,
+        abandoned: Abandoned | None = None,
     ) -> Result:
-        """Call `task(stores, *arguments)` in a process. Cancelling this kills the process."""
+        """Call `task(stores, *arguments)` in a process.
+
+        Cancelling this kills the process, and so does a caller who has `abandoned` the request.
+        """
         time_limit = time_limit or self._settings.time_limit_seconds
         async with self._turns:
-            if abandoned and await abandoned():
-                raise Stalled("disconnected", "The caller hung up while waiting in the queue.")
+            await _check_caller(abandoned)
             process = self._take()
             try:
-                result: Result = await process.run(task, arguments, time_limit)
+                result: Result = await process.run(task, arguments, time_limit, abandoned)
             except BrokenProcessPool:
                 raise Unavailable(
                     "process_died",
@@ -79,6 +99,7 @@ class Pool:
                 ) from None
             finally:
                 self._give_back(process)
+            await _check_caller(abandoned)
             return result
 
     def close(self) -> None:
@@ -110,24 +131,46 @@ class Pool:
         process.end(wait)
 
 
+async def _check_caller(abandoned: Abandoned | None) -> None:
+    if abandoned and await abandoned():
+        raise Stalled("disconnected", "The caller hung up, so the work was stopped.")
+
+
 class _Process:
     """An executor of its own for each process: an executor that loses one fails all its tasks."""
 
     retirement: asyncio.TimerHandle
 
     def __init__(self, settings: Settings) -> None:
-        self._executor = ProcessPoolExecutor(1, multiprocessing.get_context("spawn"))
+        self._pipe, theirs = multiprocessing.Pipe()
+        context = multiprocessing.get_context("spawn")
+        self._executor = ProcessPoolExecutor(1, context, _connect, (theirs,))
         self._started = self._executor.submit(_start, settings)
+        theirs.close()
         self._pid: int | None = None
         self.is_free = False
 
     async def run(
-        self, task: Callable[..., Any], arguments: tuple[object, ...], time_limit: float
+        self,
+        task: Callable[..., Any],
+        arguments: tuple[object, ...],
+        time_limit: float,
+        abandoned: Abandoned | None,
     ) -> Any:
         self.is_free = False
         self._pid = self._pid or await asyncio.wrap_future(self._started)
-        async with asyncio.timeout(time_limit):
-            outcome = await asyncio.wrap_future(self._executor.submit(_call, task, arguments))
+        try:
+            call = pickles.dumps((task, arguments), self._pipe)
+        except BrokenPipeError:
+            raise BrokenProcessPool from None
+        running = asyncio.wrap_future(self._executor.submit(_call, call))
+        try:
+            async with asyncio.timeout(time_limit):
+                while not (await asyncio.wait([running], timeout=_CHECK_SECONDS))[0]:
+                    await _check_caller(abandoned)
+        finally:
+            running.cancel()
+        outcome = pickles.loads(running.result(), self._pipe)
         self.is_free = True
         if isinstance(outcome, Exception):
             raise outcome
@@ -141,11 +184,18 @@ class _Process:
         if not self.is_free and (process := self.living()):
             process.kill()
         self._executor.shutdown(wait, cancel_futures=True)
+        self._pipe.close()
 
 
 # What follows runs in the pool's processes.
 
 _stores: Stores
+_pipe: Connection
+
+
+def _connect(pipe: Connection) -> None:
+    global _pipe
+    _pipe = pipe
 
 
 def _start(settings: Settings) -> int:
@@ -171,9 +221,14 @@ def _exit_with_server() -> None:
     os._exit(1)
 
 
-def _call(task: Callable[..., Result], arguments: tuple[object, ...]) -> Result | Exception:
+def _call(call: bytes) -> bytes:
+    return pickles.dumps(_outcome(*pickles.loads(call, _pipe)), _pipe)
+
+
+def _outcome(task: Callable[..., object], arguments: tuple[object, ...]) -> object:
     try:
-        return task(_stores, *arguments)
+        result = task(_stores, *arguments)
+        return result.spooled() if isinstance(result, Reply) else result
     except PlmError as error:
         return error.with_traceback(None)
     except MemoryError:

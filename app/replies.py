@@ -1,16 +1,21 @@
 """What a task hands back to its route, and the choice of its format."""
 
+import tempfile
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import lru_cache
-from typing import Any
+from typing import IO, Any, Self
 
 import numpy as np
 import orjson
 from python_multipart.multipart import parse_options_header
 
-from app.errors import NotAcceptable
+from app.errors import NotAcceptable, disk_errors
 from app.intake.payload import JSON
+from app.settings import MIB
+
+IN_SERVER = 4 * MIB
+"""The largest reply of a task that the server builds or holds itself."""
 
 
 class NeedsPool(Exception):
@@ -21,12 +26,22 @@ class NeedsPool(Exception):
 class Reply:
     """An encoded body, with the counts of rows that the metrics want."""
 
-    content: bytes
+    content: bytes | IO[bytes]
     media_type: str = JSON
     headers: dict[str, str] | None = None
     rows: int = 0
     extrapolated: int = 0
     skipped: int = 0
+
+    def spooled(self) -> Self:
+        """With a large body in a file that has no name, so that the server never holds it."""
+        if isinstance(self.content, bytes) and len(self.content) > IN_SERVER:
+            with disk_errors():
+                file = tempfile.TemporaryFile()  # noqa: SIM115
+                file.write(self.content)
+                file.flush()
+            self.content = file
+        return self
 
 
 def to_json(value: object) -> bytes:

@@ -1,18 +1,14 @@
 """An upload, streamed into a file with no name, which a pool process can then read."""
 
-import os
-import tempfile
 from collections.abc import AsyncGenerator, AsyncIterator
 from contextlib import AsyncExitStack, asynccontextmanager
 from dataclasses import dataclass
-from multiprocessing.reduction import DupFd
-from typing import IO, Any
+from typing import IO
 
-from anyio.to_thread import run_sync
 from starlette.formparsers import MultiPartException, MultiPartParser
 from starlette.requests import Request
 
-from app.errors import Malformed, storage_full
+from app.errors import Malformed, disk_errors
 from app.http.bodies import Body, header
 from app.intake.payload import MULTIPART
 from app.services import Services
@@ -23,19 +19,12 @@ _MOST_FIELDS = 20
 
 @dataclass(frozen=True)
 class Received:
-    """A file, with the text fields of its form. Only the file's descriptor is pickled."""
+    """A file, with the text fields of its form."""
 
     file: IO[bytes]
     media_type: str | None
     filename: str | None = None
     texts: tuple[tuple[str, str], ...] = ()
-
-    def __reduce__(self) -> tuple[Any, ...]:
-        return _reopen, (DupFd(self.file.fileno()), self.media_type, self.filename, self.texts)
-
-
-def _reopen(descriptor: Any, *details: Any) -> Received:
-    return Received(os.fdopen(descriptor.detach(), "rb"), *details)
 
 
 @asynccontextmanager
@@ -43,21 +32,15 @@ async def received(request: Request) -> AsyncIterator[Received]:
     """The body, or the `data` of a form. At most a mebibyte or two are in memory at a time."""
     body = Body(request, Services.of(request).settings.max_dataset_bytes)
     media_type = header(request, b"content-type")
+    if not media_type.lower().startswith(MULTIPART):
+        async with body.spooled() as file:
+            yield Received(file, media_type)
+        return
     async with AsyncExitStack() as stack:
-        try:
-            if media_type.lower().startswith(MULTIPART):
-                upload = await _from_form(request, body, stack)
-            else:
-                file = stack.enter_context(tempfile.TemporaryFile())  # noqa: SIM115
-                upload = Received(file, media_type)
-                async for batch in body.chunks():
-                    await run_sync(upload.file.writelines, batch)
+        with disk_errors():
+            upload = await _from_form(request, body, stack)
             upload.file.fileno()  # A form's small file goes to the disk too.
             upload.file.flush()
-        except OSError:
-            raise storage_full() from None
-        # A process that died before it fetched its descriptor would keep the space in use.
-        stack.push_async_callback(run_sync, upload.file.truncate, 0)
         yield upload
 
 

@@ -1,17 +1,18 @@
 """Receiving a body: within its limit, in good time, and never a large one into memory."""
 
 import asyncio
+import tempfile
 from collections.abc import AsyncIterator, Callable
-from contextlib import ExitStack, asynccontextmanager
-from typing import TypeVar
+from contextlib import AsyncExitStack, asynccontextmanager, suppress
+from typing import IO, TypeVar
 
 from anyio import to_thread
 from starlette.requests import Request
 from starlette.types import Message
 
-from app.errors import Stalled, TooLarge, storage_full
+from app.errors import Stalled, TooLarge, disk_errors
 from app.http.access import has_full_key
-from app.intake import Payload, Spool
+from app.intake import Payload
 from app.services import Services
 from app.settings import MIB
 from app.tables import UnsupportedFormat
@@ -61,26 +62,29 @@ class Body:
             yield batch
 
     @asynccontextmanager
-    async def queued(self) -> AsyncIterator[Payload]:
-        """The request, holding a place in the pool's queue. A large one gets that place first."""
-        payload = await self.small()
-        size = self._received if payload else self._declared or self._limit
-        with self._services.pool.place(size), ExitStack() as stack:
-            if payload is None:
-                try:
-                    spool = Spool()
-                    stack.callback(spool.close)
-                    async for batch in self.chunks():
-                        await to_thread.run_sync(spool.write, batch)
-                except OSError:
-                    raise storage_full() from None
-                payload = self._payload(spool)
-            yield payload
+    async def spooled(self, book: Callable[[int], None] | None = None) -> AsyncIterator[IO[bytes]]:
+        """The body in a file with no name, so that not even a crash leaves rows on the disk."""
+        with disk_errors():
+            file = tempfile.TemporaryFile()  # noqa: SIM115
+        try:
+            with disk_errors():
+                async for batch in self.chunks():
+                    if book:
+                        book(self._received)
+                    await to_thread.run_sync(file.writelines, batch)
+                file.flush()
+            yield file
+        finally:
+            with suppress(OSError):  # On a full disk, closing fails as the write did.
+                await to_thread.run_sync(file.close)
 
     async def in_pool(self, task: Callable[..., Result], *arguments: object) -> Result:
-        """Run `task(stores, payload, *arguments)` in the pool."""
-        async with self.queued() as payload:
-            return await self._services.pool.run(
+        """Run `task(stores, payload, *arguments)` in the pool. A large body needs a place first."""
+        pool, payload = self._services.pool, await self.small()
+        async with AsyncExitStack() as stack:
+            book = stack.enter_context(pool.place(self._declared or self._received))
+            payload = payload or self._payload(await stack.enter_async_context(self.spooled(book)))
+            return await pool.run(
                 task, payload, *arguments, abandoned=self._request.is_disconnected
             )
 
@@ -112,7 +116,7 @@ class Body:
                 "be sent as Parquet, or uploaded to `/datasets`.",
             )
 
-    def _payload(self, body: bytes | Spool) -> Payload:
+    def _payload(self, body: bytes | IO[bytes]) -> Payload:
         request = self._request
         content_type, accept = header(request, b"content-type"), header(request, b"accept")
         query = request.scope["query_string"]

@@ -1,10 +1,15 @@
 """Responses, the links in them, and their entity tags."""
 
+import os
+from collections.abc import Iterator
+from typing import IO
+
 from starlette.requests import Request
-from starlette.responses import Response
+from starlette.responses import Response, StreamingResponse
 
 from app.http.bodies import header
 from app.replies import Reply, to_json
+from app.settings import MIB
 
 
 def link(request: Request, path: str) -> str:
@@ -13,7 +18,17 @@ def link(request: Request, path: str) -> str:
 
 
 def respond(reply: Reply) -> Response:
-    return Response(reply.content, 200, reply.headers, reply.media_type)
+    if isinstance(reply.content, bytes):
+        return Response(reply.content, 200, reply.headers, reply.media_type)
+    length = {"Content-Length": str(os.fstat(reply.content.fileno()).st_size)}
+    headers = (reply.headers or {}) | length
+    return StreamingResponse(_chunks(reply.content), 200, headers, reply.media_type)
+
+
+def _chunks(file: IO[bytes]) -> Iterator[bytes]:
+    with file:
+        while chunk := file.read(MIB):
+            yield chunk
 
 
 def json_response(

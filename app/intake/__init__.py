@@ -1,7 +1,7 @@
 """From the bytes of a request to its options and its table, however they were sent."""
 
 from app.intake.form import Choices, Form
-from app.intake.payload import Payload, Spool
+from app.intake.payload import Payload
 from app.intake.submission import Submission, TableForm, json_object
 from app.intake.validation import validated
 
@@ -9,7 +9,6 @@ __all__ = [
     "Choices",
     "Form",
     "Payload",
-    "Spool",
     "Submission",
     "TableForm",
     "json_object",

@@ -23,6 +23,7 @@ async def derived(
     if unchanged := not_modified(request, tag):
         return unchanged
     with services.pool.place():
-        response = respond(await services.pool.run(task, model_id, *arguments))
+        gone = request.is_disconnected
+        response = respond(await services.pool.run(task, model_id, *arguments, abandoned=gone))
     response.headers.update(validators(tag))
     return response

@@ -2,17 +2,22 @@
 
 from typing import Any
 
+import numpy as np
+import orjson
+import pydantic_core
+
 import plm
 from app import tables
 from app.intake import Form, Payload, Submission, TableForm, json_object
 from app.intake.payload import JSON
 from app.models.schemas import CurveOptions, ModelChoice, as_tuple
-from app.replies import NeedsPool, Reply, negotiate, to_json
+from app.replies import IN_SERVER, NeedsPool, Reply, negotiate, to_json
+from app.settings import MIB
 from app.storage import Stores
 from app.storage.models import StoredModel
 from app.streaming import DatasetChoice, with_dataset
 from plm.columns import Need
-from plm.errors import DataError, quoted
+from plm.errors import DataError, LimitError, quoted
 from plm.results import Prediction
 from plm.spec.options import Declared, Items, option
 
@@ -21,6 +26,8 @@ _FORMATS = (JSON, *tables.ANSWER_TYPES)
 _INLINE_ROWS = 25_000
 _INLINE_WORK = 2_000_000
 """Cells of the design matrix that the server may work through itself: some tens of milliseconds."""
+_NUMBER_BYTES = 20
+_KEY_BYTES = 512 * MIB
 
 
 class KeyOptions(Declared):
@@ -52,12 +59,16 @@ def score(stored: StoredModel, submission: Submission, accept: str, inline: bool
                 f"Key column {quoted(name)} has {len(column):,} values, and the other columns "
                 f"have {len(prediction.predictions):,}.",
             )
+    if keys:
+        _check_key_size(keys, inline)
     if media_type != JSON:
         content = tables.write_predictions(prediction, keys, media_type)
         return counted(prediction, Reply(content, media_type, {"X-Model-Id": stored.id}))
     parts = {name: part for name, part in vars(prediction).items() if part is not None}
     if keys:
-        parts["keys"] = {name: tables.to_list(column) for name, column in keys.items()}
+        # orjson refuses whole numbers past 64 bits, and an id may be one.
+        lists = {name: tables.to_list(column) for name, column in keys.items()}
+        parts["keys"] = orjson.Fragment(pydantic_core.to_json(lists, inf_nan_mode="null"))
     return counted(prediction, Reply(to_json({"model_id": stored.id, **parts})))
 
 
@@ -70,7 +81,32 @@ def evaluate(
         per_row = model.width * (1 + model.width // 50 if options.interval else 1)
         if rows > _INLINE_ROWS or rows * per_row > _INLINE_WORK:
             raise NeedsPool
-    return model.predict(table, options.interval, options.level, options.terms)
+    prediction = model.predict(table, options.interval, options.level, options.terms)
+    if inline and (prediction.terms or prediction.probabilities):
+        columns = len(prediction.terms or ()) + len(prediction.probabilities or ())
+        label = max(map(len, prediction.probabilities or [""]))
+        if rows * (columns * _NUMBER_BYTES + label) > IN_SERVER:
+            raise NeedsPool
+    return prediction
+
+
+def _check_key_size(keys: dict[str, Any], inline: bool) -> None:
+    """A file may hold a long label once, and the reply repeats it for each of its rows."""
+    size = 0
+    for column in keys.values():
+        if isinstance(column, plm.Text):
+            lengths = [*map(len, map(orjson.dumps, column.labels)), len("null")]
+            size += int(np.array(lengths)[column.codes].sum())
+        else:
+            size += _NUMBER_BYTES * len(column)
+    if size > _KEY_BYTES:
+        raise LimitError(
+            "reply_too_large",
+            f"`keys` would add {size:,} bytes to the reply, and the limit is {_KEY_BYTES:,}. "
+            "Name fewer or shorter columns, or send fewer rows.",
+        )
+    if inline and size > IN_SERVER:
+        raise NeedsPool
 
 
 def counted(prediction: Prediction, reply: Reply) -> Reply:
