@@ -1,4 +1,4 @@
-"""Fitting a model: table → rows → summary → search → parameters → model."""
+"""Fitting a model: table → rows → cross-products → search → parameters → model."""
 
 from dataclasses import replace
 from typing import Any
@@ -6,14 +6,17 @@ from typing import Any
 import numpy as np
 
 from plm.data.loading import load
+from plm.data.rows import Rows
 from plm.data.schema import Schema
 from plm.data.source import Source, Table
 from plm.diagnostics.report import on_training_rows
 from plm.errors import SpecError
+from plm.estimators.alternation import Estimate
 from plm.estimators.estimate import estimate
-from plm.inference.conclusion import Conclusion
-from plm.model.document import draft
-from plm.model.fitted import Fitted
+from plm.estimators.problem import Problem
+from plm.inference.fitted import Fitted
+from plm.inference.infer import Inference, infer
+from plm.model.document import describe
 from plm.model.model import Model
 from plm.resampling.held_out import held_out, make_folds
 from plm.results import Diagnostics, Metrics, figure
@@ -30,8 +33,8 @@ def fit_and_diagnose(
     data: Table | Source, formula: str | Spec | None = None, **options: Any
 ) -> tuple[Model, Diagnostics]:
     """`fit`, and the diagnostics that need the training rows."""
-    model, conclusion = _fit(data, _as_spec(formula, options))
-    return model, on_training_rows(model, conclusion)
+    model, problem, found, inference = _fit(data, _as_spec(formula, options))
+    return model, on_training_rows(model, problem, found, inference)
 
 
 def warm_up() -> None:
@@ -50,26 +53,28 @@ def _as_spec(formula: str | Spec | None, options: dict[str, Any]) -> Spec:
 
 
 @np.errstate(all="ignore")
-def _fit(data: Table | Source, spec: Spec) -> tuple[Model, Conclusion]:
+def _fit(data: Table | Source, spec: Spec) -> tuple[Model, Problem, Estimate, Inference]:
     schema, rows = load(data, [spec], spec.variables)
-    conclusion = Conclusion(estimate(spec, schema, rows))
+    problem, found = estimate(spec, schema, rows)
+    inference = infer(problem, found, spec, schema)
     # The names of the clusters are the caller's data, and predictions do not need them.
     used = {variable.key for variable in (spec.response, *spec.predictors)}
-    kept = Schema(
-        schema.kinds, {key: levels for key, levels in schema.levels.items() if key in used}
+    levels = {key: levels for key, levels in schema.levels.items() if key in used}
+    fitted = Fitted(
+        family=problem.likelihood.family,
+        schema=replace(schema, levels=levels),
+        coding=problem.coding,
+        predictor=replace(found.predictor, design=found.predictor.design.untabulated),
+        uncertainty=inference.uncertainty,
+        origin=problem.response_mean,
     )
-    found = conclusion.estimate
-    predictor = replace(found.predictor, design=found.predictor.design.untabulated)
-    fitted = Fitted(kept, found.setup.coding, predictor, conclusion.uncertainty, conclusion.origin)
-    return Model(spec, fitted, draft(conclusion, fitted, _with_cv(conclusion))), conclusion
+    metrics = _with_cv(inference.metrics, spec, schema, rows)
+    model = Model(spec, fitted, describe(spec, fitted, found, inference, metrics))
+    return model, problem, found, inference
 
 
-def _with_cv(conclusion: Conclusion) -> Metrics:
-    setup = conclusion.estimate.setup
-    if not (count := setup.spec.options.cv):
-        return conclusion.metrics
-    folds = make_folds(setup.rows, setup.spec, setup.schema, FoldOptions(folds=count))
-    score = figure(held_out([setup.spec], setup.schema, folds).scores.mean())
-    return replace(
-        conclusion.metrics, **{"cv_log_loss" if setup.spec.is_classifier else "cv_mae": score}
-    )
+def _with_cv(metrics: Metrics, spec: Spec, schema: Schema, rows: Rows) -> Metrics:
+    if not (count := spec.options.cv):
+        return metrics
+    found = held_out([spec], schema, make_folds(rows, spec, schema, FoldOptions(folds=count)))
+    return replace(metrics, **{f"cv_{found.metric}": figure(found.scores.mean())})

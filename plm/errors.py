@@ -1,7 +1,10 @@
 """The one tree of errors. Each carries a stable `code` and a message that says what to do."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from difflib import get_close_matches
+
+Checks = Iterator[tuple[str, object]]
+"""Names of a stored model's parts, each with something that is true if the part is sound."""
 
 
 class PlmError(Exception):

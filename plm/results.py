@@ -283,15 +283,15 @@ class Diagnostics:
     findings: list[Note]
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True)
 class CandidateResult:
     """A candidate's held-out error, and its paired difference from the best candidate."""
 
     name: str
-    mae: Figure
-    fold_mae: list[float] | None
-    log_loss: Figure
-    fold_log_loss: list[float] | None
+    mae: Figure = None
+    fold_mae: list[float] | None = None
+    log_loss: Figure = None
+    fold_log_loss: list[float] | None = None
     difference: float
     difference_std_error: float
 

@@ -29,7 +29,7 @@ class Progress:
         """Allow for a fit of `spec` with its diagnostics, or else for its fits to some folds."""
         self.formulas.append(str(spec.formula))
         # Gaussian folds share most of their passes, where the other families iterate in each.
-        whole, per_fold = (12, 0.5) if spec.options.family == "gaussian" else (16, 8)
+        whole, per_fold = (12, 0.5) if spec.family.is_least_squares else (16, 8)
         self._expected += (2 if folds else whole) + per_fold * (folds or spec.options.cv or 0)
 
     def advance(self, passes: float) -> None:

@@ -1,4 +1,4 @@
-"""A summary, arranged so that the cross-products of any choice of parameters follow from it."""
+"""The blocks' sums, arranged so that the cross-products of any parameters follow from them."""
 
 from functools import lru_cache
 
@@ -10,15 +10,13 @@ from plm.cross_products.sums import BlockSums
 from plm.errors import DataError
 from plm.terms.blocks import Steps, diagonals
 from plm.terms.design import Design, slices
-from plm.terms.lattice import Lattice
 from plm.terms.layout import Layout
-from plm.terms.spline_grid import STEPS, SplineGrid
 
 Square = Floats | csr_array
 
 
 class Gram:
-    """With X the linear columns, Bⱼ the space of curve j and T the targets, it holds:
+    """With X the linear columns, Bⱼ the grid of curve j and T the targets, it holds:
 
     `linear` X'WX, `linear_targets` X'WT, `squares` T'WT, and for each curve
     `own` Bⱼ'WBⱼ, `with_linear` Bⱼ'WX, `targets` Bⱼ'WT and `between` Bⱼ'WBₗ.
@@ -43,23 +41,23 @@ class Gram:
         self.with_linear: list[Floats] = []
         self.targets: list[Floats] = []
         self.between: dict[tuple[int, int], Floats] = {}
-        spaces = [design.smooths[term].space for term, _ in design.curves]
-        tables = [s.table() if isinstance(s, Lattice) and s.tabulated else None for s in spaces]
+        grids = [design.smooths[term].grid for term, _ in design.curves]
+        tables = [grid.interpolation for grid in grids]
 
-        def on_space(curve: int, sums: Floats) -> Floats:
+        def on_grid(curve: int, sums: Floats) -> Floats:
             """A curve's rows, from sums for its whole block."""
             table, own = tables[curve], sums[design.curves[curve][1]]
             return own if table is None else table.T @ own
 
         for curve, (term, span) in enumerate(design.curves):
             block = first + term
-            self.own.append(_own(summary[block, block], span, spaces[curve], tables[curve]))
-            linear = [on_space(curve, summary[i, block].T) for i in range(first)]
+            self.own.append(_own(summary[block, block], span, grids[curve].steps, tables[curve]))
+            linear = [on_grid(curve, summary[i, block].T) for i in range(first)]
             self.with_linear.append(np.concatenate(linear, axis=1))
-            self.targets.append(on_space(curve, summary[block, last]))
+            self.targets.append(on_grid(curve, summary[block, last]))
             for other, (other_term, _) in enumerate(design.curves[:curve]):
                 if other_term != term:  # Curves of one term share no rows.
-                    cross = on_space(curve, on_space(other, summary[first + other_term, block]).T)
+                    cross = on_grid(curve, on_grid(other, summary[first + other_term, block]).T)
                     self.between[curve, other], self.between[other, curve] = cross, cross.T
 
     @property
@@ -67,7 +65,7 @@ class Gram:
         return float(self.linear[0, 0])
 
     def cross(self, curve: int, layout: Layout) -> Floats:
-        """A curve's whole space against a layout's parameters."""
+        """A curve's whole grid against a layout's parameters."""
         parts = [self.with_linear[curve][:, layout.kept]]
         for other, basis in enumerate(layout.bases):
             matrix = self.own[curve] if other == curve else self.between.get((curve, other))
@@ -98,12 +96,11 @@ class Gram:
         return np.concatenate([self.linear_targets[layout.kept], *curves])
 
 
-def _own(sums: Floats, span: slice, space: SplineGrid | Lattice, table: Floats | None) -> Square:
-    if isinstance(space, SplineGrid):
-        return _banded(sums[:, span], STEPS)
-    if table is None:
+def _own(sums: Floats, span: slice, steps: Steps | None, table: Floats | None) -> Square:
+    if steps is None:
         return sums[span, span]
-    return np.asarray(table.T @ (_banded(sums[:, span], space.steps) @ table))
+    banded = _banded(sums[:, span], steps)
+    return banded if table is None else np.asarray(table.T @ (banded @ table))
 
 
 def _banded(band: Floats, steps: Steps) -> csr_array:

@@ -135,12 +135,11 @@ class _SomeFolds(Rows):
 
     @property
     def whole(self) -> Rows:
-        count = self.folds.assign.folds
-        return (
-            self
-            if len(self.chosen) == count and self.folds.rows.whole is self.folds.rows
-            else self.folds.only(range(count))
-        )
+        return self.folds.only(range(self.folds.assign.folds)) if self.is_fold else self
+
+    @property
+    def is_fold(self) -> bool:
+        return len(self.chosen) < self.folds.assign.folds or self.folds.rows.is_fold
 
     def reduce(self, step: Callable[[Iterator[Frame]], Result], key: Any = None) -> Result:
         if key is None:

@@ -12,6 +12,7 @@ from plm.data.rows import Frame, Rows, merged
 from plm.data.schema import Positions, Schema, learn, survey
 from plm.data.source import Source, Table, on_pass
 from plm.errors import DataError, SpecError, listed, quoted
+from plm.families.base import Invalid
 from plm.spec.spec import Spec, needs_of
 from plm.spec.terms import Variable
 
@@ -62,9 +63,14 @@ class _Encoder:
         values = self._read(columns, positions)
         dropped = gaps(values.values())
         for spec in self.specs:
-            counts = [spec.response] if spec.options.family == "poisson" else []
-            for variable in counts + ([spec.weights] if spec.weights else []):
-                _check_not_negative(variable, values[variable.key], columns, positions)
+            if invalid := spec.family.invalid(values[spec.response.key]):
+                _refuse(invalid, spec.response, columns, positions)
+            if spec.weights:
+                negative = values[spec.weights.key] < 0
+                problem = "is negative. Weights must be 0 or more"
+                _refuse(
+                    Invalid(negative, "negative_value", problem), spec.weights, columns, positions
+                )
             if spec.weights and (weightless := values[spec.weights.key] == 0).any():
                 dropped = weightless if dropped is None else dropped | weightless
         frame = Frame(values, positions)
@@ -80,16 +86,15 @@ class _Encoder:
         return {v.key: self.schema.read(v, columns, positions) for v in self.variables}
 
 
-def _check_not_negative(
-    variable: Variable, values: Array, columns: Mapping[str, Column], positions: Positions
+def _refuse(
+    invalid: Invalid, variable: Variable, columns: Mapping[str, Column], positions: Positions
 ) -> None:
-    if (negative := values < 0).any():
-        row = int(negative.argmax())
+    if invalid.rows.any():
+        row = int(invalid.rows.argmax())
         raise DataError(
-            "negative_value",
+            invalid.code,
             f"Column {quoted(variable.name)}, row {positions[row]}: "
-            f"{quoted(cell_text(columns[variable.columns[0]], row))} is negative. "
-            "Weights and counts must be 0 or more.",
+            f"{quoted(cell_text(columns[variable.columns[0]], row))} {invalid.problem}.",
         )
 
 
@@ -159,7 +164,7 @@ def _with_classes(schema: Schema, spec: Spec) -> Schema:
     key, name = spec.response.key, quoted(spec.response.name)
     if spec.options.levels is None:
         words = [label for label in schema.levels.get(key, ()) if not _is_number(label)]
-        if spec.options.family == "ordinal" and words:
+        if spec.family.is_ordered and words:
             raise SpecError(
                 "missing_option",
                 f"The order of {name} is not known. List its labels in `levels`, lowest first: "

@@ -79,6 +79,11 @@ class Rows:
         """All rows, where these are only some folds of them."""
         return self
 
+    @property
+    def is_fold(self) -> bool:
+        """These are only some of the rows, so they may lack a level or a class by chance."""
+        return False
+
     def reduce(self, step: Callable[[Iterator[Frame]], Result], key: Any = None) -> Result:
         """Merge the results of `step` on each part's chunks. Equal keys promise equal steps."""
         size = self.chunk_size

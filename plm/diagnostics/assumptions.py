@@ -1,4 +1,4 @@
-"""Tests on the residuals. Their auxiliary regressions are solved from the scan's summary."""
+"""Tests on the residuals. Their auxiliary regressions are solved from cross-products."""
 
 from dataclasses import dataclass
 from functools import cached_property
@@ -8,6 +8,7 @@ from scipy.special import chdtrc, fdtrc
 
 from plm.arrays import Floats
 from plm.diagnostics.residual_sums import CUBE, LAG, RESIDUAL, SQUARE, ResidualSums
+from plm.families import Family
 from plm.linalg import Cholesky, eigen
 from plm.results import Test, figure
 from plm.terms.layout import Layout
@@ -130,19 +131,12 @@ class Assumptions:
         return Test(figure(self.scan.moments[2] / self.df_residual), test.p_value, test.df)
 
 
-_APPLY = {
-    "gaussian": NAMES[:-1],
-    "poisson": ("durbin_watson", "breusch_godfrey", "overdispersion"),
-    "binomial": ("durbin_watson", "breusch_godfrey"),
-}
-
-
-def run_tests(assumptions: Assumptions | None, family: str) -> dict[str, Test]:
+def run_tests(assumptions: Assumptions | None, family: Family) -> dict[str, Test]:
     """`assumptions` is `None` where there are no residuals to test."""
     tests = {}
     for name in NAMES:
-        if name not in _APPLY.get(family, ()):
-            tests[name] = Test(reason=f"This test does not apply to `family={family}`.")
+        if name not in family.residual_tests:
+            tests[name] = Test(reason=f"This test does not apply to `family={family.name}`.")
         elif assumptions is None:
             tests[name] = Test(
                 reason="The model fits these rows exactly, so there are no residuals to test."

@@ -7,7 +7,9 @@ usual 5% would trouble a quarter of all clean fits, and a million rows would fai
 from collections.abc import Iterator
 
 from plm.errors import listed, quoted
+from plm.inference.covariances import COVARIANCES
 from plm.results import Diagnostics, Note, Test
+from plm.smoothing.methods import method_of
 from plm.spec.spec import Spec
 
 _SIGNIFICANT = 0.01
@@ -42,8 +44,8 @@ def findings(report: Diagnostics, spec: Spec, shape: tuple[float, float]) -> lis
 
 
 def _on_standard_errors(report: Diagnostics, spec: Spec) -> Iterator[Note]:
-    tests, cov = report.tests, spec.options.cov
-    if cov in ("hac", "cluster") or spec.options.penalty != "none":
+    tests, cov = report.tests, COVARIANCES[spec.options.cov]
+    if cov.allows_correlation or spec.is_penalised:
         return
     rho = 1 - (tests["durbin_watson"].statistic or 2) / 2
     correlated = _fails(tests["breusch_godfrey"]) and abs(rho) > _LEAST_CORRELATION
@@ -57,13 +59,13 @@ def _on_standard_errors(report: Diagnostics, spec: Spec) -> Iterator[Note]:
         )
     also = " `cov=hac` and `cov=cluster` deal with this too." * correlated
     unequal, spread = tests["breusch_pagan"], tests["overdispersion"]
-    if cov == "classical" and _fails(unequal) and _matters(unequal, report.n):
+    if not cov.is_robust and _fails(unequal) and _matters(unequal, report.n):
         yield Note(
             "heteroscedasticity",
             "The spread of the residuals changes with the terms, so the standard errors are wrong. "
             f"Use `cov=hc3`, or give `weights`.{also}",
         )
-    if cov == "classical" and _fails(spread) and (spread.statistic or 0) > 1.2:
+    if not cov.is_robust and _fails(spread) and (spread.statistic or 0) > 1.2:
         yield Note(
             "overdispersion",
             f"The counts vary {spread.statistic:.1f} times as much as a Poisson allows, so the "
@@ -102,7 +104,7 @@ def _on_residuals(
 
 def _on_terms(report: Diagnostics, spec: Spec) -> Iterator[Note]:
     inflated = [name for name, vif in report.vif.items() if vif and vif > _HIGH_VIF]
-    if inflated and spec.options.penalty == "none":
+    if inflated and not spec.is_penalised:
         yield Note(
             "collinearity",
             f"{listed(inflated)} can nearly be predicted from the other linear columns (VIF above "
@@ -128,7 +130,7 @@ def _on_terms(report: Diagnostics, spec: Spec) -> Iterator[Note]:
 def _on_smooths(report: Diagnostics, spec: Spec) -> Iterator[Note]:
     limited = any(shape.k or shape.k_max for shape in map(spec.shape, spec.formula.smooths))
     remedy = "Raise `k` or `k_max`, or leave them out" if limited else "Try a larger `k`"
-    remedy += ", or try `method=reml`" * (spec.method != "reml")
+    remedy += ", or try `method=reml`" * (not method_of(spec).shrinks)
     for smooth in report.smooths:
         check, name = smooth.k_check, quoted(smooth.name)
         if _fails(check, _SIGNIFICANT / 2 / len(report.smooths)) and _matters(check, report.n):
@@ -136,7 +138,7 @@ def _on_smooths(report: Diagnostics, spec: Spec) -> Iterator[Note]:
                 "k_too_small",
                 f"The residuals still show a pattern that {name} is too stiff to follow. {remedy}.",
             )
-        unpenalised = spec.has_intercept and spec.options.penalty == "none"
+        unpenalised = spec.has_intercept and not spec.is_penalised
         if (smooth.concurvity or 0) > _HIGH_CONCURVITY and unpenalised:
             yield Note(
                 "concurvity",

@@ -7,7 +7,6 @@ import numpy as np
 
 from plm.arrays import Floats
 from plm.data.rows import Frame
-from plm.inference.conclusion import Conclusion
 from plm.inference.lengths import SquaredLengths
 from plm.inference.residuals import Chunk, Residuals, Tables
 from plm.linalg import row_squares, square_root
@@ -82,12 +81,13 @@ class InfluenceTracker:
         return np.asarray(chunk.precision * total * total)
 
 
-def influence(extremes: Extremes | None, conclusion: Conclusion) -> Influence:
+def influence(extremes: Extremes | None, edf: float, scale: float) -> Influence:
     """Cook's distance is r²h/((1 − h)²·K·σ²)."""
-    if extremes is None or not conclusion.variance > 0:
+    if extremes is None or not scale > 0:
         return Influence(
             reason="Leverage needs one unpenalised linear predictor, and some error left."
         )
-    scale = float(conclusion.edfs.sum()) * conclusion.variance
-    rows = [InfluentialRow(int(row), h, size / scale) for row, h, size in extremes.rows.tolist()]
+    rows = [
+        InfluentialRow(int(row), h, size / (edf * scale)) for row, h, size in extremes.rows.tolist()
+    ]
     return Influence(extremes.leverage, rows)

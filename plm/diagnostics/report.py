@@ -20,38 +20,43 @@ from plm.diagnostics.sample import residual_sample, sample_rows
 from plm.diagnostics.smooth_tests import smooth_checks
 from plm.diagnostics.stability import stability
 from plm.errors import DataError
+from plm.estimators.alternation import Estimate
+from plm.estimators.problem import Problem
 from plm.estimators.working import Likelihood
-from plm.families import FAMILIES
-from plm.inference.conclusion import Conclusion
-from plm.inference.metrics import ErrorSums, errors_on, plain_metrics
+from plm.families.error_sums import ErrorSums
+from plm.inference.infer import Inference
 from plm.inference.residuals import Residuals, Tables
 from plm.model.curves import curves_of
 from plm.model.model import Model
 from plm.results import Anova, Diagnostics, Influence, SmoothChecks, Test, figure
 from plm.terms.layout import Basis, Layout
 
-_WITH_RESIDUALS = ("gaussian", "binomial", "poisson")
 _TRAINING_ONLY = "This is computed on the training rows only."
 
 
 @np.errstate(all="ignore")
-def on_training_rows(model: Model, conclusion: Conclusion) -> Diagnostics:
-    estimate, setup = conclusion.estimate, conclusion.estimate.setup
-    judge = _Judge(
+def on_training_rows(
+    model: Model, problem: Problem, estimate: Estimate, inference: Inference
+) -> Diagnostics:
+    scores, information = inference.scores, inference.scores.information
+    checks = _RowChecks(
         model,
-        setup.rows,
-        conclusion.residuals,
-        conclusion.errors,
-        setup.references,
-        conclusion.df_residual,
+        problem.rows,
+        scores.residuals,
+        inference.errors,
+        problem.references,
+        scores.df_residual,
     )
-    found = judge.scan(None if estimate.net else estimate.predictor.tables_of(conclusion.root))
-    assumptions = judge.assumptions(found, refit=bool(estimate.net))
+    found = checks.scan(None if estimate.net else estimate.predictor.tables_of(information.root))
+    assumptions = checks.assumptions(found, refit=bool(estimate.net))
+    curves = curves_of(model.spec, model.fitted)
     report = replace(
-        judge.report(assumptions, setup.prior, conclusion.sums_of_squares[0], conclusion.f_test),
+        checks.report(
+            assumptions, problem.cross_products, inference.total.squares, inference.f_test
+        ),
         metrics=model.metrics,
-        smooths=smooth_checks(conclusion, curves_of(model.spec, model.fitted)),
-        influence=influence(found.extremes if found else None, conclusion),
+        smooths=smooth_checks(problem, estimate, inference.covariance, curves),
+        influence=influence(found.extremes if found else None, information.edf, scores.scale),
         stability=stability(model, estimate),
     )
     return _with_findings(report, model, assumptions)
@@ -62,7 +67,7 @@ def diagnose(model: Model, data: Table | Source) -> Diagnostics:
     """The model judged on other rows. Those that it cannot predict are dropped and counted."""
     rows, likelihood = _open(model, data)
     predictor = model.fitted.predictor
-    errors = errors_on(likelihood, predictor, model.fitted.origin)
+    errors = likelihood.error_sums(predictor, model.fitted.origin)
     if errors is None:
         raise DataError(
             "too_few_rows",
@@ -70,14 +75,14 @@ def diagnose(model: Model, data: Table | Source) -> Diagnostics:
         )
     residuals = Residuals(predictor, likelihood.family, likelihood.response, likelihood.weight)
     bases = [Basis(basis.columns) for basis in predictor.layouts[0].bases]
-    judge = _Judge(model, rows, residuals, errors, bases, errors.n - model.document.edf)
-    found, elsewhere = judge.scan(None), Test(reason=_TRAINING_ONLY)
+    checks = _RowChecks(model, rows, residuals, errors, bases, errors.n - model.document.edf)
+    found, elsewhere = checks.scan(None), Test(reason=_TRAINING_ONLY)
     gram = (
         found.gram
-        if found and likelihood.family.is_quadratic
-        else likelihood.prior(predictor.design)
+        if found and likelihood.family.is_least_squares
+        else likelihood.cross_products(predictor.design)
     )
-    assumptions = judge.assumptions(found, refit=True)
+    assumptions = checks.assumptions(found, refit=True)
     smooths = [
         SmoothChecks(
             curve.name,
@@ -89,7 +94,7 @@ def diagnose(model: Model, data: Table | Source) -> Diagnostics:
         for curve in curves_of(model.spec, model.fitted)
     ]
     report = replace(
-        judge.report(assumptions, gram, errors.total_squares, elsewhere), smooths=smooths
+        checks.report(assumptions, gram, errors.total_squares, elsewhere), smooths=smooths
     )
     return _with_findings(report, model, assumptions)
 
@@ -108,12 +113,12 @@ def _open(model: Model, data: Table | Source) -> tuple[Rows, Likelihood]:
 
     rows = replace(complete, map=lambda task: complete.map(lambda part: task(known(part))))
     weight = present.weights.key if present.weights else None
-    return rows, Likelihood(rows, FAMILIES[spec.options.family], spec.response.key, weight)
+    return rows, Likelihood(rows, fitted.family, spec.response.key, weight)
 
 
 @dataclass(frozen=True)
-class _Judge:
-    """What is the same on any rows."""
+class _RowChecks:
+    """The checks that are made alike on the training rows and on others."""
 
     model: Model
     rows: Rows
@@ -125,7 +130,7 @@ class _Judge:
 
     def scan(self, root: Tables | None) -> ResidualSums | None:
         errors = self.errors
-        if self.model.spec.options.family not in _WITH_RESIDUALS or not errors.loss > 0:
+        if not self.residuals.family.has_residuals or not errors.loss > 0:
             return None
         centre = self.model.fitted.origin + errors.level / errors.weight
         spread = math.sqrt(max(errors.total_squares, errors.squares) / errors.weight)
@@ -152,13 +157,13 @@ class _Judge:
             None,
             Test(reason=f"Sums of squares do not apply to `family={spec.options.family}`."),
         )
-        if family.is_quadratic:
+        if family.is_least_squares:
             sst, sse = total / errors.mean_weight, errors.squares / errors.mean_weight
             anova = Anova(figure(sst), figure(sst - sse), figure(sse), f)
         vif, condition = inflation(gram, linear, fitted.coding)
-        classes = fitted.schema.levels.get(spec.response.key)
+        classes = fitted.classes(spec)
         plotted = None
-        if spec.options.family in _WITH_RESIDUALS:
+        if family.has_residuals:
             plotted = residual_sample(
                 sample_rows(rows, errors.n),
                 self.residuals,
@@ -168,9 +173,9 @@ class _Judge:
         return Diagnostics(
             n=errors.n,
             n_dropped=rows.n_input - errors.n,
-            metrics=plain_metrics(errors, family),
+            metrics=family.metrics(errors),
             anova=anova,
-            tests=run_tests(assumptions, spec.options.family),
+            tests=run_tests(assumptions, family),
             vif=vif,
             condition_number=condition,
             share_left=shares_left(gram, linear, fitted.coding, self.plain_bases),

@@ -34,7 +34,7 @@ def scan(
 ) -> ResidualSums:
     """`centre` and `spread` standardise the fitted values. Leverages need the fit's `root`."""
     before, design = residuals.predecessors(rows), residuals.predictor.design
-    plain = residuals.family.is_quadratic and not residuals.weight
+    plain = residuals.family.is_least_squares and not residuals.weight
     tracker = InfluenceTracker(residuals, root) if root else None
 
     def step(chunks: Iterator[Frame]) -> Any:
@@ -45,7 +45,7 @@ def scan(
             chunk = residuals.on(frame)
             r = chunk.working if plain else chunk.pearson
             previous, squares = lagged(r, frame, before), r * r
-            if residuals.family.is_quadratic:
+            if residuals.family.is_least_squares:
                 fit = (chunk.eta[0] - centre) / spread
                 lag = previous if plain else previous / np.sqrt(chunk.precision)
                 targets = [chunk.working, lag, fit * fit, fit * fit * fit, *[squares] * plain]

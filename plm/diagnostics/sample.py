@@ -70,11 +70,11 @@ def residual_sample(
             points = [frame.values[key][own] for key in term.variables]
             values = curve.values(points)[0] + chunk.working[own]
             if period := curve.smooth.period:
-                points = [term.space.axes[0].low + points[0] % period]
+                points = [term.grid.axes[0].low + points[0] % period]
             partial[curve.name] = PartialResiduals(
                 curve.in_caller_units([_rounded(z) for z in points]), _rounded(values).tolist()
             )
-    scale = math.sqrt(mean_weight) if family.is_quadratic else 1.0
+    scale = math.sqrt(mean_weight) if family.has_scale else 1.0
     return ResidualSample(
         _rounded(fitted).tolist(), _rounded(chunk.pearson / scale).tolist(), partial
     )

@@ -2,9 +2,9 @@
 
 import numpy as np
 
-from plm.estimators.estimate import Estimate
+from plm.estimators.alternation import Estimate
 from plm.linalg import Cholesky
-from plm.model.document import in_caller_terms
+from plm.model.coefficients import in_caller_terms
 from plm.model.model import Model
 from plm.results import Stability, figure
 
@@ -12,7 +12,7 @@ from plm.results import Stability, figure
 def stability(model: Model, estimate: Estimate) -> dict[str, Stability]:
     """Each rival curve is put in the fitted one's place, and the other parameters are refitted."""
     predictor = estimate.predictor
-    if not estimate.setup.curves or estimate.net:
+    if not predictor.design.curves or estimate.net:
         return {}
     changes = []
     for number, (layout, span) in enumerate(zip(predictor.layouts, predictor.spans, strict=True)):

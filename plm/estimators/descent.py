@@ -1,4 +1,4 @@
-"""Batch gradient descent on J = RSS/2n. The gradient over all rows comes from the summary."""
+"""Batch gradient descent on J = RSS/2n. The gradient comes from the cross-products."""
 
 from dataclasses import dataclass
 

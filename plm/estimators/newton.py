@@ -43,45 +43,32 @@ class Solution:
 
 
 @dataclass(frozen=True)
-class Spread:
-    """The summary with the caller's weights, as a measure of how far a step moves the rows."""
-
-    gram: Gram
-    n: int
-
-    @property
-    def weight(self) -> float:
-        return self.gram.weight
-
-    @property
-    def mean_weight(self) -> float:
-        return self.gram.weight / self.n
-
-    def moves_far(self, layouts: tuple[Layout, ...], step: Floats) -> bool:
-        pairs = zip(layouts, layout_spans(layouts), strict=True)
-        moved = sum(step[span] @ self.gram.reduce(layout) @ step[span] for layout, span in pairs)
-        return bool(moved > 0.25 * self.mean_weight)
-
-
-@dataclass(frozen=True)
 class Newton:
     likelihood: Likelihood
     null: WorkingModel
     """At the intercept alone, which every layout can express, so a step can always fall back."""
     solver: Solver
-    prior: Spread
+    cross_products: Gram
+    """With the caller's weights. They measure how far a step moves the rows."""
+    n: int
+
+    def _moves_far(self, layouts: tuple[Layout, ...], step: Floats) -> bool:
+        gram, pairs = self.cross_products, zip(layouts, layout_spans(layouts), strict=True)
+        moved = sum(step[span] @ gram.reduce(layout) @ step[span] for layout, span in pairs)
+        return bool(moved > 0.25 * gram.weight / self.n)
 
     def minimise(
         self, layouts: tuple[Layout, ...], working: WorkingModel, tolerance: float
     ) -> Solution:
         design, system = working.at.design, working.system(layouts)
         theta = self.solver.solve(system)
-        if self.likelihood.family.is_quadratic:
+        if self.likelihood.family.is_least_squares:
             return Solution(Predictor(design, layouts, theta), working, system)
 
         def objective(loss: float, theta: Floats) -> float:
             return loss + float(system.ridge @ theta**2) / 2 + self.solver.penalty(theta)
 
+        weight = self.cross_products.weight
         comparable = working.at.layouts is layouts
         best = working.at.theta if comparable else self.null.system(layouts).base
         least = objective((working if comparable else self.null).loss, best)
@@ -90,16 +77,16 @@ class Newton:
                 step = theta - best
                 gain = float(step @ system.matrix @ step)
                 flat, small = (
-                    gain < _FLAT * self.prior.mean_weight,
-                    gain <= tolerance * self.prior.weight,
+                    gain < _FLAT * weight / self.n,
+                    gain <= tolerance * weight,
                 )
-                if flat and self.prior.moves_far(layouts, step):
+                if flat and self._moves_far(layouts, step):
                     return Solution(working.at, working, system, separating_direction=step)
                 if small:
                     return Solution(Predictor(design, layouts, theta), working, system)
             trial = self.likelihood.working(Predictor(design, layouts, theta))
             value = objective(trial.loss, theta)
-            if value <= least + 1e-11 * (abs(least) + self.prior.weight):
+            if value <= least + 1e-11 * (abs(least) + weight):
                 working, comparable = trial, True
                 best, least, system = theta, value, trial.system(layouts)
                 theta = self.solver.solve(system)

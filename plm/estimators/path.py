@@ -41,9 +41,9 @@ class Path:
 def cross_validate(
     newton: Newton, net: ElasticNet, layouts: tuple[Layout, ...], folds: Folds
 ) -> Path:
-    quadratic, system = newton.likelihood.family.is_quadratic, newton.null.system(layouts)
+    quadratic, system = newton.likelihood.family.is_least_squares, newton.null.system(layouts)
     largest = max(net.largest_alpha(system), 1e-30)
-    decades = (3 if len(net.shrunk) < newton.prior.n else 2) + (3 if net.l1_ratio < 1e-3 else 0)
+    decades = (3 if len(net.shrunk) < newton.n else 2) + (3 if net.l1_ratio < 1e-3 else 0)
     alphas = largest * np.logspace(0, -decades, 100 if quadratic else 8 * decades + 1)
     if quadratic:
         whole = _on_equations(net, system)
@@ -106,7 +106,7 @@ def _deviances(
 
     for number, held in folds.each(weight, "weight").items():
         train, own = replace(likelihood, rows=folds.without(number)), net.without(held)
-        trained = Newton(train, train.working(null), own, newton.prior)
+        trained = replace(newton, likelihood=train, null=train.working(null), solver=own)
         yield _on_rows(trained, own, layouts), partial(loss, number)
 
 

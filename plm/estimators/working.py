@@ -14,6 +14,7 @@ from plm.data.folds import Folds
 from plm.data.rows import Frame, Rows, merge
 from plm.families import Family
 from plm.families.base import Derivatives
+from plm.families.error_sums import ErrorSums, weighted_sum
 from plm.terms.blocks import Block
 from plm.terms.design import Design
 from plm.terms.layout import Layout, Predictor, combine, layout_spans
@@ -91,15 +92,15 @@ class Likelihood:
 
     def working(self, at: Predictor) -> WorkingModel:
         # Only a quadratic's passes recur from fold to fold, so only they are worth keeping.
-        key = self._key(at) if self.family.is_quadratic else None
+        key = self._key(at) if self.family.is_least_squares else None
         return _assemble(at, self.rows.reduce(self._step(at), key))
 
     def working_by_fold(self, at: Predictor, folds: Folds) -> dict[int, WorkingModel]:
         results = folds.each(self._step(at), self._key(at))
         return {number: _assemble(at, result) for number, result in results.items()}
 
-    def prior(self, design: Design) -> Gram:
-        """The summary with the caller's weights and no targets."""
+    def cross_products(self, design: Design) -> Gram:
+        """With the caller's weights and no targets."""
 
         def each(frame: Frame) -> Any:
             return design.blocks(frame), np.zeros((0, len(frame))), frame.optional(self.weight)
@@ -113,6 +114,15 @@ class Likelihood:
             return float(weighted_sum(losses, frame.optional(self.weight)))
 
         return self.rows.total(each) or 0.0
+
+    def error_sums(self, at: Predictor, origin: float) -> ErrorSums:
+        family, response, weight = self.family, self.response, self.weight
+
+        def each(frame: Frame) -> ErrorSums:
+            eta, weights = at.eta(frame, at.design.blocks(frame)), frame.optional(weight)
+            return family.error_sums(frame.values[response], eta, at.extra, weights, origin)
+
+        return self.rows.total(each)
 
     def _key(self, at: Predictor) -> Any:
         return (
@@ -130,15 +140,11 @@ class Likelihood:
         return partial(_approximate, at, self.family, self.response, self.weight)
 
 
-def weighted_sum(values: Floats, weights: Floats | None) -> Any:
-    return values.sum(axis=-1) if weights is None else values @ weights
-
-
 def _approximate(
     at: Predictor, family: Family, response: str, weight: str | None, chunks: Iterator[Frame]
 ) -> Any:
     design, first = at.design, at.design.linear_blocks
-    summaries: dict[tuple[int, int], BlockSums] = {}
+    by_pair: dict[tuple[int, int], BlockSums] = {}
     totals: Any = None
     has_curves = any(basis.size for layout in at.layouts for basis in layout.bases)
     for frame in chunks:
@@ -147,22 +153,22 @@ def _approximate(
         linear = np.array([combine(blocks[:first], tables[:first]) for tables in at.tables])
         if design.offsets:
             linear += design.offset(frame)
-        if family.is_quadratic:
-            add_rows(summaries.setdefault((0, 0), {}), blocks, y - linear, weights)
+        if family.is_least_squares:
+            add_rows(by_pair.setdefault((0, 0), {}), blocks, y - linear, weights)
             continue
         smooth = np.zeros_like(linear)
         if has_curves:
             smooth = np.array([combine(blocks[first:], tables[first:]) for tables in at.tables])
         eta = linear + smooth
         found = family.derivatives(y, eta, at.extra, weights)
-        extra_right = _add_working_rows(summaries, blocks, found, smooth, weights)
+        extra_right = _add_working_rows(by_pair, blocks, found, smooth, weights)
         loss = weighted_sum(family.loss(y, eta, at.extra), weights)
         totals = merge(totals, (loss, extra_right, found.extra_curvature))
-    return summaries, totals
+    return by_pair, totals
 
 
 def _add_working_rows(
-    summaries: dict[tuple[int, int], BlockSums],
+    by_pair: dict[tuple[int, int], BlockSums],
     blocks: list[Block],
     found: Derivatives,
     smooth: Floats,
@@ -177,18 +183,18 @@ def _add_working_rows(
             if found.extra_cross is not None:
                 targets = np.concatenate([targets, found.extra_cross / curvature])
         precision = curvature if weights is None else curvature * weights
-        add_rows(summaries.setdefault((a, b), {}), blocks, targets, precision)
+        add_rows(by_pair.setdefault((a, b), {}), blocks, targets, precision)
     if found.extra_gradient is None or found.extra_cross is None:
         return None
     return weighted_sum(found.extra_gradient + found.extra_cross * smooth[0], weights)
 
 
 def _assemble(at: Predictor, result: Any) -> WorkingModel:
-    summaries, totals = result
+    by_pair, totals = result
     loss, extra_right, extra_curvature = totals or (0.0, None, None)
     if extra_right is None or extra_curvature is None:
         extra_right, extra_curvature = np.zeros(0), np.zeros((0, 0))
     if not np.isfinite(loss):
         return WorkingModel(at, {}, np.inf, extra_right, extra_curvature)
-    grams = {pair: Gram(at.design, summary) for pair, summary in summaries.items()}
+    grams = {pair: Gram(at.design, summary) for pair, summary in by_pair.items()}
     return WorkingModel(at, grams, float(loss), extra_right, extra_curvature)

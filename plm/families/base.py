@@ -2,16 +2,24 @@
 
 from abc import ABC, abstractmethod
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, ClassVar
 
 import numpy as np
 
-from plm.arrays import Array, Floats
+from plm.arrays import Array, Bools, Floats
+from plm.families.error_sums import ErrorSums
+from plm.families.links import Link
+from plm.results import Metrics
+
+Classes = tuple[str, ...]
+"""A classifier's labels in order. Other families have none."""
+
+NO_EXTRA = np.zeros(0)
 
 
 @dataclass(frozen=True)
 class Derivatives:
-    """Of each row's log-likelihood. Curvatures are minus the second derivatives."""
+    """Of each row's log-likelihood, at a scale of 1. Curvatures are its information."""
 
     gradient: Floats
     """Predictors × n."""
@@ -25,13 +33,48 @@ class Derivatives:
     """Among those parameters: parameters × parameters, already summed with the rows' weights."""
 
 
+@dataclass(frozen=True)
+class Invalid:
+    """Responses that a family cannot have, and the error that the first of them gets."""
+
+    rows: Bools
+    code: str
+    problem: str
+
+
+@dataclass(frozen=True)
 class Family(ABC):
-    is_quadratic = False
-    """One Newton step is exact, and the scale is estimated from the residuals."""
+    """A family's dataclass fields are numbers that are stored with the model."""
+
+    name: ClassVar[str]
+    link: ClassVar[Link]
+    has_scale: ClassVar[bool]
+    """The variance has an unknown factor. So weights are precisions, and tests use t and F."""
+    has_classes: ClassVar[bool]
+    is_ordered: ClassVar[bool] = False
+    """The order of its classes matters, so the caller must give it."""
+    has_residuals: ClassVar[bool] = True
+    """A row has one predictor and one residual, as offsets, penalties and leverages need."""
+    is_least_squares: ClassVar[bool] = False
+    """One Newton step is exact, and sums of squares add up."""
+    has_likelihood: ClassVar[bool] = True
+    """The parameters maximise the likelihood of `loss`, so they have standard errors."""
+    default_method: ClassVar[str] = "reml"
+    intervals: ClassVar[tuple[str, ...]] = ()
+    residual_tests: ClassVar[tuple[str, ...]] = ()
+
+    def invalid(self, y: Array) -> Invalid | None:
+        return None
 
     @abstractmethod
-    def start(self, totals: Floats) -> tuple[Floats, Floats]:
-        """The intercepts and own parameters of the null model, from a mean or from class counts."""
+    def totals(self, y: Array, offset: Any, weights: Floats | None, classes: Classes) -> Floats:
+        """Sums over a chunk of rows, for `start`."""
+
+    @abstractmethod
+    def start(
+        self, totals: Floats, n: int, response: str, classes: Classes, is_fold: bool
+    ) -> tuple[Floats, Floats]:
+        """The intercepts and own parameters of the null model. Refuses a response without one."""
 
     @abstractmethod
     def mean(self, eta: Floats, extra: Floats) -> Floats:
@@ -47,13 +90,43 @@ class Family(ABC):
     ) -> Derivatives:
         """Unweighted, but for `extra_curvature`."""
 
-    def saturated_loss(self, y: Array) -> Any:
-        """What turns `loss` into minus the log-likelihood."""
-        return 0.0
+    @abstractmethod
+    def error_sums(
+        self, y: Array, eta: Floats, extra: Floats, weights: Floats | None, origin: float
+    ) -> ErrorSums: ...
 
-    def predictor_labels(self, classes: tuple[str, ...]) -> list[str]:
+    @abstractmethod
+    def metrics(self, errors: ErrorSums) -> Metrics:
+        """Those that mean the same on any rows."""
+
+    @abstractmethod
+    def score(self, errors: ErrorSums) -> tuple[str, float]:
+        """The name and value of the loss by which held-out rows judge a model."""
+
+    def misfit(self, errors: ErrorSums) -> float:
+        """What the information criteria penalise: −2·log-likelihood/n."""
+        return 2 * (errors.loss + errors.saturated) / errors.n
+
+    def mean_deviance(self, errors: ErrorSums) -> float:
+        """What GCV penalises."""
+        return 2 * errors.loss / errors.n
+
+    def prediction_interval(
+        self, eta: Floats, variance: Floats, scale: Any, level: float, critical: float
+    ) -> tuple[Floats, Floats]:
+        """For new rows with the given `scale`, where η is estimated with the given `variance`."""
+        raise NotImplementedError(self.name)
+
+    def predictor_labels(self, classes: Classes) -> list[str]:
         """A prefix for the names of each predictor's coefficients and curves."""
         return [""]
 
+    def reported(
+        self, names: list[str], values: Floats, extra: Floats, classes: Classes
+    ) -> tuple[list[str], Floats]:
+        """The table of coefficients, from the linear ones and the family's own parameters."""
+        return names, values
 
-NO_EXTRA = np.zeros(0)
+    def accepts(self, classes: Classes, extra: Floats) -> bool:
+        """Whether a stored model's classes and own parameters could be this family's."""
+        return not classes and not len(extra)

@@ -3,22 +3,17 @@
 import numpy as np
 
 from plm.arrays import Array, Floats
-from plm.families.base import NO_EXTRA, Derivatives, Family
+from plm.families.base import Derivatives
+from plm.families.classifier import Classifier
+from plm.families.links import logistic, softplus
 
 
-def logistic(eta: Floats) -> Floats:
-    """1/(1 + exp(−η)). Several times quicker than scipy's `expit`."""
-    return 1 / (1 + np.exp(np.minimum(-eta, 700.0)))  # type: ignore[no-any-return]
-
-
-def softplus(eta: Floats) -> Floats:
-    """log(1 + exp η)."""
-    return np.maximum(eta, 0.0) + np.log(1 + np.exp(-np.abs(eta)))  # type: ignore[no-any-return]
-
-
-class Binomial(Family):
-    def start(self, totals: Floats) -> tuple[Floats, Floats]:
-        return np.log(totals[1:] / totals[0]), NO_EXTRA
+class Binomial(Classifier):
+    name = "binomial"
+    most_classes = 2
+    has_residuals = True
+    intervals = ("confidence",)
+    residual_tests = ("durbin_watson", "breusch_godfrey")
 
     def mean(self, eta: Floats, extra: Floats) -> Floats:
         return logistic(np.concatenate([-eta, eta]))

@@ -1,25 +1,49 @@
 """Normal errors with the identity link."""
 
+import math
+from typing import Any
+
 import numpy as np
 
 from plm.arrays import Array, Floats
-from plm.families.base import NO_EXTRA, Derivatives, Family
+from plm.families.base import Derivatives
+from plm.families.error_sums import ErrorSums
+from plm.families.exponential import ExponentialFamily
+from plm.families.links import Identity
 
 
-class Gaussian(Family):
-    is_quadratic = True
+class Gaussian(ExponentialFamily):
+    name = "gaussian"
+    link = Identity()
+    has_scale = True
+    is_least_squares = True
+    default_method = "select"
+    residual_tests = (*ExponentialFamily.residual_tests, "breusch_pagan", "jarque_bera", "reset")
 
-    def start(self, totals: Floats) -> tuple[Floats, Floats]:
-        return totals, NO_EXTRA
-
-    def mean(self, eta: Floats, extra: Floats) -> Floats:
-        return eta[0]  # type: ignore[no-any-return]
+    def variance(self, mean: Floats) -> Floats:
+        return np.ones_like(mean)
 
     def loss(self, y: Array, eta: Floats, extra: Floats) -> Floats:
         """(y − η)²/2."""
         return (y - eta[0]) ** 2 / 2  # type: ignore[no-any-return]
 
+    def saturated_loss(self, y: Array) -> Floats:
+        return np.zeros(len(y))
+
     def derivatives(
         self, y: Array, eta: Floats, extra: Floats, weights: Floats | None
     ) -> Derivatives:
         return Derivatives(y - eta, {(0, 0): np.ones(len(y))})
+
+    def misfit(self, errors: ErrorSums) -> float:
+        """log(RSS/n), as in the article."""
+        return math.log(self.mean_deviance(errors)) if errors.squares > 0 else math.nan
+
+    def mean_deviance(self, errors: ErrorSums) -> float:
+        return errors.squares / errors.weight
+
+    def prediction_interval(
+        self, eta: Floats, variance: Floats, scale: Any, level: float, critical: float
+    ) -> tuple[Floats, Floats]:
+        margin = critical * np.sqrt(variance + scale)
+        return eta - margin, eta + margin

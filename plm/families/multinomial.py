@@ -5,7 +5,8 @@ from itertools import combinations_with_replacement
 import numpy as np
 
 from plm.arrays import Array, Floats
-from plm.families.base import NO_EXTRA, Derivatives, Family
+from plm.families.base import Classes, Derivatives
+from plm.families.classifier import Classifier
 
 
 def _log_probabilities(eta: Floats) -> Floats:
@@ -14,9 +15,8 @@ def _log_probabilities(eta: Floats) -> Floats:
     return logits - np.log(np.exp(logits).sum(axis=0))  # type: ignore[no-any-return]
 
 
-class Multinomial(Family):
-    def start(self, totals: Floats) -> tuple[Floats, Floats]:
-        return np.log(totals[1:] / totals[0]), NO_EXTRA
+class Multinomial(Classifier):
+    name = "multinomial"
 
     def mean(self, eta: Floats, extra: Floats) -> Floats:
         return np.exp(_log_probabilities(eta))
@@ -35,5 +35,12 @@ class Multinomial(Family):
             {(a, b): shares[a] * ((a == b) - shares[b]) for a, b in pairs},
         )
 
-    def predictor_labels(self, classes: tuple[str, ...]) -> list[str]:
+    def predictor_labels(self, classes: Classes) -> list[str]:
         return [f"{label}: " for label in classes[1:]]
+
+
+class Discriminant(Multinomial):
+    """Linear discriminant analysis. It is estimated from means, but its posterior is this logit."""
+
+    name = "lda"
+    has_likelihood = False

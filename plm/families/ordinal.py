@@ -3,19 +3,25 @@
 η keeps its intercept and ζ₀ is 0, so the family's own parameters are ζ₁, ζ₂ and so on.
 """
 
+from itertools import pairwise
+
 import numpy as np
 
 from plm.arrays import Array, Floats
-from plm.families.base import Derivatives, Family
-from plm.families.binomial import logistic, softplus
+from plm.families.base import Classes, Derivatives
+from plm.families.classifier import Classifier
+from plm.families.links import logistic, softplus
 
 
 def _cuts(extra: Floats) -> Floats:
     return np.concatenate([[-np.inf, 0.0], extra, [np.inf]])
 
 
-class Ordinal(Family):
-    def start(self, totals: Floats) -> tuple[Floats, Floats]:
+class Ordinal(Classifier):
+    name = "ordinal"
+    is_ordered = True
+
+    def log_odds(self, totals: Floats) -> tuple[Floats, Floats]:
         below = totals.cumsum()[:-1]
         cuts = np.log(below / (totals.sum() - below))
         return -cuts[:1], cuts[1:] - cuts[0]
@@ -54,3 +60,13 @@ class Ordinal(Family):
             cross,
             np.diag(diagonal) - coupling - coupling.T,
         )
+
+    def reported(
+        self, names: list[str], values: Floats, extra: Floats, classes: Classes
+    ) -> tuple[list[str], Floats]:
+        """As in R's polr, the cut-points take the intercept's place."""
+        cuts = np.concatenate([np.zeros_like(values[:1]), extra]) - values[0]
+        return [*names[1:], *map("|".join, pairwise(classes))], np.concatenate([values[1:], cuts])
+
+    def accepts(self, classes: Classes, extra: Floats) -> bool:
+        return len(extra) == len(classes) - 2 and bool((np.diff(extra, prepend=0) > 0).all())

@@ -1,28 +1,38 @@
 """Counts with the log link."""
 
+from typing import Any
+
 import numpy as np
-from scipy.special import gammaln
+from scipy.special import gammaln, nbdtrik
 
 from plm.arrays import Array, Floats
-from plm.families.base import NO_EXTRA, Derivatives, Family
-
-_LARGEST_ETA = 300.0
+from plm.families.base import Derivatives, Invalid
+from plm.families.exponential import ExponentialFamily
+from plm.families.links import LARGEST_LOG, Log
 
 
 def _y_log_y(y: Array) -> Floats:
     return y * np.log(np.maximum(y, 1e-300))
 
 
-class Poisson(Family):
-    def start(self, totals: Floats) -> tuple[Floats, Floats]:
-        return np.log(totals), NO_EXTRA
+class Poisson(ExponentialFamily):
+    name = "poisson"
+    link = Log()
+    has_scale = False
+    residual_tests = (*ExponentialFamily.residual_tests, "overdispersion")
 
-    def mean(self, eta: Floats, extra: Floats) -> Floats:
-        return np.exp(np.minimum(eta[0], _LARGEST_ETA))  # type: ignore[no-any-return]
+    def invalid(self, y: Array) -> Invalid:
+        return Invalid(y < 0, "negative_value", "is negative. Counts must be 0 or more")
+
+    def variance(self, mean: Floats) -> Floats:
+        return mean
 
     def loss(self, y: Array, eta: Floats, extra: Floats) -> Floats:
         """y·log(y/μ) − (y − μ)."""
-        return _y_log_y(y) - y * (np.minimum(eta[0], _LARGEST_ETA) + 1) + self.mean(eta, extra)  # type: ignore[no-any-return]
+        return _y_log_y(y) - y * (np.minimum(eta[0], LARGEST_LOG) + 1) + self.mean(eta, extra)  # type: ignore[no-any-return]
+
+    def saturated_loss(self, y: Array) -> Floats:
+        return gammaln(y + 1) + y - _y_log_y(y)  # type: ignore[no-any-return]
 
     def derivatives(
         self, y: Array, eta: Floats, extra: Floats, weights: Floats | None
@@ -30,5 +40,16 @@ class Poisson(Family):
         mean = self.mean(eta, extra)
         return Derivatives((y - mean)[None], {(0, 0): mean})
 
-    def saturated_loss(self, y: Array) -> Floats:
-        return gammaln(y + 1) + y - _y_log_y(y)  # type: ignore[no-any-return]
+    def prediction_interval(
+        self, eta: Floats, variance: Floats, scale: Any, level: float, critical: float
+    ) -> tuple[Floats, Floats]:
+        """Negative binomial quantiles, for the variance scale·μ plus that of the estimated μ."""
+        mean = np.clip(self.link.inverse(eta), 1e-12, 1e12)
+        excess = variance + np.maximum(scale - 1, 0) / mean
+        size = 1 / np.clip(excess, 1e-7 / np.maximum(mean, 1), 1e2)
+        chance = size / (size + mean)
+        lower, upper = (
+            np.where(chance**size >= share, 0.0, np.ceil(nbdtrik(share, size, chance)))
+            for share in ((1 - level) / 2, (1 + level) / 2)
+        )
+        return lower, upper

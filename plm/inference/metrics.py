@@ -1,171 +1,79 @@
-"""Sums of errors that add over chunks, and the metrics made from them."""
+"""The metrics of a fit on its training rows."""
 
 import math
 from dataclasses import dataclass, replace
-from typing import Any
 
 import numpy as np
 from scipy.special import fdtrc
 
 from plm import criteria
-from plm.arrays import Array, Floats
-from plm.data.rows import Frame
-from plm.estimators.working import Likelihood, weighted_sum
+from plm.estimators.newton import TIGHT, Direct, Newton
+from plm.estimators.problem import Problem
 from plm.families import Family
+from plm.families.error_sums import ErrorSums, ratio
 from plm.results import Metrics, Test, figure
-from plm.terms.layout import Predictor
+from plm.terms.layout import Layout, Predictor
+from plm.terms.linear import Linear
 
 
 @dataclass(frozen=True)
-class ErrorSums:
-    """Weighted sums. `level` and `spread` are those of y − origin and of its square."""
+class TotalSquares:
+    """SST and its degrees of freedom."""
 
-    n: int
-    weight: float
-    loss: float = 0.0
-    saturated: float = 0.0
-    absolute: float = 0.0
-    squares: float = 0.0
-    level: float = 0.0
-    spread: float = 0.0
-    correct: float | None = None
+    squares: float
+    df: float
 
-    def __add__(self, other: "ErrorSums") -> "ErrorSums":
-        pairs = zip(vars(self).values(), vars(other).values(), strict=True)
-        return ErrorSums(*(None if a is None else a + b for a, b in pairs))  # type: ignore[arg-type]
-
-    @property
-    def mean_weight(self) -> float:
-        return self.weight / self.n
-
-    @property
-    def total_squares(self) -> float:
-        return max(self.spread - self.level**2 / self.weight, 0.0)
-
-    @property
-    def score(self) -> float:
-        """Log loss for a classifier, and otherwise the mean absolute error."""
-        return (self.absolute if self.correct is None else self.loss) / self.weight
+    @classmethod
+    def of(cls, errors: ErrorSums, origin: float, about_mean: bool) -> "TotalSquares":
+        """Through the origin it is Σy², as in R."""
+        if about_mean:
+            return cls(errors.total_squares, errors.n - 1)
+        return cls(errors.spread + origin * (2 * errors.level + origin * errors.weight), errors.n)
 
 
-def count_errors(
-    family: Family, y: Array, eta: Floats, extra: Floats, weights: Floats | None, origin: float
-) -> ErrorSums:
-    def total(values: Any) -> float:
-        return float(weighted_sum(values, weights))
-
-    def squares(values: Floats) -> float:
-        return float(values @ (values if weights is None else values * weights))
-
-    mean = family.mean(eta, extra)
-    weight = float(len(y) if weights is None else weights.sum())
-    if mean.ndim > 1:
-        return ErrorSums(
-            len(y),
-            weight,
-            total(family.loss(y, eta, extra)),
-            correct=total(mean.argmax(axis=0) == y),
-        )
-    residuals, centred = y - mean, y - origin
-    rss = squares(residuals)
-    loss, saturated = (
-        (rss / 2, 0.0)
-        if family.is_quadratic
-        else (total(family.loss(y, eta, extra)), total(family.saturated_loss(y)))
-    )
-    return ErrorSums(
-        len(y),
-        weight,
-        loss,
-        saturated,
-        total(np.abs(residuals)),
-        rss,
-        total(centred),
-        squares(centred),
-    )
-
-
-def errors_on(likelihood: Likelihood, predictor: Predictor, origin: float) -> ErrorSums:
-    family, response, weight = likelihood.family, likelihood.response, likelihood.weight
-
-    def each(frame: Frame) -> ErrorSums:
-        eta = predictor.eta(frame, predictor.design.blocks(frame))
-        weights = frame.optional(weight)
-        return count_errors(family, frame.values[response], eta, predictor.extra, weights, origin)
-
-    return likelihood.rows.total(each)
-
-
-def _ratio(top: float, bottom: float) -> float:
-    return top / bottom if bottom > 0 else math.nan
-
-
-def plain_metrics(errors: ErrorSums, family: Family) -> Metrics:
-    """Those that mean the same on any rows. Gaussian weights count as if their mean were 1."""
-    deviance = None if family.is_quadratic else figure(2 * errors.loss)
-    if errors.correct is not None:
-        return Metrics(
-            deviance=deviance,
-            log_loss=figure(errors.score),
-            accuracy=errors.correct / errors.weight,
-        )
-    return Metrics(
-        mae=figure(errors.score),
-        rmse=figure(math.sqrt(errors.squares / errors.weight)),
-        rss=figure(errors.squares / errors.mean_weight),
-        r2=figure(1 - _ratio(errors.squares, errors.total_squares)),
-        deviance=deviance,
-    )
-
-
-def overall_f(total: float, rss: float, df_model: float, df_residual: float) -> Test:
+def overall_f(total: TotalSquares, rss: float, df_residual: float) -> Test:
     """F = ((SST − SSE)/df_model)/(SSE/df_residual)."""
+    df_model = total.df - df_residual
     if df_model < 0.5 or df_residual <= 0 or rss <= 0:
         return Test(reason="The F test needs a term besides the intercept, and some error left.")
-    statistic = max(total - rss, 0.0) / df_model / (rss / df_residual)
+    statistic = max(total.squares - rss, 0.0) / df_model / (rss / df_residual)
     return Test(
         figure(statistic), figure(fdtrc(df_model, df_residual, statistic)), [df_model, df_residual]
     )
 
 
-def training_metrics(
-    errors: ErrorSums, family: Family, parameters: float, null_loss: float | None
-) -> Metrics:
-    n = errors.n
-    mean_square = errors.squares / errors.weight
-    if family.is_quadratic:
-        misfit = math.log(mean_square) if mean_square > 0 else math.nan
-    else:
-        misfit = 2 * (errors.loss + errors.saturated) / n
-        mean_square = 2 * errors.loss / n
-    count = np.float64(parameters)
+def training_metrics(errors: ErrorSums, family: Family, parameters: float) -> Metrics:
+    count, misfit = np.float64(parameters), family.misfit(errors)
     scores = {
-        name: figure(score(misfit, count, n))
+        name: figure(score(misfit, count, errors.n))
         for name, score in criteria.PENALISED_LIKELIHOODS.items()
     }
-    return replace(
-        plain_metrics(errors, family),
-        gcv=figure(criteria.gcv(mean_square, count, n)),
-        null_deviance=None if null_loss is None else figure(2 * null_loss),
-        **scores,
-    )
+    gcv = figure(criteria.gcv(family.mean_deviance(errors), count, errors.n))
+    return replace(family.metrics(errors), gcv=gcv, **scores)
 
 
 def with_variance_explained(
-    metrics: Metrics,
-    errors: ErrorSums,
-    total: float,
-    df_total: float,
-    df_residual: float,
-    test: Test,
+    metrics: Metrics, errors: ErrorSums, total: TotalSquares, df_residual: float, test: Test
 ) -> Metrics:
     """R² = 1 − SSE/SST, its adjusted form, σ̂ and the F test."""
-    variance = _ratio(errors.squares, df_residual)
+    variance = ratio(errors.squares, df_residual)
     return replace(
         metrics,
-        r2=figure(1 - _ratio(errors.squares, total)),
-        adj_r2=figure(1 - _ratio(variance, _ratio(total, df_total))),
+        r2=figure(1 - ratio(errors.squares, total.squares)),
+        adj_r2=figure(1 - ratio(variance, ratio(total.squares, total.df))),
         sigma=figure(math.sqrt(variance / errors.mean_weight)),
         f_statistic=test.statistic,
         f_p_value=test.p_value,
     )
+
+
+def null_loss(problem: Problem) -> float:
+    """Half the deviance of the model with an intercept alone."""
+    if not (problem.design.offsets and problem.coding.has_intercept):
+        return problem.null.loss
+    # With an offset, the intercept has in general no closed form.
+    design = replace(problem.design, smooths=(), linear=Linear((), (), np.zeros(0)))
+    layouts = (Layout(np.zeros(1, dtype=np.intp), ()),)
+    start = problem.likelihood.working(Predictor(design, layouts, problem.start[0]))
+    newton = Newton(problem.likelihood, start, Direct(), problem.cross_products, problem.n)
+    return newton.minimise(layouts, start, TIGHT).working.loss

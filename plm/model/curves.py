@@ -12,9 +12,8 @@ from plm.arrays import Floats, Ints
 from plm.columns import as_column, as_quantity, in_units
 from plm.data.schema import LARGEST
 from plm.errors import DataError, LimitError, quoted
-from plm.families import FAMILIES
+from plm.inference.fitted import Fitted
 from plm.linalg import row_squares, square_root
-from plm.model.fitted import Fitted
 from plm.results import Figure, Grid
 from plm.spec.spec import Spec
 from plm.spec.terms import Smooth
@@ -45,7 +44,7 @@ class FittedCurve:
     @property
     def slot(self) -> int:
         """Its number among its term's curves."""
-        return int(self.fitted.predictor.design.curves[self.index][1].start // self.term.space.size)
+        return int(self.fitted.predictor.design.curves[self.index][1].start // self.term.grid.size)
 
     def share_of(self, values: Floats) -> Floats:
         """Of an array with a row for each of the model's parameters, the rows of this curve."""
@@ -63,7 +62,7 @@ class FittedCurve:
 
     @cached_property
     def _columns(self) -> Floats:
-        """The curve, then columns whose squares sum to its variance, on its term's space."""
+        """The curve, then columns whose squares sum to its variance, on its term's grid."""
         predictor, uncertainty = self.fitted.predictor, self.fitted.uncertainty
         parts = [self.coefficients[:, None]]
         if uncertainty:
@@ -135,7 +134,7 @@ class FittedCurve:
         values, errors = np.concatenate(found, axis=1)
         return values, errors
 
-    def grid(self, points: list[Floats], level: float) -> Grid:
+    def with_bands(self, points: list[Floats], level: float) -> Grid:
         uncertainty = self.fitted.uncertainty
         pointwise = simultaneous = None
         if uncertainty:
@@ -168,15 +167,9 @@ def _band(
     return (values - critical * errors).tolist(), (values + critical * errors).tolist()
 
 
-def predictor_labels(spec: Spec, fitted: Fitted) -> list[str]:
-    return FAMILIES[spec.options.family].predictor_labels(
-        fitted.schema.levels.get(spec.response.key, ())
-    )
-
-
 def curves_of(spec: Spec, fitted: Fitted) -> list[FittedCurve]:
     return [
         FittedCurve(spec, fitted, label + name, number, index)
-        for number, label in enumerate(predictor_labels(spec, fitted))
+        for number, label in enumerate(fitted.predictor_labels(spec))
         for index, name in enumerate(fitted.predictor.design.curve_names)
     ]

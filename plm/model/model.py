@@ -9,13 +9,13 @@ import numpy as np
 from plm.columns import Need
 from plm.data.source import Table
 from plm.errors import SpecError, quoted, suggestion
+from plm.inference.fitted import Fitted
 from plm.model.curves import curves_of
-from plm.model.fitted import Fitted
 from plm.model.predict import Scorer
-from plm.model.state import from_state, to_state
 from plm.results import Coefficient, Grid, Metrics, ModelDocument, Prediction, SmoothDocument
 from plm.spec.options import PredictOptions
 from plm.spec.spec import Spec
+from plm.storage.state import from_state, to_state
 
 _PLAIN = PredictOptions()
 
@@ -104,7 +104,7 @@ class Model:
         curve = curves[name]
         with np.errstate(all="ignore"):
             side = self.spec.shape(curve.smooth).grid_size
-            return curve.grid(
+            return curve.with_bands(
                 curve.grid_points(side) if at is None else curve.read_points(at), coverage
             )
 

@@ -15,10 +15,7 @@ from plm.data.rows import Frame
 from plm.data.schema import ABSENT, UNSEEN
 from plm.data.source import Table
 from plm.errors import DataError, quoted
-from plm.families import FAMILIES
-from plm.inference.metrics import count_errors, plain_metrics
-from plm.model.curves import predictor_labels
-from plm.model.fitted import Fitted
+from plm.inference.fitted import Fitted
 from plm.model.intervals import Intervals, check_interval
 from plm.model.row import OneRow
 from plm.results import Metrics, Prediction, Skipped
@@ -36,9 +33,9 @@ _WHOLE = re.compile(r"0|-?[1-9][0-9]{0,14}")
 class Scorer:
     def __init__(self, spec: Spec, fitted: Fitted) -> None:
         self.spec, self.fitted = spec, fitted
-        self.family, self.design = FAMILIES[spec.options.family], fitted.predictor.design
+        self.family, self.design = fitted.family, fitted.predictor.design
         self.needs = fitted.schema.needs(spec.predictors)
-        self.classes = fitted.schema.levels.get(spec.response.key)
+        self.classes = fitted.classes(spec)
         self.width = sum(
             term.size for term in self.design.smooths if len(term.variables) > 1
         ) + len(fitted.predictor.theta)
@@ -169,7 +166,7 @@ class Scorer:
     @cached_property
     def _intervals(self) -> Intervals:
         assert self.fitted.uncertainty is not None
-        return Intervals(self.spec, self.fitted.predictor, self.fitted.uncertainty)
+        return Intervals(self.family, self.fitted.predictor, self.fitted.uncertainty)
 
     def _weights(self, table: Table, frame: Frame) -> Floats | None:
         weights = self.spec.weights
@@ -191,15 +188,14 @@ class Scorer:
             weights = weights[known]
         if not known.any():
             return None
-        errors = count_errors(
-            self.family,
+        errors = self.family.error_sums(
             y[known],
             eta[:, known],
             self.fitted.predictor.extra,
             weights,
             self.fitted.origin,
         )
-        return plain_metrics(errors, self.family)
+        return self.family.metrics(errors)
 
     def _terms(self, frame: Frame, blocks: list[Block]) -> dict[str, Floats]:
         """Contributions that add up to each linear predictor."""
@@ -209,7 +205,7 @@ class Scorer:
             smooth.name + (f":{smooth.by.name}" if smooth.by else "")
             for smooth in self.spec.formula.smooths
         ]
-        for number, label in enumerate(predictor_labels(self.spec, self.fitted)):
+        for number, label in enumerate(self.fitted.predictor_labels(self.spec)):
             own = predictor.layouts[number].linear(design, predictor.theta[predictor.spans[number]])
             beta = design.linear.in_caller_units(own)
             if coding.has_intercept:

@@ -12,7 +12,7 @@ import numpy as np
 from plm.arrays import Floats
 from plm.data.schema import LARGEST
 from plm.data.source import Table
-from plm.model.fitted import Fitted
+from plm.inference.fitted import Fitted
 from plm.spec.spec import Spec
 from plm.terms.linear import product
 from plm.terms.spline_grid import SplineGrid
@@ -37,7 +37,7 @@ class OneRow:
             and self._design.linear.whitener is None
             and fitted.coding.seen.all()
             and all(
-                isinstance(term.space, SplineGrid) and not term.by for term in self._design.smooths
+                isinstance(term.grid, SplineGrid) and not term.by for term in self._design.smooths
             )
         )
 
@@ -94,6 +94,6 @@ class OneRow:
             z = values[term.variables[0]]
             if term.extrapolation != "wrap" and not term.reach.item(0) <= z <= term.reach.item(1):
                 return None
-            assert isinstance(term.space, SplineGrid)
-            blocks.append(term.space.at_point(z))
+            assert isinstance(term.grid, SplineGrid)
+            blocks.append(term.grid.at_point(z))
         return blocks

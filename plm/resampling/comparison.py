@@ -12,7 +12,7 @@ from plm.columns import Need
 from plm.data.loading import load
 from plm.data.source import Source, Table
 from plm.errors import LimitError, PlmError, SpecError, quoted
-from plm.estimators.setup import set_up
+from plm.estimators.set_up import set_up
 from plm.resampling.held_out import held_out, make_folds
 from plm.results import CandidateResult, Comparison
 from plm.spec.options import SHAPE_OPTIONS, FoldOptions
@@ -89,7 +89,7 @@ def _usual_candidates(spec: Spec) -> dict[str, Spec]:
         return {name: value for name, value in settings.items() if name not in names}
 
     specs = {"linear": specify(str(linear), **without(*_SMOOTHING))}
-    method = "paper" if spec.method == "paper" else "select"
+    method = spec.method if spec.curve_holds_level else "select"
     for name, options in {
         "rbf": {**settings, "method": method, "basis": "rbf"},
         "bspline": {**without("m0", "sigma"), "method": method, "basis": "bspline"},
@@ -147,17 +147,19 @@ def compare(
         set_up(spec, schema, folds.only(range(folds.assign.folds)))
     found = held_out(specs, schema, folds, plan.folding.rolling)
     means, count = found.scores.mean(axis=1), found.scores.shape[1]
-    best, labelled = int(means.argmin()), specs[0].is_classifier
+    best = int(means.argmin())
     results = []
     for name, mean, scores in zip(plan.candidates, means.tolist(), found.scores, strict=True):
         differences = scores - found.scores[best]
-        own: tuple[Any, ...] = (
-            (None, None, mean, scores.tolist()) if labelled else (mean, scores.tolist(), None, None)
-        )
+        own: dict[str, Any] = {found.metric: mean, f"fold_{found.metric}": scores.tolist()}
         error = float(differences.std(ddof=1) / np.sqrt(count))
-        results.append(CandidateResult(name, *own, float(differences.mean()), error))  # type: ignore[call-arg]
+        results.append(
+            CandidateResult(
+                name=name, **own, difference=float(differences.mean()), difference_std_error=error
+            )
+        )
     return Comparison(
-        "log_loss" if labelled else "mae",
+        found.metric,
         results[best].name,
         count,
         found.n,

@@ -11,8 +11,7 @@ from plm.data.rows import Frame, Rows
 from plm.data.schema import Schema
 from plm.errors import DataError
 from plm.estimators.estimate import estimate
-from plm.families import FAMILIES
-from plm.inference.metrics import ErrorSums, count_errors
+from plm.families.error_sums import ErrorSums
 from plm.spec.options import FoldOptions
 from plm.spec.spec import Spec
 from plm.spec.terms import Variable
@@ -20,8 +19,10 @@ from plm.spec.terms import Variable
 
 @dataclass(frozen=True)
 class HeldOut:
+    metric: str
+    """The loss that suits the first candidate's family."""
     scores: Floats
-    """Candidates × folds: the mean absolute error, or a classifier's log loss."""
+    """Candidates × folds."""
     n: int
     n_skipped: int
 
@@ -52,7 +53,8 @@ def held_out(specs: Sequence[Spec], schema: Schema, folds: Folds, rolling: bool 
         count, errors = _score(specs, schema, train, folds.only([number])) or (0, None)
         seen += count
         if errors:
-            scores.append([each.score for each in errors])
+            names, values = zip(*map(specs[0].family.score, errors), strict=True)
+            scores.append(values)
             n += errors[0].n
     if len(scores) < 2:
         raise DataError(
@@ -60,7 +62,7 @@ def held_out(specs: Sequence[Spec], schema: Schema, folds: Folds, rolling: bool 
             "Fewer than 2 folds have rows that can be scored: their categories occur in no other "
             "fold.",
         )
-    return HeldOut(np.array(scores).T, n, seen - n)
+    return HeldOut(names[0], np.array(scores).T, n, seen - n)
 
 
 def _score(
@@ -69,8 +71,7 @@ def _score(
     """The fold's number of rows, and each candidate's errors on those that all can predict."""
     estimates = (estimate(spec, schema, train) for spec in specs)
     fits = [
-        (FAMILIES[each.setup.spec.options.family], each.setup.coding, each.predictor)
-        for each in estimates
+        (problem.likelihood.family, problem.coding, found.predictor) for problem, found in estimates
     ]
     response, weight = specs[0].response.key, specs[0].weights.key if specs[0].weights else None
 
@@ -83,8 +84,7 @@ def _score(
             return count, None
         y, weights = frame.values[response], frame.optional(weight)
         return count, tuple(
-            count_errors(
-                family,
+            family.error_sums(
                 y,
                 predictor.eta(frame, predictor.design.blocks(frame)),
                 predictor.extra,

@@ -1,1 +1,1 @@
-"""Choosing each curve's basis from the summary, at a cost that is free of the number of rows."""
+"""Choosing each curve's basis from the cross-products, at a cost free of the number of rows."""

@@ -34,7 +34,7 @@ class Curve:
     climbs: bool
     """The caller set no top to the range of k."""
     may_grow: bool
-    """Whether a finer space would allow candidates that this one does not."""
+    """Whether a finer grid would allow candidates that this one does not."""
     zooms: Callable[[Warp | None], list[Ladder]]
     """Candidates that crowd their centres round one place: anywhere, or near that of a warp."""
     gaps: tuple[tuple[float, float], ...] = ()

@@ -16,11 +16,11 @@ _UNRESOLVED = 5.0
 
 @dataclass(frozen=True)
 class PartialResidualProblem:
-    """For coefficients θ on the curve's space, RSS(θ) = rss − 2θ'score + θ'(own − U'U)θ."""
+    """For coefficients θ on the curve's grid, RSS(θ) = rss − 2θ'score + θ'(own − U'U)θ."""
 
     own: Square
     loadings: Floats
-    """U: other parameters × space."""
+    """U: other parameters × grid."""
     score: Floats
     rss: float
     parameters: float
@@ -71,7 +71,7 @@ class PartialResidualProblem:
         return product
 
     def has_finer_structure(self, fitted: Floats, variance: float) -> bool:
-        """Whether the residuals still move together at the scale of the mesh's cells.
+        """Whether the residuals still move together at the scale of the grid's cells.
 
         A curve of many cycles looks like noise to every coarse candidate, so the ladder alone
         would never climb to it. The statistic is Σ rᵢ²/Gᵢᵢ, for the residuals' scores r.

@@ -12,9 +12,10 @@ from plm.data.rows import Rows
 from plm.data.schema import Schema
 from plm.errors import DataError, FitError, LimitError, quoted
 from plm.smoothing.curve import Curve
+from plm.smoothing.methods import Method
 from plm.smoothing.plan_curve import CurvePlan, may_bend_axis
 from plm.smoothing.plan_surface import SurfacePlan
-from plm.smoothing.sizes import RESOLUTIONS, is_open_ended
+from plm.smoothing.sizes import RESOLUTIONS
 from plm.spec.spec import Spec
 from plm.spec.terms import Smooth, Variable
 from plm.terms.axis import Axis, focused, histogram
@@ -40,9 +41,10 @@ class Planner:
     schema: Schema
     rows: Rows
     coding: Coding
+    method: Method
 
     def plan(self, smooth: Smooth, resolution: int) -> tuple[SmoothTerm, list[Curve]]:
-        shape, method = self.spec.shape(smooth), self.spec.method
+        shape, method = self.spec.shape(smooth), self.method
         keys = tuple(variable.key for variable in smooth.variables)
         n, found = extent(self.rows, tuple((key,) for key in keys))
         ranges = zip(smooth.variables, found.low.tolist(), found.high.tolist(), strict=True)
@@ -65,28 +67,26 @@ class Planner:
         groups = self._groups(smooth, axes, n)
         rule = "wrap" if smooth.period else shape.extrapolation or "hold"
         by = smooth.by.key if smooth.by else None
-        term = SmoothTerm(groups.names, keys, plan.space, groups.reach, rule, by, groups.slots)
+        term = SmoothTerm(groups.names, keys, plan.grid, groups.reach, rule, by, groups.slots)
 
         centred = self._is_centred(smooth)
         free = (
-            plan.space.lines
-            if centred
-            else np.column_stack([plan.space.constant, plan.space.lines])
+            plan.grid.lines if centred else np.column_stack([plan.grid.constant, plan.grid.lines])
         )
         # The article's recipe has no constant or line of its own, but its tests need both.
-        free, lacking = (free[:, :0], free) if method == "paper" else (free, free[:, :0])
+        free, lacking = (free, free[:, :0]) if method.adapts else (free[:, :0], free)
         curves = []
         for index, (name, size) in enumerate(zip(groups.names, groups.sizes, strict=True)):
-            stated = shape.k is not None or method == "paper"
+            stated = shape.k is not None or not method.adapts
             spare = max(min(size, n - len(self.coding.kept) + 1), size // 4)
-            searched = max(spare // (2 if method == "reml" else 4), shape.k_min or 0)
+            searched = max(spare // method.rows_per_center, shape.k_min or 0)
             most = min(plan.most_centers, size if stated else searched)
             room = min(size // 4, (n - len(self.coding.kept)) // 4, plan.most_centers)
             curves.append(
                 Curve(
                     name,
                     size,
-                    plan.space.constant,
+                    plan.grid.constant,
                     free,
                     centred,
                     plan.ladders(most),
@@ -94,8 +94,8 @@ class Planner:
                     np.concatenate([lacking, plan.reference(room)], axis=1),
                     plan.probe(groups.reach[0, :, index], groups.reach[1, :, index]),
                     may_be_straight=not stated and not shape.k_min,
-                    climbs=is_open_ended(shape, method),
-                    may_grow=is_open_ended(shape, method)
+                    climbs=method.is_open_ended(shape),
+                    may_grow=method.is_open_ended(shape)
                     and most > 1.2 * plan.ks[-1]
                     and resolution + 1 < RESOLUTIONS,
                     zooms=partial(plan.zooms, most),
@@ -108,7 +108,7 @@ class Planner:
         """The cross-products of two smooths take the square of this, so several get fewer."""
         smooths = self.spec.formula.smooths
         if len(smooths) == 1 and not smooths[0].by:
-            return 512 if n > 2_000 or self.spec.method == "paper" else 256
+            return 512 if n > 2_000 or not self.method.adapts else 256
         return 256
 
     def _axis(
@@ -132,7 +132,7 @@ class Planner:
         axis = Axis(*shape.z_range) if shape.z_range else Axis(low, high)  # type: ignore[arg-type]
         counts = histogram(self.rows, variable.key, axis)
         if (
-            may_bend_axis(shape, self.spec.method)
+            may_bend_axis(shape, self.method)
             and (bent := focused(self.rows, variable.key, axis, counts)).focus
         ):
             return bent, histogram(self.rows, variable.key, bent)
@@ -164,7 +164,7 @@ class Planner:
             for z in smooth.variables
         ]
         has_curve = found[0].total > 0
-        if self.rows.whole is not self.rows:
+        if self.rows.is_fold:
             has_curve &= np.all([each.high > each.low for each in found], axis=0)
         if self._shares_a_curve(smooth):
             has_curve[reference_level(by, self.schema, self.rows)] = False

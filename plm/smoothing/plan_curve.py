@@ -1,4 +1,4 @@
-"""The space and the candidates of a smooth of one variable."""
+"""The grid and the candidates of a smooth of one variable."""
 
 import math
 from dataclasses import dataclass, replace
@@ -20,12 +20,11 @@ from plm.smoothing.bases.candidates import (
 from plm.smoothing.bases.placement import kmeans, random_points
 from plm.smoothing.bases.warps import Even, Log, Squeeze, Warp, Zoom, find_gaps
 from plm.smoothing.curve import Probe
-from plm.smoothing.sizes import sizes
+from plm.smoothing.methods import Method
 from plm.spec.options import ShapeOptions
 from plm.terms.axis import Axis, quantiles
 from plm.terms.spline_grid import MOST_CELLS, SplineGrid
 
-_LOG_STRENGTHS = {"select": (10.0,), "reml": (4.0, 20.0), "paper": ()}
 _LARGEST_WARPED = 50
 _ZOOM_SHAPES = ((0.04, -0.5), (0.04, 0.0), (0.02, 1.0))
 """The width and taper for a spike, a step and a kink."""
@@ -34,26 +33,26 @@ _SCOUT_SIZE, _SCOUT_PLACES = 8, 14
 _REFERENCE_KNOTS = 5
 
 
-def widths_tried(shape: ShapeOptions, method: str) -> list[tuple[float | None, float | None]]:
+def widths_tried(shape: ShapeOptions, method: Method) -> list[tuple[float | None, float | None]]:
     """Pairs of m0 and sigma. With neither, the width follows the spacing."""
     if shape.basis == "bspline":
         return [(None, None)]
     if shape.m0 is not None:
         return [(m0, None) for m0 in (shape.m0 if isinstance(shape.m0, tuple) else (shape.m0,))]
-    return [(1.0 if method == "paper" and not shape.sigma else None, shape.sigma)]
+    return [(None if method.adapts or shape.sigma else 1.0, shape.sigma)]
 
 
-def may_bend_axis(shape: ShapeOptions, method: str) -> bool:
+def may_bend_axis(shape: ShapeOptions, method: Method) -> bool:
     """A stated width, range or even spacing refers to z itself, which must then stay as it is."""
     stated = shape.m0 or shape.sigma or shape.z_range or shape.centers == "equispaced"
-    return not stated and method != "paper"
+    return not stated and method.adapts
 
 
 @dataclass(frozen=True)
 class CurvePlan:
-    space: SplineGrid
+    grid: SplineGrid
     shape: ShapeOptions
-    method: str
+    method: Method
     ks: tuple[int, ...]
     counts: Ints
     seed: int
@@ -65,12 +64,12 @@ class CurvePlan:
         cyclic: bool,
         counts: Ints,
         shape: ShapeOptions,
-        method: str,
+        method: Method,
         resolution: int,
         least_cells: int,
         seed: int,
     ) -> "CurvePlan":
-        ks = sizes(shape, method, resolution, cyclic)
+        ks = method.sizes(shape, resolution, cyclic)
         needed: list[float] = [least_cells, (32 if len(ks) == 1 else 4) * ks[-1]]
         for m0, sigma in widths_tried(shape, method):
             if width := stated_width(m0, sigma, ks[-1]):
@@ -84,25 +83,30 @@ class CurvePlan:
     def most_centers(self) -> int:
         """The most centres that the distinct values of z can determine."""
         count = int(np.count_nonzero(self.counts))
-        if self.space.cyclic or (self.method == "reml" and count > 2):
+        if self.grid.cyclic or (self.method.shrinks and count > 2):
             return count
-        return count - (4 if self.shape.basis == "bspline" else 0 if self.method == "paper" else 2)
+        return count - (4 if self.shape.basis == "bspline" else 2 * self.method.adapts)
 
     @property
     def gaps(self) -> tuple[tuple[float, float], ...]:
-        return () if self.space.cyclic else find_gaps(self.counts)
+        return () if self.grid.cyclic else find_gaps(self.counts)
 
     @property
     def _settings(self) -> BasisSettings:
-        mesh = self.space
+        grid = self.grid
         return BasisSettings(
-            self.shape.basis or "rbf", self.method, mesh.cells, mesh.cyclic, mesh.axis.focus
+            self.shape.basis or "rbf",
+            self.method.shrinks,
+            self.method.adapts,
+            grid.cells,
+            grid.cyclic,
+            grid.axis.focus,
         )
 
     @property
     def _warps_allowed(self) -> bool:
         free = self.shape.centers in (None, "auto") and not (self.shape.m0 or self.shape.sigma)
-        return free and not self.space.cyclic and self.method != "paper"
+        return free and not self.grid.cyclic and self.method.adapts
 
     def ladders(self, most: int) -> tuple[Ladder, ...]:
         ks = self._within(most)
@@ -122,11 +126,9 @@ class CurvePlan:
         if not self._warps_allowed:
             return ()
         ks = tuple(k for k in self._within(most) if k <= _LARGEST_WARPED)
-        warps = [
-            Log(a, mirrored) for a in _LOG_STRENGTHS[self.method] for mirrored in (False, True)
-        ]
+        warps = [Log(a, mirrored) for a in self.method.log_warps for mirrored in (False, True)]
         found = [ladder(replace(self._settings, warp=warp, charge=1.0), ks) for warp in warps]
-        if self.method == "reml" and self._settings.basis == "rbf" and NESTED_SIZES[-1] in ks:
+        if self.method.shrinks and self._settings.basis == "rbf" and NESTED_SIZES[-1] in ks:
             found.append(nested(self._settings))
         return tuple(each.up_to(most) for each in found)
 
@@ -163,27 +165,29 @@ class CurvePlan:
             found.setdefault(
                 len(centers), settings.candidate(len(centers), centers, self.shape.centers)
             )
-        return Ladder.of([found[k] for k in sorted(found)], self.space.size)
+        return Ladder.of([found[k] for k in sorted(found)], self.grid.size)
 
     def reference(self, most_parameters: int) -> Floats:
         """A cubic spline on knots fixed by the number of rows and the spread of z alone."""
-        if self.space.cyclic:
+        if self.grid.cyclic:
             return _reference(
-                replace(self._settings, basis="bspline", method="select"),
+                replace(self._settings, basis="bspline", penalised=False, has_line=True),
                 max(1, min(_REFERENCE_KNOTS + 3, most_parameters + 1)),
             )
         warp = Squeeze(self.gaps) if self.gaps else Even()
-        settings = replace(self._settings, basis="bspline", method="select", warp=warp)
+        settings = replace(
+            self._settings, basis="bspline", penalised=False, has_line=True, warp=warp
+        )
         return _reference(settings, min(_REFERENCE_KNOTS, max(0, most_parameters - 2)))[
             :, : max(0, most_parameters)
         ]
 
     def probe(self, low: Floats, high: Floats) -> Probe:
         """A spline's coefficients are close to its values at the knots."""
-        mesh = self.space
-        first, last = (0.0, 1.0) if mesh.cyclic else mesh.axis.place(np.concatenate([low, high]))
+        grid = self.grid
+        first, last = (0.0, 1.0) if grid.cyclic else grid.axis.place(np.concatenate([low, high]))
         knots = 1 + np.linspace(
-            first * mesh.cells, last * mesh.cells, mesh.cells // 4 + 1
+            first * grid.cells, last * grid.cells, grid.cells // 4 + 1
         ).round().astype(np.intp)
         return lambda columns: columns[knots]
 

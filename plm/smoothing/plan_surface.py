@@ -1,7 +1,7 @@
-"""The space and the candidates of a smooth of two or three variables."""
+"""The grid and the candidates of a smooth of two or three variables."""
 
 import math
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import numpy as np
 
@@ -10,13 +10,15 @@ from plm.data.rows import Rows
 from plm.smoothing.bases.candidates import Candidate, Ladder, stated_width
 from plm.smoothing.bases.placement import kmeans, local_spacings, random_points
 from plm.smoothing.curve import Probe
+from plm.smoothing.methods import Method
 from plm.smoothing.plan_curve import widths_tried
-from plm.smoothing.sizes import sizes
+from plm.smoothing.sizes import Rungs
 from plm.spec.options import ShapeOptions
 from plm.terms.axis import Axis
 from plm.terms.design import slices
 from plm.terms.lattice import Lattice, near, occupied
 
+_RUNGS = Rungs((3, 6, 12, 25, 50), 2.0, (50, 200, 400))
 _SPACINGS = 1.0
 _DECAYS = (1.0, 0.6, 0.35)
 """Under `reml`, how the prior's amplitude may fall from one resolution to the next."""
@@ -29,10 +31,10 @@ _REFERENCE_CENTERS = 12
 
 @dataclass(frozen=True)
 class SurfacePlan:
-    space: Lattice
+    grid: Lattice
     levels: list[slice]
     """The Gaussians of each resolution."""
-    method: str
+    method: Method
     placement: str
     ks: tuple[int, ...]
     places: Floats
@@ -47,11 +49,11 @@ class SurfacePlan:
         axes: tuple[Axis, ...],
         n: int,
         shape: ShapeOptions,
-        method: str,
+        method: Method,
         resolution: int,
         seed: int,
     ) -> "SurfacePlan":
-        ks = sizes(shape, "joint", resolution)
+        ks = _RUNGS.sizes(shape, resolution)
         bins = math.ceil((_CELLS_PER_CENTER * max(ks[-1], 50)) ** (1 / len(axes)))
         places, counts = occupied(rows, keys, axes, bins)
         most = max(1, min(len(places) - len(axes) - 1, n if shape.k else n // 2))
@@ -66,26 +68,26 @@ class SurfacePlan:
         cells = max(bins, _LEAST_CELLS[len(axes)])
         tabulated = n > cells ** len(axes)
         gaussians = np.concatenate(centers), np.concatenate(widths)
-        space = Lattice(axes, *gaussians, near(places, n), cells if tabulated else _FINE, tabulated)
+        grid = Lattice(axes, *gaussians, near(places, n), cells if tabulated else _FINE, tabulated)
         levels = slices([len(each) for each in widths])
         return cls(
-            space, levels, method, "random" if shape.centers == "random" else "kmeans", ks, places
+            grid, levels, method, "random" if shape.centers == "random" else "kmeans", ks, places
         )
 
     @property
     def most_centers(self) -> int:
-        return max(len(self.places) - len(self.space.axes) - 1, 0)
+        return max(len(self.places) - len(self.grid.axes) - 1, 0)
 
     def _columns(self, gaussians: slice) -> Floats:
-        first = 1 + len(self.space.axes) + gaussians.start
-        return np.eye(self.space.size, gaussians.stop - gaussians.start, -first)
+        first = 1 + len(self.grid.axes) + gaussians.start
+        return np.eye(self.grid.size, gaussians.stop - gaussians.start, -first)
 
     def _candidate(
         self, k: int, gaussians: slice, amplitudes: Floats | float, name: str
     ) -> Candidate:
-        raw, space = self._columns(gaussians), self.space
+        raw, grid = self._columns(gaussians), self.grid
         return Candidate(
-            k, name, space.centers[gaussians], space.widths[gaussians], raw, raw * amplitudes
+            k, name, grid.centers[gaussians], grid.widths[gaussians], raw, raw * amplitudes
         )
 
     def ladders(self, most: int) -> tuple[Ladder, ...]:
@@ -96,13 +98,13 @@ class SurfacePlan:
             if k > most and (number or not most):
                 break
             found.append(self._candidate(k, level, 1.0, self.placement))
-            for decay in _DECAYS if self.method == "reml" and k > counts[0] else ():
+            for decay in _DECAYS if self.method.shrinks and k > counts[0] else ():
                 amplitudes = decay ** np.log2(
                     np.repeat(counts[: number + 1], counts[: number + 1]) / counts[0]
                 )
                 name = f"{self.placement}, nested({decay:g})"
                 found.append(self._candidate(k, slice(0, level.stop), amplitudes, name))
-        return (Ladder.of(found, self.space.size),)
+        return (Ladder.of(found, self.grid.size),)
 
     def warped(self, most: int) -> tuple[Ladder, ...]:
         return ()
@@ -117,5 +119,5 @@ class SurfacePlan:
 
     def probe(self, low: Floats, high: Floats) -> Probe:
         places = self.places[:: math.ceil(len(self.places) / _PROBES)]
-        points = [axis.value(place) for axis, place in zip(self.space.axes, places.T, strict=True)]
-        return replace(self.space, tabulated=False).block(points, None, 1).times
+        points = [axis.value(place) for axis, place in zip(self.grid.axes, places.T, strict=True)]
+        return self.grid.untabulated.block(points, None, 1).times

@@ -24,6 +24,8 @@ Among dozens of large candidates one often wins narrowly by chance, and that cos
 """
 _RANK_TOLERANCE = 1e-12
 
+HeldOutRss = Callable[[Floats], float]
+"""For `criterion=cv`: the cross-validated RSS with the given columns as the curve's basis."""
 _Fit = tuple[Candidate, Floats, float]
 """A candidate, its coefficients, and the RSS by which it is judged."""
 
@@ -33,8 +35,7 @@ class Selector:
     noise: Noise
     criterion: str
     guarded: bool
-    held_out_rss: Callable[[Floats], float] | None
-    """For `criterion=cv`: the cross-validated RSS with the given columns as the curve's basis."""
+    held_out_rss: HeldOutRss | None
 
     def choose(self, curve: Curve, problem: PartialResidualProblem) -> Choice:
         rest = problem.given(curve.free)

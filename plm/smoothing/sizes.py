@@ -1,51 +1,42 @@
 """Which numbers of centres are tried."""
 
-from functools import cache
+from dataclasses import dataclass
+from functools import cached_property
 
 from plm import limits
 from plm.spec.options import ShapeOptions
 
 RESOLUTIONS = 3
 """A search starts at resolution 0, and moves up while a curve asks for more centres."""
-_TOPS = {"select": (50, 150, 430), "reml": (64, 180, 510), "joint": (50, 200, 400)}
-_RUNGS = {
-    "select": ((1, 2, 3, 4, 5, 6, 7, 8, 10, 12, 14, 17, 20, 24, 29, 35, 42, 50), 1.2),
-    "reml": ((2, 3, 4, 6, 8, 11, 16, 22, 32, 45, 64), 1.41),
-    "joint": ((3, 6, 12, 25, 50), 2.0),
-}
-_PAPER = (2, 10)
-_EVERY_K = 30
-"""A stated range of at most this many values is searched in full."""
 
 
-def is_open_ended(shape: ShapeOptions, method: str) -> bool:
-    return method != "paper" and shape.k is None and shape.k_max is None
+@dataclass(frozen=True)
+class Rungs:
+    first: tuple[int, ...]
+    growth: float
+    """From each later k to the next."""
+    tops: tuple[int, int, int]
+    """The largest k at each resolution."""
+    every_k: int = 0
+    """A stated range of at most this many values is searched in full."""
 
+    @cached_property
+    def _all(self) -> tuple[int, ...]:
+        rungs = list(self.first)
+        while rungs[-1] < limits.CENTERS:
+            rungs.append(round(rungs[-1] * self.growth))
+        return tuple(rungs)
 
-@cache
-def _rungs(kind: str) -> tuple[int, ...]:
-    start, growth = _RUNGS[kind]
-    rungs = list(start)
-    while rungs[-1] < limits.CENTERS:
-        rungs.append(round(rungs[-1] * growth))
-    return tuple(rungs)
-
-
-def sizes(
-    shape: ShapeOptions, kind: str, resolution: int, is_cyclic: bool = False
-) -> tuple[int, ...]:
-    """`kind` is the method, or "joint" for a smooth of several variables."""
-    if shape.k is not None:
-        return (shape.k,)
-    if kind == "paper":
-        low = min(_PAPER[0], shape.k_max or _PAPER[0]) if shape.k_min is None else shape.k_min
-        high, kind = shape.k_max or max(_PAPER[1], low), "select"
-    else:
+    def sizes(self, shape: ShapeOptions, resolution: int, cyclic: bool = False) -> tuple[int, ...]:
         low = 1 if shape.k_min is None else shape.k_min
-        high = shape.k_max or max(low, _TOPS[kind][resolution])
-    # A spline with no interior knot is a cubic, but no Gaussians at all are nothing.
-    low = max(low, int(shape.basis != "bspline" or is_cyclic))
-    if kind == "select" and high - low < _EVERY_K:
-        return tuple(range(low, high + 1))
-    stated = {k for k in (shape.k_min, shape.k_max) if k}
-    return tuple(sorted(stated | {k for k in _rungs(kind) if low <= k <= high}))
+        return self.between(shape, low, shape.k_max or max(low, self.tops[resolution]), cyclic)
+
+    def between(self, shape: ShapeOptions, low: int, high: int, cyclic: bool) -> tuple[int, ...]:
+        if shape.k is not None:
+            return (shape.k,)
+        # A spline with no interior knot is a cubic, but no Gaussians at all are nothing.
+        low = max(low, int(shape.basis != "bspline" or cyclic))
+        if high - low < self.every_k:
+            return tuple(range(low, high + 1))
+        stated = {k for k in (shape.k_min, shape.k_max) if k}
+        return tuple(sorted(stated | {k for k in self._all if low <= k <= high}))

@@ -13,23 +13,20 @@ from plm.arrays import Floats, Ints
 from plm.cross_products.gram import Gram
 from plm.linalg import Cholesky
 from plm.smoothing.curve import Choice, Curve
+from plm.smoothing.methods import Method
 from plm.smoothing.partial_residuals import Noise, PartialResidualProblem
-from plm.smoothing.reml import Averager
-from plm.smoothing.select import Selector
+from plm.smoothing.select import HeldOutRss
 from plm.terms.layout import Basis, Layout
-
-_SWEEPS = {"reml": 3, "select": 5, "paper": 1}
 
 
 @dataclass(frozen=True)
 class Search:
     curves: Sequence[Curve]
-    prior: Gram
-    """The summary with the caller's weights, over which each curve averages zero."""
-    method: str
-    criterion: str
+    cross_products: Gram
+    """With the caller's weights, by which each curve averages zero."""
+    method: Method
     fold_grams: Callable[[], list[Gram]]
-    """For `criterion=cv`: the same summary on each fold."""
+    """For `criterion=cv`: the cross-products of each fold."""
 
     def run(
         self, gram: Gram, kept: Ints, noise: Noise, start: Sequence[Choice] = ()
@@ -37,20 +34,16 @@ class Search:
         choices = dict(enumerate(start))
         bases = [choice.basis for choice in start] or [Basis(curve.free) for curve in self.curves]
         layout = Layout(kept, tuple(bases))
-        folds = self.fold_grams() if self.criterion == "cv" else []
+        folds = self.fold_grams() if self.method.needs_folds else []
         count, settled = len(self.curves), 0
-        for step in range(count * _SWEEPS[self.method]):
+        for step in range(count * self.method.sweeps):
             index = step % count
             problem = PartialResidualProblem.of(gram, layout.without(index), index)
             charges = sum(choice.charge for other, choice in choices.items() if other != index)
             problem = replace(problem, parameters=problem.parameters + charges)
             held_out = _held_out_rss(folds, layout, index) if folds else None
-            chooser = (
-                Averager(noise)
-                if self.method == "reml"
-                else Selector(noise, self.criterion, self.method != "paper", held_out)
-            )
-            choice = self._centred(index, chooser.choose(self.curves[index], problem))
+            found = self.method.choose(self.curves[index], problem, noise, held_out)
+            choice = self._centred(index, found)
             settled = settled + 1 if index in choices and same(choice, choices[index]) else 1
             choices[index] = choice
             layout = layout.with_basis(index, choice.basis)
@@ -59,7 +52,7 @@ class Search:
         return list(choices.values())
 
     def _centred(self, index: int, choice: Choice) -> Choice:
-        centre = partial(self.curves[index].centre, own=self.prior.own[index])
+        centre = partial(self.curves[index].centre, own=self.cross_products.own[index])
         basis = Basis(np.ascontiguousarray(centre(choice.basis.columns)), choice.basis.shrunk)
         return replace(choice, basis=basis, rivals=centre(choice.rivals))
 
@@ -75,7 +68,7 @@ def same(new: Choice, old: Choice) -> bool:
     return not new.basis.shrunk or abs(new.weights.max() - old.weights.max()) < 0.05
 
 
-def _held_out_rss(folds: list[Gram], layout: Layout, index: int) -> Callable[[Floats], float]:
+def _held_out_rss(folds: list[Gram], layout: Layout, index: int) -> HeldOutRss:
     def score(columns: Floats) -> float:
         trial = layout.with_basis(index, Basis(columns))
         matrices = np.array([fold.reduce(trial) for fold in folds])

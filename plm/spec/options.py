@@ -6,7 +6,17 @@
 from collections.abc import Iterable, Mapping
 from functools import cache
 from types import NoneType, UnionType
-from typing import Annotated, Any, Literal, Self, TypeVar, Union, get_args, get_origin
+from typing import (
+    TYPE_CHECKING,
+    Annotated,
+    Any,
+    Literal,
+    Self,
+    TypeVar,
+    Union,
+    get_args,
+    get_origin,
+)
 
 import numpy as np
 from pydantic import BaseModel, ConfigDict, Field, ValidationError, model_validator
@@ -14,6 +24,12 @@ from pydantic import ModelWrapValidatorHandler as Handler
 
 from plm import limits
 from plm.errors import SpecError, listed, quoted, suggestion
+from plm.families import FAMILIES
+
+if TYPE_CHECKING:
+    FamilyName = str
+else:
+    FamilyName = Literal[tuple(FAMILIES)]
 
 Item = TypeVar("Item")
 Items = Annotated[tuple[Item, ...], Field(fail_fast=True)]
@@ -122,9 +138,7 @@ class Options(ShapeOptions):
     )
     cv: int | None = option("Folds for an out-of-sample `cv_mae`.", ge=2, le=limits.FOLDS)
     seed: int = option("The seed of anything random.", 0, ge=0, le=2**32 - 1)
-    family: Literal["gaussian", "binomial", "poisson", "ordinal", "multinomial", "lda"] = option(
-        "The distribution of the response.", "gaussian"
-    )
+    family: FamilyName = option("The distribution of the response.", "gaussian")
     levels: Items[str | float | bool] | None = option(
         "A classifier's labels in order: lowest first, or the reference class first.",
         min_length=2,

@@ -5,11 +5,10 @@ from typing import Any
 
 from plm import limits
 from plm.errors import LimitError, SpecError, quoted
+from plm.families import FAMILIES
 from plm.spec.options import SHAPE_OPTIONS, Options, ShapeOptions, given
 from plm.spec.terms import Formula, Smooth
 
-CLASSIFIERS = ("binomial", "ordinal", "multinomial", "lda")
-_ONE_PREDICTOR = ("gaussian", "binomial", "poisson")
 _SIZE, _WIDTH = {"k", "k_min", "k_max"}, {"m0", "sigma"}
 
 Rule = tuple[object, str]
@@ -117,7 +116,7 @@ def _method_rules(formula: Formula, options: Options) -> Iterator[Rule]:
         "`reml` chooses by restricted likelihood. Drop `criterion`, or use `method=select`.",
     )
     yield (
-        options.criterion == "cv" and options.family != "gaussian",
+        options.criterion == "cv" and not FAMILIES[options.family].is_least_squares,
         "`criterion=cv` needs `family=gaussian`.",
     )
     if options.method == "paper":
@@ -125,14 +124,17 @@ def _method_rules(formula: Formula, options: Options) -> Iterator[Rule]:
             smooths[0].is_joint or smooths[0].by or smooths[0].period
         )
         yield not plain, "`method=paper` takes exactly one plain smooth of one variable."
-        yield options.family != "gaussian", "`method=paper` needs `family=gaussian`."
+        yield (
+            not FAMILIES[options.family].is_least_squares,
+            "`method=paper` needs `family=gaussian`.",
+        )
         yield options.penalty != "none", "`method=paper` takes no `penalty`."
 
 
 def _family_rules(formula: Formula, options: Options) -> Iterator[Rule]:
-    family = options.family
-    named = f"`family={family}`"
-    if family in CLASSIFIERS:
+    family = FAMILIES[options.family]
+    named = f"`family={family.name}`"
+    if family.has_classes:
         yield not formula.response.is_plain, f"{named} needs a plain column of labels as response."
         yield formula.response.reference, "Put the reference class first in `levels`, not in `ref`."
     else:
@@ -141,12 +143,12 @@ def _family_rules(formula: Formula, options: Options) -> Iterator[Rule]:
             formula.response.need == "category",
             "A category as response needs `family` binomial, ordinal, multinomial or lda.",
         )
-    if family not in _ONE_PREDICTOR:
+    if not family.has_residuals:
         yield formula.offsets, f"{named} takes no offset."
         yield options.penalty != "none", f"{named} takes no `penalty`."
         yield options.cov in ("hc2", "hc3"), f"{named} has no leverages. Use `cov=hc0` or `hc1`."
         yield not formula.intercept, f"{named} needs the intercept."
-    if family == "lda":
+    if not family.has_likelihood:
         yield formula.smooths, f"{named} takes linear terms only. Try `family=multinomial`."
         yield options.cov != "classical", f"{named} gives no standard errors, so takes no `cov`."
 
@@ -168,6 +170,6 @@ def _solver_rules(formula: Formula, options: Options) -> Iterator[Rule]:
             "A penalised fit has no standard errors, so takes no `cov`.",
         )
     if descends:
-        yield options.family != "gaussian", "`solver=gd` needs `family=gaussian`."
+        yield not FAMILIES[options.family].is_least_squares, "`solver=gd` needs `family=gaussian`."
         yield penalised, "`solver=gd` takes no `penalty`."
         yield options.method == "reml", "`solver=gd` minimises plain RSS. Use `method=select`."

@@ -7,6 +7,7 @@ from typing import Any
 
 from plm.columns import Need
 from plm.errors import SpecError
+from plm.families import FAMILIES, Family
 from plm.spec import rules
 from plm.spec.formula import check_term_count, parse, smooth_from
 from plm.spec.options import Options, ShapeOptions, SmoothOptions, given
@@ -19,23 +20,38 @@ class Spec:
     formula: Formula
     options: Options
 
+    @cached_property
+    def family(self) -> Family:
+        return FAMILIES[self.options.family]
+
     @property
     def method(self) -> str:
         searched = self.options.criterion is not None or not self.formula.smooths
-        default = "select" if self.options.family == "gaussian" or searched else "reml"
-        return self.options.method or default
+        return self.options.method or ("select" if searched else self.family.default_method)
 
     @property
-    def is_classifier(self) -> bool:
-        return self.options.family in rules.CLASSIFIERS
+    def curve_holds_level(self) -> bool:
+        """The article's recipe has no intercept: its curve stands in for one."""
+        return self.method == "paper"
 
     @property
     def has_intercept(self) -> bool:
-        return self.formula.intercept and self.method != "paper"
+        return self.formula.intercept and not self.curve_holds_level
+
+    @property
+    def is_penalised(self) -> bool:
+        return self.options.penalty != "none"
+
+    @property
+    def l1_ratio(self) -> float:
+        stated = 0.5 if self.options.l1_ratio is None else self.options.l1_ratio
+        return {"ridge": 0.0, "lasso": 1.0}.get(self.options.penalty, stated)
 
     @cached_property
     def response(self) -> Variable:
-        return replace(self.formula.response, need="category" if self.is_classifier else "number")
+        return replace(
+            self.formula.response, need="category" if self.family.has_classes else "number"
+        )
 
     @cached_property
     def weights(self) -> Variable | None:

@@ -99,9 +99,9 @@ def reference_level(variable: Variable, schema: Schema, rows: Rows) -> int:
             f"Column {quoted(variable.name)} has {len(present):,} different values in "
             f"{counts.sum():,} rows, so it looks like an id, not a category. Leave it out.",
         )
-    if rows.whole is rows and len(present) == 1:
+    if not rows.is_fold and len(present) == 1:
         raise _constant(variable.name, quoted(present[0]))
-    if rows.whole is rows and variable.reference not in (None, *present):
+    if not rows.is_fold and variable.reference not in (None, *present):
         raise DataError(
             "unknown_level",
             f"Column {quoted(variable.name)} has no level {quoted(variable.reference)} to use as "
@@ -124,7 +124,7 @@ def code(
     """Treatment contrasts by R's rule: drop a reference level if the term without it is present."""
     kept, names = ([0], [INTERCEPT]) if spec.has_intercept else ([], [])
     present = {frozenset(term) for term in terms}
-    if spec.has_intercept or spec.method == "paper":
+    if spec.has_intercept or spec.curve_holds_level:
         present.add(frozenset())
     seen = np.ones(linear.size, dtype=np.intp)
     numeric: list[str] = []
@@ -138,7 +138,7 @@ def code(
             if numbers.low[index] == numbers.high[index] and (
                 frozenset() in present or not numbers.low[index]
             ):
-                if rows.whole is rows:
+                if not rows.is_fold:
                     raise _constant(term_name(term), f"{numbers.low[index]:g}")
                 continue  # Constant only within a training fold, as a rare indicator can be.
             kept.append(1 + index)
@@ -162,7 +162,7 @@ def code(
         kept += (start + cells).tolist()
         names += _cell_names(term, factor, cells, schema)
         start += factor.size
-    spans_constant = frozenset() in present and spec.method != "paper"
+    spans_constant = frozenset() in present and not spec.curve_holds_level
     columns, labels = np.array(kept, dtype=np.intp), (*numeric, *categorical)
     return Coding(columns, tuple(names), labels, seen, spans_constant, references)
 

@@ -7,7 +7,6 @@ from typing import Any
 
 from plm.data.rows import Frame
 from plm.terms.blocks import Block
-from plm.terms.lattice import Lattice
 from plm.terms.linear import Linear
 from plm.terms.smooths import SmoothTerm
 
@@ -26,18 +25,13 @@ class Design:
     @cached_property
     def block_sizes(self) -> list[int]:
         factors = [factor.size for factor in self.linear.factors]
-        smooths = [len(term.names) * term.space.block_size for term in self.smooths]
+        smooths = [len(term.names) * term.grid.block_size for term in self.smooths]
         return [1 + len(self.linear.products), *factors, *smooths]
 
     @property
     def untabulated(self) -> "Design":
         """The same columns, in the form that suits few rows."""
-        smooths = [
-            replace(term, space=replace(term.space, tabulated=False))
-            if isinstance(term.space, Lattice)
-            else term
-            for term in self.smooths
-        ]
+        smooths = [replace(term, grid=term.grid.untabulated) for term in self.smooths]
         return replace(self, smooths=tuple(smooths))
 
     @property
@@ -50,7 +44,7 @@ class Design:
         return [
             (index, span)
             for index, term in enumerate(self.smooths)
-            for span in slices([term.space.block_size] * len(term.names))
+            for span in slices([term.grid.block_size] * len(term.names))
         ]
 
     @property

@@ -1,14 +1,16 @@
 """Gaussians at several resolutions, for a smooth of two or three variables."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property, reduce
 
 import numpy as np
 
 from plm.arrays import Bools, Floats, Ints
 from plm.data.rows import Frame, Rows
+from plm.errors import Checks
 from plm.terms.axis import Axis, bin_of
 from plm.terms.blocks import Block, Dense, Local, Steps
+from plm.terms.spline_grid import MOST_CELLS
 
 
 @dataclass(frozen=True)
@@ -46,7 +48,7 @@ class Lattice:
         return int((self.cells + 1) ** len(self.axes)) if self.tabulated else self.size
 
     @property
-    def steps(self) -> Steps:
+    def _corners(self) -> Steps:
         """From the first corner of a cell of the lattice to each of its corners."""
         strides = (self.cells + 1) ** np.arange(len(self.axes))[::-1]
         return tuple(int(strides @ corner) for corner in np.ndindex((2,) * len(strides)))
@@ -63,13 +65,26 @@ class Lattice:
             profiles[i, :, 1 + count :] = np.exp(np.maximum(-(distances**2) / 2, -50.0))
         return profiles
 
-    def table(self) -> Floats:
-        """Every column at every node of the lattice."""
-        return reduce(lambda a, b: (a[:, None] * b).reshape(-1, self.size), self._profiles)
+    @property
+    def steps(self) -> Steps | None:
+        return self._corners if self.tabulated else None
+
+    @property
+    def interpolation(self) -> Floats | None:
+        """Every column at every node of the lattice, if blocks hold the nodes' shares."""
+        if not self.tabulated:
+            return None
+        table = reduce(lambda a, b: (a[:, None] * b).reshape(-1, self.size), self._profiles)
+        return np.asarray(table)
+
+    @property
+    def untabulated(self) -> "Lattice":
+        return replace(self, tabulated=False)
 
     def on_block(self, coefficients: Floats) -> Floats:
         """Coefficients of the columns, as those of `block`."""
-        return self.table() @ coefficients if self.tabulated else coefficients
+        table = self.interpolation
+        return coefficients if table is None else table @ coefficients
 
     def block(
         self, points: list[Floats], slots: Ints | None, curves: int, slope: bool = False
@@ -82,7 +97,7 @@ class Lattice:
             for side in sides:
                 index = index * side.size + side.index
                 weights = (weights[:, None] * side.weights).reshape(-1, n)
-            return Local(np.asarray(index), weights, curves * self.block_size, self.steps)
+            return Local(np.asarray(index), weights, curves * self.block_size, self._corners)
         values = reduce(np.multiply, map(Local.times, sides, self._profiles)).T
         if slots is not None:
             values = values * (slots == np.arange(curves)[:, None, None])
@@ -95,6 +110,18 @@ class Lattice:
 
     def unsupported(self, points: list[Floats]) -> Bools | None:
         return self.near_data.ravel()[_cells(self.axes, points, len(self.near_data))] == 0  # type: ignore[no-any-return]
+
+    def finer(self, count: int) -> Floats:
+        """The first Gaussians, to look for detail that a fit has missed."""
+        return np.eye(self.size)[:, 1 : 1 + 2 * count]
+
+    def checks(self, extrapolation: str) -> Checks:
+        count, near = len(self.axes), self.near_data
+        yield "grids", 1 <= self.cells <= MOST_CELLS
+        yield "rules", extrapolation in ("hold", "error") and count > 1 and not self.tabulated
+        yield "centres", self.widths.ndim == 1 and self.centers.shape == (len(self.widths), count)
+        yield "centres", (self.widths > 1e-9).all() and (np.abs(self.centers) < 2).all()
+        yield "supports", near.size and near.shape == (len(near),) * count
 
 
 def _cells(axes: tuple[Axis, ...], points: list[Floats], bins: int) -> Ints:

@@ -13,7 +13,7 @@ from plm.terms.design import Design, slices
 
 @dataclass(frozen=True)
 class Basis:
-    """One curve's `columns`, space × parameters. The last `shrunk` have a unit ridge."""
+    """One curve's `columns`, grid × parameters. The last `shrunk` have a unit ridge."""
 
     columns: Floats
     shrunk: int = 0
@@ -68,7 +68,7 @@ class Layout:
         for number, term in enumerate(design.smooths):
             curves = [index for index, (owner, _) in enumerate(design.curves) if owner == number]
             tables.append(
-                np.concatenate([term.space.on_block(self.curve(i, theta)) for i in curves])
+                np.concatenate([term.grid.on_block(self.curve(i, theta)) for i in curves])
             )
         return tables
 

@@ -1,4 +1,4 @@
-"""A smooth term's columns: its space, each row's curve, and the rule past the range."""
+"""A smooth term's columns: its grid, each row's curve, and the rule past the range."""
 
 from dataclasses import dataclass, replace
 from typing import Literal
@@ -6,6 +6,8 @@ from typing import Literal
 import numpy as np
 
 from plm.arrays import Bools, Floats, Ints
+from plm.data.schema import LARGEST
+from plm.errors import Checks
 from plm.terms.blocks import Block, Dense, Local
 from plm.terms.lattice import Lattice
 from plm.terms.linear import Values
@@ -17,7 +19,7 @@ class SmoothTerm:
     names: tuple[str, ...]
     """One for each curve: several where `by` is a category."""
     variables: tuple[str, ...]
-    space: SplineGrid | Lattice
+    grid: SplineGrid | Lattice
     reach: Floats
     """2 × variables × curves: the lowest and the highest z at which each curve is estimated."""
     extrapolation: Literal["hold", "linear", "error", "wrap"]
@@ -27,7 +29,7 @@ class SmoothTerm:
 
     @property
     def size(self) -> int:
-        return len(self.names) * self.space.size
+        return len(self.names) * self.grid.size
 
     def block(self, values: Values) -> Block:
         points = [values[key] for key in self.variables]
@@ -42,9 +44,9 @@ class SmoothTerm:
     def block_at(self, points: list[Floats], slots: Ints | None, slope: bool = False) -> Block:
         """The basis, or its derivative, with the rule for points past the range applied."""
         held = self._held(points, slots)
-        block = self.space.block(held, slots, len(self.names), slope)
+        block = self.grid.block(held, slots, len(self.names), slope)
         if self.extrapolation == "linear" and not slope:
-            tangent = self.space.block(held, slots, len(self.names), slope=True)
+            tangent = self.grid.block(held, slots, len(self.names), slope=True)
             assert isinstance(block, Local) and isinstance(tangent, Local)
             block.weights += tangent.weights * (points[0] - held[0])
         elif slope and self.extrapolation != "linear":
@@ -60,10 +62,27 @@ class SmoothTerm:
         return self.outside_at(points, np.maximum(slots, 0)) & (slots >= 0)
 
     def outside_at(self, points: list[Floats], slots: Ints | None) -> Bools:
-        found = self.space.unsupported(points)
+        found = self.grid.unsupported(points)
         for z, held in zip(points, self._held(points, slots), strict=True):
             found = z != held if found is None else found | (z != held)
         return found  # type: ignore[return-value]
+
+    def checks(self, levels: tuple[str, ...] | None) -> Checks:
+        """`levels` are those of `by`, if it is a category."""
+        yield "ranges", self.reach.shape == (2, len(self.variables), len(self.names)) and self.names
+        for axis, reach in zip(self.grid.axes, self.reach.transpose(1, 0, 2), strict=True):
+            yield "ranges", -LARGEST < axis.low < axis.high - LARGEST**-2 < LARGEST
+            yield "ranges", ((reach >= axis.low) & (reach <= axis.high)).all()
+            if focus := axis.focus:
+                yield "ranges", 1 <= focus.strength < LARGEST and -1 <= focus.at <= 2
+        if self.slots is None or levels is None:
+            yield "curves", self.slots is None and levels is None and len(self.names) == 1
+        else:
+            yield (
+                "curves",
+                self.slots.shape == (len(levels),) and self.slots.max() < len(self.names),
+            )
+        yield from self.grid.checks(self.extrapolation)
 
     def _held(self, points: list[Floats], slots: Ints | None) -> list[Floats]:
         if self.extrapolation == "wrap":

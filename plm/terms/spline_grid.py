@@ -10,10 +10,11 @@ from typing import Any
 import numpy as np
 
 from plm.arrays import Bools, Floats, Ints
+from plm.errors import Checks
 from plm.terms.axis import Axis, Focus
-from plm.terms.blocks import Local
+from plm.terms.blocks import Local, Steps
 
-STEPS = (0, 1, 2, 3)
+_STEPS = (0, 1, 2, 3)
 MOST_CELLS = 4096
 _PIECES = np.array([[1, -3, 3, -1], [4, 0, -6, 3], [1, 3, 3, -3], [0, 0, 0, 1]]) / 6
 """The four cubic B-splines that are not zero on a cell, as coefficients of 1, t, t², t³."""
@@ -59,6 +60,20 @@ class SplineGrid:
         return coefficients
 
     @property
+    def steps(self) -> Steps | None:
+        """From a row's first column in `block` to each of its others. `None` if rows are dense."""
+        return _STEPS
+
+    @property
+    def interpolation(self) -> Floats | None:
+        """The columns at each of `block`'s, where the two differ."""
+        return None
+
+    @property
+    def untabulated(self) -> "SplineGrid":
+        return self
+
+    @property
     def constant(self) -> Floats:
         return np.ones(self.size)
 
@@ -86,7 +101,7 @@ class SplineGrid:
         )
         if slots is not None:
             index += slots * self.size
-        return Local(index, weights, curves * self.size, STEPS)
+        return Local(index, weights, curves * self.size, _STEPS)
 
     def at_point(self, z: Any) -> tuple[int, list[float]]:
         """`block` for one z, in plain floats: the first of four columns, and their values."""
@@ -98,3 +113,13 @@ class SplineGrid:
 
     def unsupported(self, points: list[Floats]) -> Bools | None:
         return None
+
+    def finer(self, count: int) -> Floats:
+        """The first waves along the axis, to look for detail that a fit has missed."""
+        order = np.arange(2, 2 + count)
+        turns, phases = (2 * (order // 2), order % 2 / 2) if self.cyclic else (order - 1, 0.0)
+        return np.cos(np.pi * (nodes(self.cells)[2:-2, None] * turns - phases))
+
+    def checks(self, extrapolation: str) -> Checks:
+        yield "grids", 1 <= self.cells <= MOST_CELLS
+        yield "rules", self.cyclic == (extrapolation == "wrap")

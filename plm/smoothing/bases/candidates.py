@@ -1,4 +1,4 @@
-"""Candidate bases, tabulated on a smooth's space. Those independent of the data are cached."""
+"""Candidate bases, tabulated on a smooth's grid. Those independent of the data are cached."""
 
 import math
 from collections.abc import Sequence
@@ -28,7 +28,7 @@ class Candidate:
     """Centres × variables, as places."""
     widths: Floats
     raw: Floats
-    """The basis functions themselves: space × functions."""
+    """The basis functions themselves: grid × functions."""
     columns: Floats
     """What is fitted. They span the same curves, but are orthonormal or scaled for the prior."""
     charge: float = 0.0
@@ -85,7 +85,8 @@ class BasisSettings:
     """Everything but k that decides a candidate curve."""
 
     basis: str
-    method: str
+    penalised: bool
+    has_line: bool
     cells: int
     cyclic: bool
     focus: Focus | None
@@ -97,7 +98,7 @@ class BasisSettings:
     def candidate(
         self, k: int, centers: Floats | None = None, placement: str | None = None
     ) -> Candidate:
-        kind, penalised = BASES[self.basis], self.method == "reml"
+        kind, penalised = BASES[self.basis], self.penalised
         if centers is None:
             centers = kind.equispaced(k, self.cyclic, penalised)
         widths = kind.widths(centers, self.cyclic, penalised)
@@ -126,7 +127,7 @@ class BasisSettings:
     def _orthonormal(self, raw: Floats) -> Floats:
         """What the functions add to the constant and the line, at their numerical rank."""
         size = np.linalg.norm(raw)
-        if self.method != "paper":
+        if self.has_line:
             free = [np.ones((len(raw), 1))] + [straight_line(self.cells, self.focus)] * (
                 not self.cyclic
             )
@@ -137,7 +138,7 @@ class BasisSettings:
 
     @property
     def finest(self) -> float:
-        """The largest k that the mesh resolves where the warp is steepest."""
+        """The largest k that the grid resolves where the warp is steepest."""
         steepest = np.diff(self.warp(nodes(self.cells)[3:-3])).max()
         return float(1 + 1 / (steepest * _CELLS_PER_SPACING))
 

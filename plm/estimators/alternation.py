@@ -1,0 +1,128 @@
+"""The search for the curves and the solution for the parameters, in turn."""
+
+from dataclasses import dataclass
+from itertools import chain
+
+import numpy as np
+
+from plm.arrays import Floats, Ints
+from plm.cross_products.gram import Gram
+from plm.data.folds import inner_folds
+from plm.estimators import path as paths
+from plm.estimators.elastic_net import ElasticNet
+from plm.estimators.newton import LOOSE, TIGHT, Direct, Solution
+from plm.estimators.problem import Problem
+from plm.estimators.scaling import column_scales
+from plm.estimators.working import WorkingModel
+from plm.results import Descent
+from plm.smoothing.curve import Choice
+from plm.smoothing.methods import Method
+from plm.smoothing.partial_residuals import Noise
+from plm.smoothing.sweep import Search, same
+from plm.terms.layout import Layout, Predictor
+
+_CRITERION_FOLDS = 10
+_REWEIGHTED_SEARCHES = 4
+_NEARLY_EXACT = 1e-6
+"""Where RSS is below this share of the target's squares, its digits are lost in the subtraction."""
+
+Choices = list[list[Choice]]
+"""For each predictor, for each curve."""
+
+
+@dataclass(frozen=True)
+class Estimate:
+    solution: Solution
+    choices: Choices
+    net: ElasticNet | None = None
+    path: paths.Path | None = None
+    descent: Descent | None = None
+    polished: Floats | None = None
+    """For nearly collinear plain least squares: the linear coefficients to the last digits."""
+
+    @property
+    def predictor(self) -> Predictor:
+        return self.solution.predictor
+
+
+@dataclass(frozen=True)
+class Alternation:
+    problem: Problem
+    method: Method
+    seed: int
+
+    def search(self, working: WorkingModel, kept: Ints, previous: Choices | None) -> Choices:
+        problem = self.problem
+
+        def fold_grams() -> list[Gram]:
+            folds = inner_folds(problem.rows, _CRITERION_FOLDS, self.seed)
+            found = problem.likelihood.working_by_fold(working.at, folds)
+            return [fold.grams[0, 0] for fold in found.values()]
+
+        search = Search(problem.curves, problem.cross_products, self.method, fold_grams)
+        known, mean_weight = (
+            not problem.likelihood.family.has_scale,
+            problem.cross_products.weight / problem.n,
+        )
+        choices = []
+        for number in range(len(working.at.layouts)):
+            gram = working.grams[number, number]
+            floor = max(1e-13 * gram.squares[0, 0], problem.rounding_floor)
+            noise = Noise(problem.n, known, floor, mean_weight)
+            choices.append(search.run(gram, kept, noise, previous[number] if previous else ()))
+        return choices
+
+    def layouts(self, choices: Choices) -> tuple[Layout, ...]:
+        kept = self.problem.coding.kept
+        return tuple(Layout(kept, tuple(choice.basis for choice in each)) for each in choices)
+
+    def unpenalised(self) -> Estimate:
+        problem = self.problem
+        newton, kept = problem.newton(Direct()), problem.coding.kept
+        choices = self.search(problem.null, kept, None)
+        solution = newton.minimise(self.layouts(choices), problem.null, LOOSE)
+        if problem.likelihood.family.is_least_squares:
+            system, squares = solution.system, problem.cross_products.squares[0, 0]
+            explained = system.right @ (solution.predictor.theta - system.base)
+            if squares - explained < _NEARLY_EXACT * squares:
+                working = problem.likelihood.working(solution.predictor)
+                choices = self.search(working, kept, None)
+                solution = newton.minimise(self.layouts(choices), working, TIGHT)
+            return Estimate(solution, choices)
+        # The working weights depend on the fit, so the search is repeated as they settle.
+        for _ in range(_REWEIGHTED_SEARCHES if problem.curves else 0):
+            previous, choices = choices, self.search(solution.working, kept, choices)
+            solution = newton.minimise(self.layouts(choices), solution.working, LOOSE)
+            pairs = zip(chain(*choices), chain(*previous), strict=True)
+            if all(same(*pair) for pair in pairs):
+                break
+        layouts = solution.predictor.layouts
+        return Estimate(newton.minimise(layouts, solution.working, TIGHT), choices)
+
+    def penalised(self, alpha: float | None, l1_ratio: float, scale: str) -> Estimate:
+        problem = self.problem
+        kept, first = problem.coding.kept, int(problem.coding.has_intercept)
+        scales = column_scales(problem, scale)[1][kept[first:]]
+        net = ElasticNet(
+            np.arange(first, len(kept)), scales, problem.cross_products.weight, l1_ratio
+        )
+        newton = problem.newton(net)
+
+        # Curves are chosen beside the linear columns, or beside the strongest of too many.
+        room = first + problem.n // 3
+        beside = kept if len(kept) <= room else kept[:first]
+        working, choices, path = problem.null, None, None
+        exact = len(kept) <= room and problem.likelihood.family.is_least_squares
+        for _ in range(1 if exact or not problem.curves else 2):
+            choices = self.search(working, beside, choices)
+            layouts = self.layouts(choices)
+            if alpha is None:
+                folds = inner_folds(problem.rows, paths.FOLDS, self.seed)
+                path = paths.cross_validate(newton, net, layouts, folds)
+            net.alpha = path.best if path else alpha or 0.0
+            solution = newton.minimise(layouts, working, TIGHT)
+            sizes = np.abs(solution.predictor.theta[net.shrunk]) * scales
+            strengths = np.append([np.inf] * first, sizes)
+            strongest = np.argsort(-strengths, kind="stable")[:room]
+            beside, working = kept[np.sort(strongest[strengths[strongest] > 0])], solution.working
+        return Estimate(solution, choices or [], net, path)

@@ -1,0 +1,80 @@
+"""What is to be estimated: a likelihood, the design's columns and the curves to search."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from plm.arrays import Floats
+from plm.cross_products.gram import Gram
+from plm.data.rows import Rows
+from plm.estimators.newton import Newton, Solver
+from plm.estimators.working import Likelihood, WorkingModel
+from plm.smoothing.curve import Curve
+from plm.terms.coding import Coding
+from plm.terms.design import Design
+from plm.terms.extents import Extent
+from plm.terms.layout import Basis, Layout, Predictor
+
+
+@dataclass(frozen=True)
+class Problem:
+    likelihood: Likelihood
+    n: int
+    numbers: Extent
+    """Of each product of numbers, and last of the response."""
+    coding: Coding
+    design: Design
+    start: tuple[Floats, Floats]
+    """The null model's intercepts, and the family's own parameters."""
+    curves: tuple[Curve, ...] = ()
+    resolutions: tuple[int, ...] = ()
+    """Of each smooth's grid."""
+
+    @property
+    def rows(self) -> Rows:
+        return self.likelihood.rows
+
+    @cached_property
+    def null_predictor(self) -> Predictor:
+        intercepts, extra = self.start
+        layout = Layout(self.coding.kept, tuple(Basis(curve.free[:, :0]) for curve in self.curves))
+        theta = np.zeros((len(intercepts), layout.size))
+        if self.coding.has_intercept:
+            theta[:, 0] = intercepts
+        return Predictor(self.design, (layout,) * len(intercepts), np.append(theta, extra))
+
+    @cached_property
+    def null(self) -> WorkingModel:
+        """The working model with an intercept alone."""
+        return self.likelihood.working(self.null_predictor)
+
+    @cached_property
+    def cross_products(self) -> Gram:
+        """With the caller's weights."""
+        if self.likelihood.family.is_least_squares:
+            return self.null.grams[0, 0]
+        return self.likelihood.cross_products(self.design)
+
+    @cached_property
+    def references(self) -> tuple[Basis, ...]:
+        """Each curve's basis that was fixed before the search, with its free columns first."""
+        return tuple(
+            Basis(curve.centre(curve.with_free(curve.reference), own))
+            for curve, own in zip(self.curves, self.cross_products.own, strict=True)
+        )
+
+    @property
+    def response_mean(self) -> float:
+        return float(self.numbers.mean(self.n)[-1])
+
+    @property
+    def rounding_floor(self) -> float:
+        """The RSS that rounding in the response alone can cause, under least squares."""
+        if not self.likelihood.family.is_least_squares:
+            return 0.0
+        largest = max(abs(self.numbers.low[-1]), abs(self.numbers.high[-1]))
+        return max(self.cross_products.weight * (2e-15 * float(largest)) ** 2, 1e-280)
+
+    def newton(self, solver: Solver) -> Newton:
+        return Newton(self.likelihood, self.null, solver, self.cross_products, self.n)

@@ -1,0 +1,66 @@
+"""Links: how the mean μ follows from the linear predictor η."""
+
+from abc import ABC, abstractmethod
+
+import numpy as np
+
+from plm.arrays import Floats
+
+LARGEST_LOG = 300.0
+
+
+class Link(ABC):
+    @abstractmethod
+    def __call__(self, mean: Floats) -> Floats:
+        """η from μ."""
+
+    @abstractmethod
+    def inverse(self, eta: Floats) -> Floats:
+        """μ from η."""
+
+    @abstractmethod
+    def slope(self, mean: Floats) -> Floats:
+        """dμ/dη."""
+
+
+class Identity(Link):
+    def __call__(self, mean: Floats) -> Floats:
+        return mean
+
+    def inverse(self, eta: Floats) -> Floats:
+        return eta
+
+    def slope(self, mean: Floats) -> Floats:
+        return np.ones_like(mean)
+
+
+class Log(Link):
+    def __call__(self, mean: Floats) -> Floats:
+        return np.log(mean)
+
+    def inverse(self, eta: Floats) -> Floats:
+        return np.exp(np.minimum(eta, LARGEST_LOG))
+
+    def slope(self, mean: Floats) -> Floats:
+        return mean
+
+
+class Logit(Link):
+    def __call__(self, mean: Floats) -> Floats:
+        return np.log(mean / (1 - mean))
+
+    def inverse(self, eta: Floats) -> Floats:
+        return logistic(eta)
+
+    def slope(self, mean: Floats) -> Floats:
+        return mean * (1 - mean)
+
+
+def logistic(eta: Floats) -> Floats:
+    """1/(1 + exp(−η)). Several times quicker than scipy's `expit`."""
+    return 1 / (1 + np.exp(np.minimum(-eta, 700.0)))  # type: ignore[no-any-return]
+
+
+def softplus(eta: Floats) -> Floats:
+    """log(1 + exp η)."""
+    return np.maximum(eta, 0.0) + np.log(1 + np.exp(-np.abs(eta)))  # type: ignore[no-any-return]

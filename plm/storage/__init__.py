@@ -1,0 +1,1 @@
+"""A model as plain data: the stored schema, its migrations, and checks on what is read."""

@@ -1,0 +1,20 @@
+"""From each released format to the next. A migration works on plain data, and imports no class."""
+
+from collections.abc import Callable
+from typing import Any
+
+State = dict[str, Any]
+
+
+def _from_1(state: State) -> State:
+    """Format 1 left default options out, and took the family from them."""
+    defaults = {"family": "gaussian", "cov": "classical", "penalty": "none", "solver": "direct"}
+    options = defaults | {"seed": 0} | state["options"]
+    fitted = state["fitted"]
+    fitted["family"] = {"name": options["family"], "parameters": {}}
+    for smooth in fitted["predictor"]["design"]["smooths"]:
+        smooth["grid"] = smooth.pop("space")
+    return state | {"format": 2, "options": options}
+
+
+MIGRATIONS: dict[int, Callable[[State], State]] = {1: _from_1}

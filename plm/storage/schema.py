@@ -1,0 +1,213 @@
+"""The stored format of a model, declared apart from the classes that it is built into.
+
+A released format never changes. To store something new, add it here and say in `migrations.py`
+what it is for the models of earlier formats.
+"""
+
+from collections.abc import Callable
+from dataclasses import fields
+from typing import Annotated, Any, ClassVar, Literal
+
+import numpy as np
+from pydantic import BaseModel, ConfigDict, Field, PlainSerializer, PlainValidator, model_validator
+
+from plm.data.schema import Schema
+from plm.families import FAMILIES, Family
+from plm.inference.fitted import Fitted
+from plm.inference.uncertainty import Uncertainty
+from plm.results import ModelDocument
+from plm.terms.axis import Axis, Focus
+from plm.terms.coding import Coding
+from plm.terms.design import Design
+from plm.terms.lattice import Lattice
+from plm.terms.layout import Basis, Layout, Predictor
+from plm.terms.linear import Factor, Linear
+from plm.terms.smooths import SmoothTerm
+from plm.terms.spline_grid import SplineGrid
+
+FORMAT = 2
+
+
+def _array_reader(dtype: type, kinds: str) -> PlainValidator:
+    def read(value: Any) -> Any:
+        if isinstance(value, np.ndarray):
+            return value
+        if not isinstance(value, dict) or value.keys() != {"shape", "values"}:
+            raise ValueError("an array needs `shape` and `values`")
+        values = np.asarray(value["values"])
+        if values.size and (values.dtype.kind not in kinds or not np.isfinite(values).all()):
+            raise ValueError("an array holds something other than finite numbers")
+        return values.astype(dtype).reshape(list(value["shape"]))
+
+    return PlainValidator(read)
+
+
+_FLAT = PlainSerializer(lambda array: {"shape": list(array.shape), "values": array.ravel()})
+Numbers = Annotated[Any, _array_reader(np.float64, "if"), _FLAT]
+Indices = Annotated[Any, _array_reader(np.intp, "i"), _FLAT]
+Names = tuple[str, ...]
+Count = Annotated[int, Field(strict=True, ge=0, lt=2**31)]
+
+
+class Stored(BaseModel):
+    """Read from plain data, or from the attributes of what it `builds`."""
+
+    model_config = ConfigDict(
+        extra="forbid", allow_inf_nan=False, from_attributes=True, defer_build=True
+    )
+    builds: ClassVar[Callable[..., Any]]
+
+    def build(self) -> Any:
+        declared = type(self).model_fields
+        return type(self).builds(
+            **{declared[name].alias or name: _built(value) for name, value in self}
+        )
+
+
+def _built(value: Any) -> Any:
+    if isinstance(value, tuple):
+        return tuple(map(_built, value))
+    return value.build() if isinstance(value, Stored) else value
+
+
+class StoredFamily(Stored):
+    name: str
+    parameters: dict[str, float | tuple[float, ...] | bool | None]
+
+    @model_validator(mode="before")
+    @classmethod
+    def _from_family(cls, value: Any) -> Any:
+        if not isinstance(value, Family):
+            return value
+        parameters = {each.name: getattr(value, each.name) for each in fields(value)}
+        return {"name": value.name, "parameters": parameters}
+
+    def build(self) -> Family:
+        return type(FAMILIES[self.name])(**self.parameters)
+
+
+class StoredSchema(Stored):
+    builds = Schema
+    kinds: dict[str, Literal["number", "date", "time"]]
+    levels: dict[str, Names]
+
+
+class StoredCoding(Stored):
+    builds = Coding
+    kept: Indices
+    names: Names
+    terms: Names
+    seen: Indices
+    spans_constant: bool
+    references: dict[str, str]
+
+
+class StoredFactor(Stored):
+    builds = Factor
+    categories: Names
+    sizes: tuple[Count, ...]
+    numbers: Names
+
+
+class StoredLinear(Stored):
+    builds = Linear
+    products: tuple[Names, ...]
+    factors: tuple[StoredFactor, ...]
+    origin: Numbers
+    whitener: Numbers | None
+
+
+class StoredFocus(Stored):
+    builds = Focus
+    strength: float
+    at: float
+
+
+class StoredAxis(Stored):
+    builds = Axis
+    low: float
+    high: float
+    focus: StoredFocus | None
+
+
+class StoredSplineGrid(Stored):
+    builds = SplineGrid
+    axis: StoredAxis
+    cells: Count
+    cyclic: bool
+
+
+class StoredLattice(Stored):
+    builds = Lattice
+    axes: tuple[StoredAxis, ...]
+    centers: Numbers
+    widths: Numbers
+    near_data: Indices
+    cells: Count
+    tabulated: bool
+
+
+class StoredSmooth(Stored):
+    builds = SmoothTerm
+    names: Names
+    variables: Names
+    grid: StoredSplineGrid | StoredLattice
+    reach: Numbers
+    extrapolation: Literal["hold", "linear", "error", "wrap"]
+    by: str | None
+    slots: Indices | None
+
+
+class StoredDesign(Stored):
+    builds = Design
+    linear: StoredLinear
+    smooths: tuple[StoredSmooth, ...]
+    offsets: Names
+
+
+class StoredBasis(Stored):
+    builds = Basis
+    columns: Numbers
+    shrunk: Count
+
+
+class StoredLayout(Stored):
+    builds = Layout
+    kept: Indices
+    bases: tuple[StoredBasis, ...]
+
+
+class StoredPredictor(Stored):
+    builds = Predictor
+    design: StoredDesign
+    layouts: tuple[StoredLayout, ...]
+    theta: Numbers
+
+
+class StoredUncertainty(Stored):
+    builds = Uncertainty
+    root: Numbers
+    allowances: tuple[tuple[Numbers, ...], ...]
+    variance: float
+    mean_weight: float
+    df: float | None
+
+
+class StoredFit(Stored):
+    builds = Fitted
+    family: StoredFamily
+    columns: StoredSchema = Field(alias="schema")
+    coding: StoredCoding
+    predictor: StoredPredictor
+    uncertainty: StoredUncertainty | None
+    origin: float
+
+
+class StoredModel(Stored):
+    format: Count
+    formula: str
+    options: dict[str, Any]
+    """Those with a default are spelled out too, so that a later default changes nothing."""
+    fitted: StoredFit
+    document: ModelDocument
+    """As the API publishes it. Fields are only ever added to it, with defaults."""
