@@ -2,6 +2,7 @@
 
 from plm.families.base import Family
 from plm.families.binomial import Binomial
+from plm.families.gamma import Gamma
 from plm.families.gaussian import Gaussian
 from plm.families.multinomial import Discriminant, Multinomial
 from plm.families.ordinal import Ordinal
@@ -15,6 +16,7 @@ FAMILIES: dict[str, Family] = {
         Gaussian(),
         Binomial(),
         Poisson(),
+        Gamma(),
         Ordinal(),
         Multinomial(),
         Discriminant(),
