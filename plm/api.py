@@ -1,12 +1,13 @@
 """Fitting a model: table → rows → cross-products → search → parameters → model."""
 
 from dataclasses import replace
+from functools import partial
 from typing import Any
 
 import numpy as np
 
 from plm.data.loading import load
-from plm.data.rows import Rows
+from plm.data.rows import Frame, Rows
 from plm.data.schema import Schema
 from plm.data.source import Source, Table
 from plm.diagnostics.report import on_training_rows
@@ -15,6 +16,7 @@ from plm.estimators.alternation import Estimate
 from plm.estimators.estimate import estimate
 from plm.estimators.problem import Problem
 from plm.inference.fitted import Fitted
+from plm.inference.histograms import histograms, predicted, rows_to_bin, used_columns
 from plm.inference.infer import Inference, infer
 from plm.model.document import describe
 from plm.model.model import Model
@@ -33,8 +35,8 @@ def fit_and_diagnose(
     data: Table | Source, formula: str | Spec | None = None, **options: Any
 ) -> tuple[Model, Diagnostics]:
     """`fit`, and the diagnostics that need the training rows."""
-    model, problem, found, inference = _fit(data, _as_spec(formula, options))
-    return model, on_training_rows(model, problem, found, inference)
+    model, problem, found, inference, sample = _fit(data, _as_spec(formula, options))
+    return model, on_training_rows(model, problem, found, inference, sample)
 
 
 def warm_up() -> None:
@@ -53,13 +55,16 @@ def _as_spec(formula: str | Spec | None, options: dict[str, Any]) -> Spec:
 
 
 @np.errstate(all="ignore")
-def _fit(data: Table | Source, spec: Spec) -> tuple[Model, Problem, Estimate, Inference]:
-    schema, rows = load(data, [spec], spec.variables)
+def _fit(data: Table | Source, spec: Spec) -> tuple[Model, Problem, Estimate, Inference, Frame]:
+    variables = dict.fromkeys([*spec.variables, *used_columns(spec).values()])
+    schema, rows = load(data, [spec], list(variables))
     problem, found = estimate(spec, schema, rows)
     inference = infer(problem, found, spec, schema)
     # The names of the clusters are the caller's data, and predictions do not need them.
     used = {variable.key for variable in (spec.response, *spec.predictors)}
     levels = {key: levels for key, levels in schema.levels.items() if key in used}
+    sample = rows_to_bin(spec, schema, rows, problem.n)
+    predict = partial(predicted, found.predictor, problem.likelihood.family)
     fitted = Fitted(
         family=problem.likelihood.family,
         schema=replace(schema, levels=levels),
@@ -67,10 +72,11 @@ def _fit(data: Table | Source, spec: Spec) -> tuple[Model, Problem, Estimate, In
         predictor=replace(found.predictor, design=found.predictor.design.untabulated),
         uncertainty=inference.uncertainty,
         origin=problem.response_mean,
+        histograms=histograms(spec, schema, rows, problem.n, sample, predict),
     )
     metrics = _with_cv(inference.metrics, spec, schema, rows)
     model = Model(spec, fitted, describe(spec, fitted, found, inference, metrics))
-    return model, problem, found, inference
+    return model, problem, found, inference, sample
 
 
 def _with_cv(metrics: Metrics, spec: Spec, schema: Schema, rows: Rows) -> Metrics:

@@ -256,11 +256,64 @@ class PartialResiduals:
 
 @dataclass(frozen=True)
 class ResidualSample:
-    """At most 1,000 rows for plots: rounded, in order of fitted value, without linear columns."""
+    """With `keep_sample`, at most 1,000 rows: rounded, and in order of fitted value."""
 
     fitted: list[float]
     residuals: list[float]
     partial: dict[str, PartialResiduals]
+
+
+@dataclass(frozen=True)
+class Bins:
+    """Groups of at least 5 neighbouring rows: where each lies, and its residuals' mean and
+    standard deviation. For a smooth, `at` has the form of `grid.z`, and ĝ is added to the means."""
+
+    at: Points | list[list[float | str]]
+    rows: list[int]
+    means: list[float] | None = None
+    deviations: list[float] | None = None
+
+    def __post_init__(self) -> None:
+        lengths = {len(each) for each in vars(self).values() if each is not None}
+        if len(lengths) > 1 or min(self.rows, default=1) < 1:
+            raise ValueError("each bin needs some rows, and one value in each list")
+
+
+@dataclass(frozen=True)
+class ResidualBins:
+    """What the plots are drawn from. It describes `n` of the rows, and holds no single one."""
+
+    n: int
+    fitted: Bins
+    normal: Bins
+    """By normal quantile, for a Q–Q plot."""
+    partial: dict[str, Bins]
+
+
+@dataclass(frozen=True)
+class Shift:
+    """How one column, or the predictions, differs from the training rows.
+
+    `distance` is the largest change in the share of the rows that any range of values, or any set
+    of levels, holds. `missing` and `unseen` are shares of all rows. `new_levels` lists at most 20.
+    """
+
+    distance: Figure = None
+    p_value: Figure = None
+    missing: Figure = None
+    training_missing: Figure = None
+    unseen: Figure = None
+    new_levels: list[str] = field(default_factory=list)
+
+
+@dataclass(frozen=True)
+class Drift:
+    """New rows beside the training rows. `reason` says why there are no distances."""
+
+    n: int
+    columns: dict[str, Shift]
+    predictions: Shift
+    reason: str | None = None
 
 
 @dataclass(frozen=True)
@@ -281,6 +334,8 @@ class Diagnostics:
     classification: Classification | None
     sample: ResidualSample | None
     findings: list[Note]
+    bins: ResidualBins | None = None
+    drift: Drift | None = None
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -7,7 +7,9 @@ from starlette.requests import Request
 from starlette.responses import Response
 
 from app import VERSION
+from app.http.access import has_full_key
 from app.http.responses import not_modified, respond, validators
+from app.models.visibility import visible_tag
 from app.replies import Reply
 from app.services import Services
 
@@ -19,7 +21,7 @@ async def derived(
     services = Services.of(request)
     model_id = (await run_sync(services.stores.models.find, name)).id
     # A model never changes, but a later release may show it differently.
-    tag = f"{model_id}-{VERSION}"
+    tag = visible_tag(f"{model_id}-{VERSION}", has_full_key(request))
     if unchanged := not_modified(request, tag):
         return unchanged
     with services.pool.place():

@@ -5,6 +5,7 @@ from anyio.to_thread import run_sync
 from fastapi import APIRouter, Query, Request, Response
 
 from app.http import examples
+from app.http.access import has_full_key
 from app.http.bodies import Body
 from app.http.dependencies import AppServices, IdempotencyKey, ModelName
 from app.http.openapi import errors, form_body, json_body
@@ -72,7 +73,7 @@ async def get_model(request: Request, services: AppServices, model_id: ModelName
 @router.get("/models/{model_id}/export", response_model=Export, responses={304: {}, **errors(409)})
 async def export_model(request: Request, model_id: ModelName) -> Response:
     """Export a model as plain JSON."""
-    return await derived(request, model_id, transfer.export_model)
+    return await derived(request, model_id, transfer.export_model, has_full_key(request))
 
 
 @router.post(

@@ -177,6 +177,6 @@ class ModelPage:
 class Export(Record):
     """A model as plain JSON, to be imported by this release or a later one."""
 
-    format: Literal[1]
+    format: Literal[1, 2]
     state: dict[str, Any]
     diagnostics: Diagnostics

@@ -8,19 +8,20 @@ import plm
 from app.intake import Payload, json_object, validated
 from app.models.records import prepare
 from app.models.schemas import Export, Record, StoreOptions, as_tuple
+from app.models.visibility import visible_json
 from app.replies import Reply, to_json
 from app.storage import Stores
 from app.storage.models import NewModel
 
 
-def export_model(stores: Stores, model_id: str) -> Reply:
+def export_model(stores: Stores, model_id: str, full_key: bool) -> Reply:
     stored = stores.models.load(model_id)
     document = orjson.loads(stored.document)
     export = {
-        "format": 1,
+        "format": 2,
         **{item.name: document[item.name] for item in fields(Record)},
         "state": stored.model.to_state(),
-        "diagnostics": orjson.Fragment(stored.diagnostics),
+        "diagnostics": orjson.Fragment(visible_json(stored, full_key)),
     }
     return Reply(to_json(export))
 

@@ -6,7 +6,7 @@ from typing import Literal
 import orjson
 
 from app import VERSION
-from app.intake import validated
+from app.models.visibility import visible
 from app.replies import Reply
 from app.storage import Stores
 from app.storage.models import StoredModel
@@ -26,19 +26,25 @@ class PlotOptions(Declared):
     )
 
 
-def summary(stores: Stores, model_id: str) -> Reply:
-    text = reports.summary(*_results(stores.models.load(model_id)))
+def summary(stores: Stores, model_id: str, full_key: bool) -> Reply:
+    text = reports.summary(*_results(stores.models.load(model_id), full_key))
     return Reply(text.encode(), TEXT, _HEADERS)
 
 
 def picture(
-    stores: Stores, model_id: str, image_format: reports.ImageFormat, options: PlotOptions
+    stores: Stores,
+    model_id: str,
+    full_key: bool,
+    image_format: reports.ImageFormat,
+    options: PlotOptions,
 ) -> Reply:
-    image = reports.image(*_results(stores.models.load(model_id)), image_format, options.only)
+    image = reports.image(
+        *_results(stores.models.load(model_id), full_key), image_format, options.only
+    )
     return Reply(image, IMAGES[image_format], _HEADERS)
 
 
-def report(stores: Stores, model_id: str) -> Reply:
+def report(stores: Stores, model_id: str, full_key: bool) -> Reply:
     stored = stores.models.load(model_id)
     created_at = datetime.fromisoformat(orjson.loads(stored.document)["created_at"])
     record = {
@@ -46,9 +52,8 @@ def report(stores: Stores, model_id: str) -> Reply:
         "Created": f"{created_at.day} {created_at:%B %Y, %H:%M} UTC",
         "Report by": f"plm-service {VERSION}",
     }
-    return Reply(reports.html(*_results(stored), record).encode(), HTML, _HEADERS)
+    return Reply(reports.html(*_results(stored, full_key), record).encode(), HTML, _HEADERS)
 
 
-def _results(stored: StoredModel) -> tuple[ModelDocument, Diagnostics]:
-    diagnostics = validated(Diagnostics, orjson.loads(stored.diagnostics), "model_damaged")
-    return stored.model.document, diagnostics
+def _results(stored: StoredModel, full_key: bool) -> tuple[ModelDocument, Diagnostics]:
+    return stored.model.document, visible(stored, full_key)

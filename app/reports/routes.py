@@ -2,6 +2,7 @@ from typing import Annotated, Any
 
 from fastapi import APIRouter, Query, Request, Response
 
+from app.http.access import has_full_key
 from app.http.dependencies import (
     ModelName,
     QueryOptions,
@@ -28,7 +29,7 @@ def _rendered(media_type: str) -> dict[str, Any]:
 @router.get("/models/{model_id}/summary", **_rendered(TEXT))
 async def get_summary(request: Request, model_id: ModelName) -> Response:
     """Read a model as a text table."""
-    return await derived(request, model_id, rendering.summary)
+    return await derived(request, model_id, rendering.summary, has_full_key(request))
 
 
 @router.get("/models/{model_id}/plot.png", **_rendered(IMAGES["png"]))
@@ -39,7 +40,9 @@ async def get_png(
 
     Each ĝ with its bands and partial residuals, the residuals, and the course of the search.
     """
-    return await derived(request, model_id, rendering.picture, "png", options)
+    return await derived(
+        request, model_id, rendering.picture, has_full_key(request), "png", options
+    )
 
 
 @router.get("/models/{model_id}/plot.svg", **_rendered(IMAGES["svg"]))
@@ -47,7 +50,9 @@ async def get_svg(
     request: Request, model_id: ModelName, options: Annotated[PlotQuery, Query()]
 ) -> Response:
     """Plot a model as SVG."""
-    return await derived(request, model_id, rendering.picture, "svg", options)
+    return await derived(
+        request, model_id, rendering.picture, has_full_key(request), "svg", options
+    )
 
 
 @router.get("/models/{model_id}/report", **_rendered(HTML))
@@ -56,4 +61,4 @@ async def get_report(request: Request, model_id: ModelName) -> Response:
 
     Findings come first. The page holds its own pictures, so it can be saved and sent.
     """
-    return await derived(request, model_id, rendering.report)
+    return await derived(request, model_id, rendering.report, has_full_key(request))

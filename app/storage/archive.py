@@ -13,7 +13,7 @@ import plm
 from app.logs import log
 from plm.errors import FitError, StateError
 
-FORMAT = 1
+FORMAT = 2
 
 _ARRAY_PARTS = {
     ("joblib.numpy_pickle", "NumpyArrayWrapper"),

@@ -115,7 +115,7 @@ def load(
         count = len(columns[names[0]])
         return count, None if schema else survey(columns, variables, ids)
 
-    parts = _parts_of(data, names)
+    parts = parts_of(data, names)
     found = merged(parts(inspect))
     if not found or not found[0]:
         needed = len(spec.formula.terms) + len(spec.formula.smooths) + 1
@@ -123,7 +123,7 @@ def load(
     learnt = schema or _with_classes(learn(found[1], variables, ids), spec)
     encode = _Encoder(learnt, variables, specs)
     if isinstance(data, Source):
-        parts = _parts_of(data.sorted_by(time.name, names), names) if time else parts
+        parts = parts_of(data.sorted_by(time.name, names), names) if time else parts
 
         def each(task: Callable[[Frame], Any]) -> Iterable[Any]:
             return parts(lambda columns, positions: task(encode(columns, positions)))
@@ -141,7 +141,7 @@ def load(
     )
 
 
-def _parts_of(data: Table | Source, names: list[str]) -> Callable[[_Task], Iterable[Any]]:
+def parts_of(data: Table | Source, names: list[str]) -> Callable[[_Task], Iterable[Any]]:
     """Runs a task on the named columns of each part. A table in memory is one part."""
     if not isinstance(data, Source):
         columns = columns_of(data, names)

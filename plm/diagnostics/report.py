@@ -13,22 +13,24 @@ from plm.data.source import Source, Table
 from plm.diagnostics.assumptions import Assumptions, run_tests
 from plm.diagnostics.classification import classification
 from plm.diagnostics.collinearity import concurvity, inflation, shares_left
+from plm.diagnostics.drift import drift
 from plm.diagnostics.findings import findings
 from plm.diagnostics.influence import influence
 from plm.diagnostics.residual_sums import ResidualSums, scan
-from plm.diagnostics.sample import residual_sample, sample_rows
+from plm.diagnostics.sample import plotted_residuals
 from plm.diagnostics.smooth_tests import smooth_checks
 from plm.diagnostics.stability import stability
-from plm.errors import DataError
+from plm.errors import DataError, quoted
 from plm.estimators.alternation import Estimate
 from plm.estimators.problem import Problem
 from plm.estimators.working import Likelihood
 from plm.families.error_sums import ErrorSums
+from plm.inference.histograms import rows_to_bin
 from plm.inference.infer import Inference
 from plm.inference.residuals import Residuals, Tables
 from plm.model.curves import curves_of
 from plm.model.model import Model
-from plm.results import Anova, Diagnostics, Influence, SmoothChecks, Test, figure
+from plm.results import Anova, Diagnostics, Influence, Metrics, SmoothChecks, Test, figure
 from plm.terms.layout import Basis, Layout
 
 _TRAINING_ONLY = "This is computed on the training rows only."
@@ -36,12 +38,13 @@ _TRAINING_ONLY = "This is computed on the training rows only."
 
 @np.errstate(all="ignore")
 def on_training_rows(
-    model: Model, problem: Problem, estimate: Estimate, inference: Inference
+    model: Model, problem: Problem, estimate: Estimate, inference: Inference, sample: Frame
 ) -> Diagnostics:
     scores, information = inference.scores, inference.scores.information
     checks = _RowChecks(
         model,
         problem.rows,
+        sample,
         scores.residuals,
         inference.errors,
         problem.references,
@@ -64,18 +67,55 @@ def on_training_rows(
 
 @np.errstate(all="ignore")
 def diagnose(model: Model, data: Table | Source) -> Diagnostics:
-    """The model judged on other rows. Those that it cannot predict are dropped and counted."""
+    """The model judged on other rows. Those that it cannot predict are dropped and counted.
+
+    Without a response, there is only `drift`.
+    """
+    moved = drift(model.spec, model.fitted, data)
+    if not moved.drift.n:
+        raise DataError("too_few_rows", "The data has 0 rows.")
+    names = data.names if isinstance(data, Source) else data
+    has_response = all(name in names for name in model.spec.response.columns)
+    report = _on_labelled_rows(model, data) if has_response else None
+    report = report or _unlabelled(model, moved.n_scored, moved.drift.n)
+    return replace(report, drift=moved.drift, findings=moved.findings + report.findings)
+
+
+def _unlabelled(model: Model, n: int, n_input: int) -> Diagnostics:
+    reason = (
+        f"No row that the model can predict has the response, {quoted(model.spec.response.name)}."
+    )
+    absent = Test(reason=reason)
+    return Diagnostics(
+        n=n,
+        n_dropped=n_input - n,
+        metrics=Metrics(),
+        anova=Anova(None, None, None, absent),
+        tests=dict.fromkeys(run_tests(None, model.fitted.family), absent),
+        vif={},
+        condition_number=None,
+        share_left={},
+        smooths=[],
+        influence=Influence(reason=_TRAINING_ONLY),
+        stability={},
+        classification=None,
+        sample=None,
+        findings=[],
+    )
+
+
+def _on_labelled_rows(model: Model, data: Table | Source) -> Diagnostics | None:
     rows, likelihood = _open(model, data)
     predictor = model.fitted.predictor
     errors = likelihood.error_sums(predictor, model.fitted.origin)
     if errors is None:
-        raise DataError(
-            "too_few_rows",
-            f"None of the {rows.n_input:,} rows is complete and has known categories.",
-        )
+        return None
+    sample = rows_to_bin(model.spec, model.fitted.schema, rows, errors.n)
     residuals = Residuals(predictor, likelihood.family, likelihood.response, likelihood.weight)
     bases = [Basis(basis.columns) for basis in predictor.layouts[0].bases]
-    checks = _RowChecks(model, rows, residuals, errors, bases, errors.n - model.document.edf)
+    checks = _RowChecks(
+        model, rows, sample, residuals, errors, bases, errors.n - model.document.edf
+    )
     found, elsewhere = checks.scan(None), Test(reason=_TRAINING_ONLY)
     gram = (
         found.gram
@@ -122,6 +162,8 @@ class _RowChecks:
 
     model: Model
     rows: Rows
+    sample: Frame
+    """The rows that the plots describe."""
     residuals: Residuals
     errors: ErrorSums
     plain_bases: Sequence[Basis]
@@ -162,14 +204,9 @@ class _RowChecks:
             anova = Anova(figure(sst), figure(sst - sse), figure(sse), f)
         vif, condition = inflation(gram, linear, fitted.coding)
         classes = fitted.classes(spec)
-        plotted = None
-        if family.has_residuals:
-            plotted = residual_sample(
-                sample_rows(rows, errors.n),
-                self.residuals,
-                curves_of(spec, fitted),
-                errors.mean_weight,
-            )
+        bins, sample = plotted_residuals(
+            spec, fitted, self.sample, self.residuals, errors.mean_weight
+        )
         return Diagnostics(
             n=errors.n,
             n_dropped=rows.n_input - errors.n,
@@ -185,7 +222,8 @@ class _RowChecks:
             classification=classification(rows, self.residuals, classes, errors.n)
             if classes
             else None,
-            sample=plotted,
+            sample=sample,
+            bins=bins,
             findings=[],
         )
 

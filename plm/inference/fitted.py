@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from plm.data.schema import Schema
 from plm.families import Family
 from plm.families.base import Classes
+from plm.inference.histograms import Histograms
 from plm.inference.uncertainty import Uncertainty
 from plm.spec.spec import Spec
 from plm.terms.coding import Coding
@@ -20,6 +21,8 @@ class Fitted:
     uncertainty: Uncertainty | None
     origin: float
     """The training mean of the response. Sums of squares are taken about it, for accuracy."""
+    histograms: Histograms | None = None
+    """Format 1 has none."""
 
     def classes(self, spec: Spec) -> Classes:
         return self.schema.levels.get(spec.response.key, ())

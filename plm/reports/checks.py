@@ -7,18 +7,17 @@ from typing import Any
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.ticker import MaxNLocator
-from scipy.special import ndtri
 
 from plm.reports import glossary
-from plm.reports.figures import BLUE, COLOURS, GREY, INK, MUTED, RED, Panel, dots, label, legend
+from plm.reports.figures import BLUE, COLOURS, GREY, INK, MUTED, RED, Panel, label, legend
 from plm.reports.formatting import folded, shortened
+from plm.reports.residuals import residual_panels
 from plm.results import (
     Classification,
     Descent,
     Diagnostics,
     ModelDocument,
     PenaltyPath,
-    ResidualSample,
     SmoothDocument,
 )
 
@@ -30,15 +29,8 @@ _PASSED_OVER = (
 
 
 def check_panels(model: ModelDocument, diagnostics: Diagnostics | None) -> Iterator[Panel]:
-    if diagnostics and (sample := diagnostics.sample) and sample.residuals:
-        yield Panel(
-            "Residuals against fitted",
-            "The line joins the means of groups of rows. It should stay near zero.",
-            partial(_residuals, sample, model),
-        )
-        if not model.levels:
-            caption = "Normal errors would lie along the line."
-            yield Panel("Normal Q–Q", caption, partial(_quantiles, sample, model))
+    if diagnostics:
+        yield from residual_panels(model, diagnostics)
     if diagnostics and diagnostics.classification:
         caption = "Rows by true and predicted class. Those on the diagonal were predicted rightly."
         yield Panel(
@@ -69,31 +61,6 @@ def _searches(model: ModelDocument) -> Iterator[Panel]:
                 _SEARCH + (_PASSED_OVER if smooth.rejected else ""),
                 partial(_selection, smooth, glossary.criterion(model)),
             )
-
-
-def _residuals(sample: ResidualSample, model: ModelDocument, axes: Axes) -> None:
-    fitted, residuals = np.array(sample.fitted), np.array(sample.residuals)
-    axes.axhline(0, color=MUTED, linewidth=0.8)
-    dots(axes, fitted, residuals, BLUE)
-    groups = np.array_split(np.argsort(fitted), int(np.clip(len(fitted) // 30, 1, 12)))
-    means = [(fitted[group].mean(), residuals[group].mean()) for group in groups]
-    axes.plot(*zip(*means, strict=True), color=RED, marker="o", markersize=3)
-    subject = "probability" if model.levels else model.response
-    label(axes, f"Fitted {subject}", _residual_name(model))
-
-
-def _quantiles(sample: ResidualSample, model: ModelDocument, axes: Axes) -> None:
-    residuals = np.sort(sample.residuals)
-    expected = ndtri((np.arange(len(residuals)) + 0.5) / len(residuals))
-    low, high = np.quantile(residuals, [0.25, 0.75])
-    ends = expected[[0, -1]]
-    dots(axes, expected, residuals, BLUE, size=12)
-    axes.plot(ends, (low + high) / 2 + ends * (high - low) / (2 * ndtri(0.75)), c=RED, lw=1.2)
-    label(axes, "Normal quantile", _residual_name(model))
-
-
-def _residual_name(model: ModelDocument) -> str:
-    return "Residual" if model.metrics.deviance is None else "Pearson residual"
 
 
 def _confusion(found: Classification, response: str, axes: Axes) -> None:

@@ -14,10 +14,13 @@ import numpy as np
 from matplotlib import font_manager
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
+from matplotlib.lines import Line2D
 from matplotlib.ticker import Formatter
 
+from plm.arrays import Floats
 from plm.reports import ImageFormat
 from plm.reports.formatting import folded, shortened
+from plm.results import Bins
 
 INK, MUTED, GREY, FAINT = "#1c2430", "#667085", "#aab2c0", "#e4e7ec"
 # Okabe and Ito's colours, which stay apart for colour-blind readers.
@@ -92,6 +95,20 @@ def legend(axes: Axes, entries: Mapping[str, Any]) -> None:
 def dots(axes: Axes, x: Any, y: Any, colour: str = MUTED, size: float = 9) -> Any:
     alpha = float(np.interp(len(x), [50, 1000], [0.7, 0.3]))
     return axes.scatter(x, y, size, colour, alpha=alpha, linewidths=0, rasterized=len(x) > 300)
+
+
+def binned(axes: Axes, x: Floats, bins: Bins, colour: str, spread: bool) -> dict[str, Any]:
+    """A dot at each bin's mean, larger for more rows. Gives the legend's entries."""
+    if not bins.means:
+        return {}
+    means, rows = np.array(bins.means), np.array(bins.rows)
+    sizes = 5 + 9 * np.sqrt(rows / rows.max())
+    shown = {"group mean": axes.scatter(x, means, sizes, colour, alpha=0.75, lw=0, zorder=2.5)}
+    if spread and bins.deviations:
+        ends = means - np.array(bins.deviations), means + np.array(bins.deviations)
+        axes.vlines(x, *ends, colour, alpha=0.25, linewidth=1.1, zorder=1.2)
+        shown["± 1 SD"] = Line2D([], [], c=colour, alpha=0.4, ls="", marker="|", markersize=8)  # type: ignore[assignment]
+    return shown
 
 
 class PlainNumbers(Formatter):

@@ -60,6 +60,10 @@ def _place(figure: Figure, axes: Axes, x: float, y: float) -> None:
     axes.set_position(((x + left) / across, (y + bottom) / up, width / across, height / up))
     axes.xaxis.set_label_coords(0.5, -below / height)
     axes.yaxis.set_label_coords(-ticks / width, 0.5)
+    if legend := axes.get_legend():
+        lengths = [0.36 + 0.7 * _CHARACTER * cell_len(each.get_text()) for each in legend.texts]
+        needed = 4 * max(lengths) if len(lengths) > 4 else sum(lengths)
+        legend.set_bbox_to_anchor((min(0, 1 - (needed - _GAP) / width), 1))
 
 
 def _ticks(axis: Axis) -> list[str]:

@@ -38,10 +38,16 @@ def report_html(
         checks=[each for each in tables.checks(diagnostics) if each.title != "Confusion matrix"],
         term_panels=list(term_panels(model, diagnostics)),
         check_panels=list(check_panels(model, diagnostics)),
-        sampled=len(diagnostics.sample.residuals) if diagnostics and diagnostics.sample else 0,
-        rows=model.n,
+        plotted=_rows_plotted(diagnostics),
+        rows=diagnostics.n if diagnostics else model.n,
         record=record,
     )
+
+
+def _rows_plotted(diagnostics: Diagnostics | None) -> int:
+    if diagnostics and diagnostics.sample:
+        return len(diagnostics.sample.residuals)
+    return diagnostics.bins.n if diagnostics and diagnostics.bins else 0
 
 
 def _heading(code: str) -> str:

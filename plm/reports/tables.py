@@ -105,7 +105,7 @@ def estimates(model: ModelDocument, diagnostics: Diagnostics | None) -> Iterator
 
 
 def checks(diagnostics: Diagnostics | None) -> list[Table]:
-    makers = (_tests, _collinearity, _influence, _confusion)
+    makers = (_drift, _tests, _collinearity, _influence, _confusion)
     return [table for make in makers if diagnostics and (table := make(diagnostics)).rows]
 
 
@@ -170,6 +170,18 @@ def _tests(diagnostics: Diagnostics) -> Table:
     notes = ["A small p says that the test sees what it looks for. Findings say when that matters."]
     notes += [f"Not run: {', '.join(names)}. {reason}" for reason, names in left_out.items()]
     return Table("Tests", ["Test", "Looks for", "Statistic", "p"], rows, notes, text_columns=2)
+
+
+def _drift(diagnostics: Diagnostics) -> Table:
+    found = diagnostics.drift
+    shifts = [*found.columns.items(), ("(Predictions)", found.predictions)] if found else []
+    rows = [
+        [name, share(each.distance), p_value(each.p_value), share(each.missing), share(each.unseen)]
+        for name, each in shifts
+    ]
+    note = "Distance is the largest change in the share of rows in any range, or set of levels."
+    header = ["Column", "Distance", "p", "Missing", "New levels"]
+    return Table("Drift", header, rows, [(found and found.reason) or note])
 
 
 def _collinearity(diagnostics: Diagnostics) -> Table:

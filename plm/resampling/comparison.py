@@ -62,6 +62,8 @@ def plan_comparison(
     first, *others = specs.values()
     if first.options.cv or any(spec.options.cv for spec in others):
         raise SpecError("conflicting_options", "A comparison takes `folds` in place of `cv`.")
+    if any(spec.options.keep_sample for spec in specs.values()):
+        raise SpecError("conflicting_options", "A comparison keeps no model. Drop `keep_sample`.")
     if any(_scored_on(spec) != _scored_on(first) for spec in others):
         raise SpecError(
             "conflicting_options",

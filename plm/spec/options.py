@@ -137,6 +137,10 @@ class Options(ShapeOptions):
         le=limits.LAGS,
     )
     cv: int | None = option("Folds for an out-of-sample `cv_mae`.", ge=2, le=limits.FOLDS)
+    keep_sample: bool = option(
+        "Keeps up to 1,000 rows' residuals, for scatter plots. Their responses can be worked out.",
+        False,
+    )
     seed: int = option("The seed of anything random.", 0, ge=0, le=2**32 - 1)
     family: FamilyName = option("The distribution of the response.", "gaussian")
     levels: Items[str | float | bool] | None = option(

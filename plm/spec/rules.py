@@ -119,6 +119,10 @@ def _method_rules(formula: Formula, options: Options) -> Iterator[Rule]:
         options.criterion == "cv" and not FAMILIES[options.family].is_least_squares,
         "`criterion=cv` needs `family=gaussian`.",
     )
+    yield (
+        options.keep_sample and not FAMILIES[options.family].has_residuals,
+        f"`keep_sample` keeps residuals, and `family={options.family}` has none.",
+    )
     if options.method == "paper":
         plain = len(smooths) == 1 and not (
             smooths[0].is_joint or smooths[0].by or smooths[0].period

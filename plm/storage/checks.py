@@ -23,6 +23,8 @@ def checks(spec: Spec, fitted: Fitted, document: ModelDocument) -> Checks:
         yield from term.checks(fitted.schema.levels.get(term.by or ""))
     yield from _parameters(spec, fitted)
     yield from _uncertainty(fitted)
+    if fitted.histograms:
+        yield from fitted.histograms.checks(spec, fitted.schema)
     yield from _document(spec, fitted, document)
 
 

@@ -12,6 +12,7 @@ def _from_1(state: State) -> State:
     options = defaults | {"seed": 0} | state["options"]
     fitted = state["fitted"]
     fitted["family"] = {"name": options["family"], "parameters": {}}
+    fitted["histograms"] = None
     for smooth in fitted["predictor"]["design"]["smooths"]:
         smooth["grid"] = smooth.pop("space")
     return state | {"format": 2, "options": options}

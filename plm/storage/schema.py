@@ -14,6 +14,7 @@ from pydantic import BaseModel, ConfigDict, Field, PlainSerializer, PlainValidat
 from plm.data.schema import Schema
 from plm.families import FAMILIES, Family
 from plm.inference.fitted import Fitted
+from plm.inference.histograms import Histogram, Histograms
 from plm.inference.uncertainty import Uncertainty
 from plm.results import ModelDocument
 from plm.terms.axis import Axis, Focus
@@ -47,6 +48,7 @@ Numbers = Annotated[Any, _array_reader(np.float64, "if"), _FLAT]
 Indices = Annotated[Any, _array_reader(np.intp, "i"), _FLAT]
 Names = tuple[str, ...]
 Count = Annotated[int, Field(strict=True, ge=0, lt=2**31)]
+RowCount = Annotated[int, Field(strict=True, ge=0, lt=2**53)]
 
 
 class Stored(BaseModel):
@@ -67,6 +69,8 @@ class Stored(BaseModel):
 def _built(value: Any) -> Any:
     if isinstance(value, tuple):
         return tuple(map(_built, value))
+    if isinstance(value, dict):
+        return {key: _built(item) for key, item in value.items()}
     return value.build() if isinstance(value, Stored) else value
 
 
@@ -193,6 +197,20 @@ class StoredUncertainty(Stored):
     df: float | None
 
 
+class StoredHistogram(Stored):
+    builds = Histogram
+    edges: Numbers | None
+    counts: Indices
+
+
+class StoredHistograms(Stored):
+    builds = Histograms
+    columns: dict[str, StoredHistogram]
+    predictions: StoredHistogram
+    missing: dict[str, RowCount]
+    n_input: RowCount
+
+
 class StoredFit(Stored):
     builds = Fitted
     family: StoredFamily
@@ -201,6 +219,7 @@ class StoredFit(Stored):
     predictor: StoredPredictor
     uncertainty: StoredUncertainty | None
     origin: float
+    histograms: StoredHistograms | None
 
 
 class StoredModel(Stored):

@@ -81,7 +81,7 @@ def test_the_training_rows_judged_again_give_the_same_figures():
 
 
 def test_the_sample_of_residuals_is_bounded():
-    sample = plm.fit_and_diagnose(base(20_000), FORMULA)[1].sample
+    sample = plm.fit_and_diagnose(base(20_000), FORMULA, keep_sample=True)[1].sample
     assert 900 < len(sample.residuals) == len(sample.partial["s(z)"].z) <= 1000
     assert np.std(sample.residuals) == pytest.approx(0.5, abs=0.05)
 

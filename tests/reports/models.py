@@ -6,6 +6,7 @@ ODD_FORMULA = "`房价` ~ `<script>alert(1)</script>` + `=1+1` + `城市` + s(`$
 
 MODELS = {
     "curve": ("y ~ x + kind + s(z)", {"cv": 3}),
+    "sample": ("y ~ x + s(z)", {"keep_sample": True}),
     "reml": ("y ~ x + s(z) + s(w, basis='bspline')", {"method": "reml", "cov": "hc3"}),
     "paper": ("y ~ x + s(z)", {"method": "paper"}),
     "dates and times": ("y ~ s(day) + s(clock, period=24)", {}),

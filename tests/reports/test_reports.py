@@ -24,7 +24,8 @@ from tests.reports.models import MODELS, table
 
 RESIDUALS = ["Residuals against fitted", "Normal Q–Q"]
 PANELS = {
-    "curve": ["s(z)", *RESIDUALS, "Choice of k for s(z)"],
+    "curve": ["s(z)", "group mean", *RESIDUALS, "Choice of k for s(z)"],
+    "sample": ["s(z)", "rows", *RESIDUALS],
     "reml": ["s(z)", "s(w)", "Choice of k for s(w)"],
     "paper": ["s(z)", "Choice of k for s(z)"],
     "dates and times": ["s(day)", "Jan", "2022", "s(clock)", "12:00"],
@@ -34,13 +35,17 @@ PANELS = {
     "ols": RESIDUALS,
     "lasso": ["Penalty path", "Choice of α", "kind[old]"],
     "descent": ["Gradient descent"],
-    "binomial": ["Effect on log odds of won = true", "Fitted probability", "Confusion matrix"],
+    "binomial": [
+        "Effect on log odds of won = true",
+        "Fitted probability of won = true",
+        "Confusion matrix",
+    ],
     "poisson": ["Effect on log of mean count", "Pearson residual"],
     "ordinal": ["True grade", "Confusion matrix"],
     "multinomial": ["low: s(z)", "mid: s(z)", "Effect on log odds against grade"],
     "lda": ["Confusion matrix", "high"],
     "constant": ["s(z)"],
-    "large figures": ["95% each point", "95% whole curve", "1,000,000"],
+    "large figures": ["95% pointwise", "95% overall", "1,000,000"],
     "odd names": ["$x^2$ <b>距离</b>", "Effect on 房价"],
 }
 
@@ -66,7 +71,7 @@ def test_each_model_shows_its_own_plots_and_estimates(name):
 
 
 def test_the_curve_and_its_dots_are_the_models_own():
-    model, diagnostics = fitted("curve")
+    model, diagnostics = fitted("sample")
     (panel,), axes = term_panels(model, diagnostics), Figure().add_subplot()
     panel.draw(axes)
     grid, sample = model.smooths[0].grid, diagnostics.sample.partial["s(z)"]
@@ -75,6 +80,14 @@ def test_the_curve_and_its_dots_are_the_models_own():
     assert dots.get_offsets().T.tolist() == [sample.z, sample.values]
     assert set(band.get_paths()[0].vertices[:, 1]) == {*grid.lower, *grid.upper}
     assert whole_band.get_paths()[0].vertices[:, 1].max() == max(grid.simultaneous_upper)
+
+
+def test_without_a_sample_the_dots_are_the_bins():
+    model, diagnostics = fitted("curve")
+    (panel,), axes = term_panels(model, diagnostics), Figure().add_subplot()
+    panel.draw(axes)
+    bins = diagnostics.bins.partial["s(z)"]
+    assert axes.collections[2].get_offsets().T.tolist() == [bins.at, bins.means]
 
 
 def test_the_ring_marks_the_lowest_score():

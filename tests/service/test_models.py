@@ -107,7 +107,7 @@ def test_an_imported_model_predicts_bit_for_bit(client, method):
 
 @pytest.mark.parametrize(
     "damage",
-    [{"format": 2}, {"state": {}}, {"state": {"format": 1}}, {"diagnostics": {}}, {"tags": [""]}],
+    [{"format": 3}, {"state": {}}, {"state": {"format": 1}}, {"diagnostics": {}}, {"tags": [""]}],
 )
 def test_a_damaged_export_is_refused(client, model, damage):
     export = client.get(model["links"]["export"]).json()

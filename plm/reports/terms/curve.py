@@ -2,16 +2,18 @@
 
 from collections.abc import Iterator
 from functools import partial
+from typing import Any
 
 import numpy as np
 from matplotlib.axes import Axes
 
 from plm.arrays import Floats
-from plm.reports.figures import BLUE, INK, MUTED, Panel, dots, label, legend
-from plm.reports.terms.scales import effect_label, positions, set_ticks
-from plm.results import Diagnostics, ModelDocument, PartialResiduals, SmoothDocument
+from plm.reports.figures import BLUE, INK, MUTED, Panel, binned, dots, label, legend
+from plm.reports.terms.scales import effect_label, positions, rows_of, set_ticks
+from plm.results import Bins, Diagnostics, ModelDocument, PartialResiduals, SmoothDocument
 
-_BANDS = {"95% whole curve": (BLUE, 0.13), "95% each point": (BLUE, 0.28)}
+_BANDS = {"95% overall": (BLUE, 0.13), "95% pointwise": (BLUE, 0.28)}
+_BINS = " Dots are the mean partial residuals of groups of rows, which the curve should follow."
 _CURVE = (
     "The dark band is a 95% interval at each point; the light one holds the whole curve with 95% "
     "confidence."
@@ -21,20 +23,22 @@ _CURVE = (
 def panels(model: ModelDocument, diagnostics: Diagnostics | None) -> Iterator[Panel]:
     for smooth in model.smooths:
         if len(smooth.variables) == 1:
-            sample = (
-                diagnostics.sample.partial.get(smooth.name)
-                if diagnostics and diagnostics.sample
-                else None
-            )
-            # A class's partial residuals are two streaks that say nothing and flatten the curve.
-            as_rug = bool(model.levels)
-            marks = " Ticks mark sampled rows." if as_rug else " Dots are partial residuals."
-            draw = partial(_curve, smooth, sample, as_rug, effect_label(model, smooth))
-            yield Panel(smooth.name, _CURVE + (marks if sample else ""), draw)
+            rows, has_classes = rows_of(smooth, diagnostics), bool(model.levels)
+            caption = "" if smooth.grid.lower[0] is None else _CURVE
+            if isinstance(rows, Bins):
+                caption += _BINS
+            elif rows:
+                caption += " Ticks mark rows." if has_classes else " Dots are partial residuals."
+            draw = partial(_curve, smooth, rows, has_classes, effect_label(model, smooth))
+            yield Panel(smooth.name, caption.strip(), draw)
 
 
 def _curve(
-    smooth: SmoothDocument, sample: PartialResiduals | None, as_rug: bool, effect: str, axes: Axes
+    smooth: SmoothDocument,
+    rows: PartialResiduals | Bins | None,
+    has_classes: bool,
+    effect: str,
+    axes: Axes,
 ) -> None:
     grid = smooth.grid
     z = positions(grid.z)
@@ -45,16 +49,32 @@ def _curve(
             edges = np.array([lower, upper], dtype=float)
             shown[name] = axes.fill_between(z, *edges, color=colour, linewidth=0, zorder=1.5)
     axes.plot(z, grid.g, color=BLUE, linewidth=2.2)
-    if sample and as_rug:
-        foot = axes.get_xaxis_transform()
-        axes.vlines(positions(sample.z), 0, 0.03, INK, alpha=0.25, lw=0.6, transform=foot)
-    elif sample:
-        shown["rows"] = dots(axes, positions(sample.z), sample.values)
-        _keep_curve_in_view(axes, np.array(sample.values), np.array(grid.g))
-    legend(axes, dict(reversed(shown.items())))
+    marks = _mark_rows(rows, has_classes, np.array(grid.g), axes) if rows else {}
+    legend(axes, dict(reversed(shown.items())) | marks)
     axes.margins(x=0.02)
     set_ticks(axes.xaxis, grid.z)
     label(axes, smooth.variables[0], effect)
+
+
+def _mark_rows(
+    rows: PartialResiduals | Bins, has_classes: bool, g: Floats, axes: Axes
+) -> dict[str, Any]:
+    if isinstance(rows, Bins):
+        shown = binned(axes, positions(rows.at), rows, INK, spread=not has_classes)
+        means, reach = (
+            np.array(rows.means or []),
+            0 if has_classes else np.median(rows.deviations or 0),
+        )
+        _keep_curve_in_view(axes, means, np.concatenate([g - reach, g + reach]))
+        return shown
+    if has_classes:
+        # A class's partial residuals are two streaks that say nothing and flatten the curve.
+        foot = axes.get_xaxis_transform()
+        axes.vlines(positions(rows.z), 0, 0.03, INK, alpha=0.25, lw=0.6, transform=foot)
+        return {}
+    shown = {"rows": dots(axes, positions(rows.z), rows.values)}
+    _keep_curve_in_view(axes, np.array(rows.values), g)
+    return shown
 
 
 def _keep_curve_in_view(axes: Axes, values: Floats, g: Floats) -> None:

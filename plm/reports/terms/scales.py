@@ -13,7 +13,7 @@ from plm.arrays import Floats
 from plm.columns import meaning
 from plm.reports import glossary
 from plm.reports.formatting import number
-from plm.results import ModelDocument, SmoothDocument
+from plm.results import Bins, Diagnostics, ModelDocument, PartialResiduals, SmoothDocument
 
 _DAY = "{0.day} {0:%b %Y}"
 _DATE_FORMS = (
@@ -31,6 +31,16 @@ def effect_label(model: ModelDocument, smooth: SmoothDocument) -> str:
     by = smooth.name.partition(f"s({', '.join(smooth.variables)}):")[2]
     is_slope = by and not by.endswith("]")
     return f"Effect {f'of {by} ' if is_slope else ''}on {glossary.scale(model)}"
+
+
+def rows_of(
+    smooth: SmoothDocument, diagnostics: Diagnostics | None
+) -> PartialResiduals | Bins | None:
+    """The sampled rows where there are some, and otherwise the bins."""
+    if diagnostics and diagnostics.sample:
+        return diagnostics.sample.partial.get(smooth.name)
+    bins = diagnostics.bins.partial.get(smooth.name) if diagnostics and diagnostics.bins else None
+    return bins if bins and bins.rows else None
 
 
 def positions(points: Sequence[Any]) -> Floats:

@@ -11,22 +11,19 @@ from matplotlib.ticker import MaxNLocator
 from plm.arrays import Floats
 from plm.reports.figures import INK, Panel, PlainNumbers, dots, label
 from plm.reports.formatting import folded
-from plm.reports.terms.scales import effect_label, positions, set_ticks, value_text
-from plm.results import Diagnostics, ModelDocument, PartialResiduals, SmoothDocument
+from plm.reports.terms.scales import effect_label, positions, rows_of, set_ticks, value_text
+from plm.results import Bins, Diagnostics, ModelDocument, SmoothDocument
 
 
 def panels(model: ModelDocument, diagnostics: Diagnostics | None) -> Iterator[Panel]:
     for smooth in model.smooths:
         if len(smooth.variables) > 1:
-            sample = (
-                diagnostics.sample.partial.get(smooth.name)
-                if diagnostics and diagnostics.sample
-                else None
-            )
-            yield from _maps(smooth, sample, effect_label(model, smooth))
+            rows = rows_of(smooth, diagnostics)
+            places = rows.at if isinstance(rows, Bins) else rows.z if rows else []
+            yield from _maps(smooth, places, effect_label(model, smooth))
 
 
-def _maps(smooth: SmoothDocument, sample: PartialResiduals | None, effect: str) -> Iterator[Panel]:
+def _maps(smooth: SmoothDocument, places: Sequence[Any], effect: str) -> Iterator[Panel]:
     """One map, or for three variables a map at a low, a middle and a high value of the third."""
     coordinates = list(zip(*smooth.grid.z, strict=True))
     g = np.ma.masked_array(smooth.grid.g, smooth.grid.extrapolated)
@@ -36,15 +33,17 @@ def _maps(smooth: SmoothDocument, sample: PartialResiduals | None, effect: str) 
     levels = MaxNLocator(16, steps=[1, 2, 2.5, 5, 10]).tick_values(low, high)
     caption = "Colour shows the effect. Blank parts are far from any row."
     if len(coordinates) == 2:
-        draw = partial(_map, smooth, coordinates, g, levels, sample, effect)
-        yield Panel(smooth.name, caption + (" Dots are sampled rows." if sample else ""), draw)
+        draw = partial(_map, smooth, coordinates, g, levels, places, effect)
+        yield Panel(
+            smooth.name, caption + (" Dots show where the rows lie." if places else ""), draw
+        )
         return
     thirds = sorted(set(coordinates[2]))
     for third in dict.fromkeys(thirds[len(thirds) * sixth // 6] for sixth in (1, 3, 5)):
         inside = np.array([value == third for value in coordinates[2]])
         plane = [np.array(values, dtype=object)[inside].tolist() for values in coordinates[:2]]
         where = f"{smooth.variables[2]} = {value_text(third, thirds)}"
-        draw = partial(_map, smooth, plane, g[inside], levels, None, effect)
+        draw = partial(_map, smooth, plane, g[inside], levels, [], effect)
         yield Panel(f"{smooth.name} at {where}", caption, draw)
 
 
@@ -53,7 +52,7 @@ def _map(
     coordinates: Sequence[Sequence[Any]],
     g: Floats,
     levels: Any,
-    sample: PartialResiduals | None,
+    places: Sequence[Any],
     effect: str,
     axes: Axes,
 ) -> None:
@@ -70,8 +69,8 @@ def _map(
         beside = axes.inset_axes((1.03, 0, 0.04, 1))
         bar = axes.figure.colorbar(filled, beside, label=folded(effect, 32), format=PlainNumbers())
         bar.ax.spines[:].set_visible(False)
-    if sample and sample.z:
-        across, up = map(positions, zip(*sample.z, strict=True))
+    if places:
+        across, up = map(positions, zip(*places, strict=True))
         dots(axes, across, up, INK, size=2.5)
     axes.grid(False)
     set_ticks(axes.xaxis, coordinates[0])

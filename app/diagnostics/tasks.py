@@ -3,9 +3,11 @@
 import plm
 from app.intake import Payload, TableForm
 from app.models.schemas import ModelChoice
+from app.models.visibility import visible_json
 from app.replies import merged, to_json
 from app.storage import Stores
 from app.streaming import DatasetChoice, with_dataset
+from plm.diagnostics.sample import without_rows
 
 DIAGNOSE = TableForm(ModelChoice, DatasetChoice)
 
@@ -14,9 +16,10 @@ def diagnose(stores: Stores, payload: Payload) -> bytes:
     submission = with_dataset(stores, DIAGNOSE.parse(payload))
     stored = stores.models.load(submission.choices[ModelChoice].model_id)
     if submission.data is None:
-        return with_id(stored.id, stored.diagnostics)
+        return with_id(stored.id, visible_json(stored, payload.full_key))
     with submission.rows(stored.model.needs, stored.model.optional_needs) as rows:
-        return with_id(stored.id, to_json(plm.diagnose(stored.model, rows)))
+        found = plm.diagnose(stored.model, rows)
+    return with_id(stored.id, to_json(found if payload.full_key else without_rows(found)))
 
 
 def with_id(model_id: str, diagnostics: bytes) -> bytes:
