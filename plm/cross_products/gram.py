@@ -22,17 +22,18 @@ class Gram:
     `own` Bⱼ'WBⱼ, `with_linear` Bⱼ'WX, `targets` Bⱼ'WT and `between` Bⱼ'WBₗ.
     """
 
-    def __init__(self, design: Design, summary: BlockSums) -> None:
+    def __init__(self, design: Design, block_sums: BlockSums) -> None:
+        self._plain: Gram | None = None
         first, last = design.linear_blocks, len(design.block_sizes)
         self.linear = np.empty((design.linear.size, design.linear.size))
         spans = slices(design.block_sizes[:first])
         for j, columns in enumerate(spans):
-            self.linear[columns, columns] = np.diag(summary[j, j][0]) if j else summary[0, 0]
+            self.linear[columns, columns] = np.diag(block_sums[j, j][0]) if j else block_sums[0, 0]
             for i, rows in enumerate(spans[:j]):
-                self.linear[rows, columns] = summary[i, j]
-                self.linear[columns, rows] = summary[i, j].T
-        self.linear_targets = np.concatenate([summary[i, last] for i in range(first)])
-        self.squares = summary[last, last]
+                self.linear[rows, columns] = block_sums[i, j]
+                self.linear[columns, rows] = block_sums[i, j].T
+        self.linear_targets = np.concatenate([block_sums[i, last] for i in range(first)])
+        self.squares = block_sums[last, last]
         if not np.isfinite(self.linear.trace() + self.squares.trace()):
             raise DataError(
                 "not_finite", "The terms' values are too large to square. Rescale them."
@@ -51,18 +52,23 @@ class Gram:
 
         for curve, (term, span) in enumerate(design.curves):
             block = first + term
-            self.own.append(_own(summary[block, block], span, grids[curve].steps, tables[curve]))
-            linear = [on_grid(curve, summary[i, block].T) for i in range(first)]
+            self.own.append(_own(block_sums[block, block], span, grids[curve].steps, tables[curve]))
+            linear = [on_grid(curve, block_sums[i, block].T) for i in range(first)]
             self.with_linear.append(np.concatenate(linear, axis=1))
-            self.targets.append(on_grid(curve, summary[block, last]))
+            self.targets.append(on_grid(curve, block_sums[block, last]))
             for other, (other_term, _) in enumerate(design.curves[:curve]):
                 if other_term != term:  # Curves of one term share no rows.
-                    cross = on_grid(curve, on_grid(other, summary[first + other_term, block]).T)
+                    cross = on_grid(curve, on_grid(other, block_sums[first + other_term, block]).T)
                     self.between[curve, other], self.between[other, curve] = cross, cross.T
 
     @property
+    def plain(self) -> "Gram":
+        """The cross-products before any effects of groups were solved out."""
+        return self._plain or self
+
+    @property
     def weight(self) -> float:
-        return float(self.linear[0, 0])
+        return float(self.plain.linear[0, 0])
 
     def cross(self, curve: int, layout: Layout) -> Floats:
         """A curve's whole grid against a layout's parameters."""

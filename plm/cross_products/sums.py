@@ -1,6 +1,6 @@
 """The one reduction of the rows: weighted cross-products of the design's blocks and some targets.
 
-Summaries of chunks, folds, parts of a stream or machines simply add. Everything after this step
+The sums of chunks, folds, parts of a stream or machines simply add. Everything after this step
 costs the same whatever the number of rows.
 """
 
@@ -20,44 +20,44 @@ BlockSums = dict[tuple[int, int], Floats]
 
 
 def count_sums(design: Design) -> float:
-    """About how many numbers a summary holds."""
+    """About how many numbers the sums hold."""
     sizes = np.array(design.block_sizes, dtype=float)
     surfaces = sum(term.size**2 for term in design.smooths if len(term.variables) > 1)
     return float((sizes.sum() ** 2 - sizes @ sizes) / 2 + sizes[0] ** 2 + surfaces)
 
 
 def add_rows(
-    summary: BlockSums, blocks: list[Block], targets: Floats, weights: Floats | None
+    total: BlockSums, blocks: list[Block], targets: Floats, weights: Floats | None
 ) -> None:
     """Add one chunk, in place. `targets` is targets × n."""
     blocks = [*blocks, Dense(targets)]
     dense = {i: block.values for i, block in enumerate(blocks) if isinstance(block, Dense)}
     local = {i: block for i, block in enumerate(blocks) if isinstance(block, Local)}
-    if not summary:
+    if not total:
         for i, j in combinations_with_replacement(range(len(blocks)), 2):
             rows = len(diagonals(local[i].steps)) if i == j and i in local else blocks[i].size
-            summary[i, j] = np.zeros((rows, blocks[j].size))
+            total[i, j] = np.zeros((rows, blocks[j].size))
     for i, values in dense.items():
         weighted = values if weights is None else values * weights
         for j, other in dense.items():
             if j >= i:
-                summary[i, j] += weighted @ other.T
+                total[i, j] += weighted @ other.T
     if not local:
         return
     scaled = {i: b.weights if weights is None else b.weights * weights for i, b in local.items()}
     for i, j in combinations(local, 2):
-        _add_pair(summary[i, j], local[i], scaled[i], local[j])
-    _add_beside_dense(summary, dense, local, scaled)
+        _add_pair(total[i, j], local[i], scaled[i], local[j])
+    _add_beside_dense(total, dense, local, scaled)
 
 
-def _add_pair(total: Floats, left: Local, weighted: Floats, right: Local) -> None:
-    index, flat = left.index * right.size + right.index, total.reshape(-1)
+def _add_pair(pair: Floats, left: Local, weighted: Floats, right: Local) -> None:
+    index, flat = left.index * right.size + right.index, pair.reshape(-1)
     for (a, row), (b, column) in product(enumerate(left.steps), enumerate(right.steps)):
         np.add.at(flat[row * right.size + column :], index, weighted[a] * right.weights[b])
 
 
 def _add_beside_dense(
-    summary: BlockSums, dense: dict[int, Floats], local: dict[int, Local], scaled: dict[int, Floats]
+    total: BlockSums, dense: dict[int, Floats], local: dict[int, Local], scaled: dict[int, Floats]
 ) -> None:
     """Each local block against all dense columns and itself, by one sparse product for each step.
 
@@ -77,15 +77,15 @@ def _add_beside_dense(
             adder.data = scaled[j][a]
             sums, reached = (adder @ beside).T, slice(step, step + cells)
             for i, span in zip(dense, spans, strict=True):
-                (summary[i, j] if i < j else summary[j, i].T)[:, reached] += sums[span]
+                (total[i, j] if i < j else total[j, i].T)[:, reached] += sums[span]
             for b, later in enumerate(block.steps[a:], own.start + a):
-                summary[j, j][offsets.index(later - step), reached] += sums[b]
+                total[j, j][offsets.index(later - step), reached] += sums[b]
 
 
 def sum_blocks(
     chunks: Iterable[Frame], each: Callable[[Frame], tuple[list[Block], Floats, Floats | None]]
 ) -> BlockSums:
-    summary: BlockSums = {}
+    total: BlockSums = {}
     for chunk in chunks:
-        add_rows(summary, *each(chunk))
-    return summary
+        add_rows(total, *each(chunk))
+    return total

@@ -4,6 +4,7 @@ import math
 from dataclasses import dataclass, replace
 
 import numpy as np
+from scipy.sparse import csr_array
 
 from plm.arrays import Floats
 from plm.cross_products.gram import Gram, Square
@@ -19,6 +20,8 @@ class PartialResidualProblem:
     """For coefficients θ on the curve's grid, RSS(θ) = rss − 2θ'score + θ'(own − U'U)θ."""
 
     own: Square
+    plain: Square
+    """`own` before any effects of groups were solved out. It says where the rows lie."""
     loadings: Floats
     """U: other parameters × grid."""
     score: Floats
@@ -32,6 +35,7 @@ class PartialResidualProblem:
         factor = Cholesky(gram.reduce(others) + np.diag(ridge))
         start = cls(
             gram.own[curve],
+            gram.plain.own[curve],
             gram.targets[curve].T[:0],
             gram.targets[curve][:, 0],
             gram.squares[0, 0],
@@ -76,7 +80,7 @@ class PartialResidualProblem:
         A curve of many cycles looks like noise to every coarse candidate, so the ladder alone
         would never climb to it. The statistic is Σ rᵢ²/Gᵢᵢ, for the residuals' scores r.
         """
-        if isinstance(self.own, np.ndarray):
+        if not isinstance(self.own, csr_array):
             return False
         diagonal = self.own.diagonal()
         inverse = np.divide(

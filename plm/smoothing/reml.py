@@ -51,7 +51,7 @@ class Averager:
 
     def choose(self, curve: Curve, problem: PartialResidualProblem) -> Choice:
         rest = problem.given(curve.free)
-        scale = float(curve.constant @ (problem.own @ curve.constant))
+        scale = float(curve.constant @ (problem.plain @ curve.constant))
         nothing = np.zeros((len(rest.score), 0))
         scored = self._score(curve.ladders, rest, scale)
         if not scored or rest.rss <= self.noise.floor or self.noise.n <= rest.parameters:

@@ -39,13 +39,15 @@ class Selector:
 
     def choose(self, curve: Curve, problem: PartialResidualProblem) -> Choice:
         rest = problem.given(curve.free)
-        scale = float(curve.constant @ (problem.own @ curve.constant))
+        scale = float(curve.constant @ (problem.plain @ curve.constant))
         fits, leaps = self._climb(curve, rest, scale)
         candidates = [candidate for candidate, _, _ in fits]
         sums, scores, deviances = self._scores(fits, rest)
         order = np.argsort(deviances + _LEAP * leaps, kind="stable")
         ranked = (candidates[i] for i in order)
-        rank = first_to_pass(curve, problem.own, scale, ranked, sums[order]) if self.guarded else 0
+        rank = (
+            first_to_pass(curve, problem.plain, scale, ranked, sums[order]) if self.guarded else 0
+        )
         best = order[rank or 0]
         leader, fitted = candidates[best], _curve_of(fits[best])
         rss = max(rest.rss - float(rest.score @ fitted), self.noise.floor)
