@@ -1,6 +1,5 @@
 """From a smooth in the formula to its term in the design, and the curves to be searched."""
 
-import math
 from dataclasses import dataclass
 from functools import partial
 
@@ -10,15 +9,16 @@ from plm import limits
 from plm.arrays import Floats, Ints
 from plm.data.rows import Rows
 from plm.data.schema import Schema
-from plm.errors import DataError, FitError, LimitError, quoted
+from plm.errors import FitError, LimitError, quoted
 from plm.smoothing.curve import Curve
 from plm.smoothing.methods import Method
+from plm.smoothing.plan_axis import Margin, cyclic_margin, open_margin
 from plm.smoothing.plan_curve import CurvePlan, may_bend_axis
 from plm.smoothing.plan_surface import SurfacePlan
 from plm.smoothing.sizes import RESOLUTIONS
 from plm.spec.spec import Spec
 from plm.spec.terms import Smooth, Variable
-from plm.terms.axis import Axis, focused, histogram
+from plm.terms.axis import Axis
 from plm.terms.coding import Coding, has_term, reference_level
 from plm.terms.extents import extent, extent_by_cell
 from plm.terms.linear import Factor
@@ -48,22 +48,14 @@ class Planner:
         keys = tuple(variable.key for variable in smooth.variables)
         n, found = extent(self.rows, tuple((key,) for key in keys))
         ranges = zip(smooth.variables, found.low.tolist(), found.high.tolist(), strict=True)
-        axes, counts = zip(*(self._axis(smooth, *each) for each in ranges), strict=True)
+        margins = [self._margin(smooth, *each) for each in ranges]
+        axes = tuple(margin.axis for margin in margins)
         seed = self.spec.options.seed
         plan: CurvePlan | SurfacePlan
         if smooth.is_joint:
             plan = SurfacePlan.of(self.rows, keys, axes, n, shape, method, resolution, seed)
         else:
-            plan = CurvePlan.of(
-                axes[0],
-                bool(smooth.period),
-                counts[0],
-                shape,
-                method,
-                resolution,
-                self._least_cells(n),
-                seed,
-            )
+            plan = CurvePlan.of(margins[0], shape, method, resolution, self._least_cells(n), seed)
         groups = self._groups(smooth, axes, n)
         rule = "wrap" if smooth.period else shape.extrapolation or "hold"
         by = smooth.by.key if smooth.by else None
@@ -111,10 +103,7 @@ class Planner:
             return 512 if n > 2_000 or not self.method.adapts else 256
         return 256
 
-    def _axis(
-        self, smooth: Smooth, variable: Variable, low: float, high: float
-    ) -> tuple[Axis, Ints]:
-        shape = self.spec.shape(smooth)
+    def _margin(self, smooth: Smooth, variable: Variable, low: float, high: float) -> Margin:
         if high - low <= 1e-14 * max(abs(low), abs(high), 1e-80):
             raise FitError(
                 "constant_z",
@@ -122,36 +111,10 @@ class Planner:
                 "it. Leave the smooth out.",
             )
         if smooth.period:
-            return self._cycle(smooth.period, variable, low, high)
-        if shape.z_range and (low < shape.z_range[0] or high > shape.z_range[1]):
-            raise DataError(
-                "outside_z_range",
-                f"Column {quoted(variable.name)} runs from {low:g} to {high:g}, past `z_range`. "
-                "Widen `z_range`, or leave it out.",
-            )
-        axis = Axis(*shape.z_range) if shape.z_range else Axis(low, high)  # type: ignore[arg-type]
-        counts = histogram(self.rows, variable.key, axis)
-        if (
-            may_bend_axis(shape, self.method)
-            and (bent := focused(self.rows, variable.key, axis, counts)).focus
-        ):
-            return bent, histogram(self.rows, variable.key, bent)
-        return axis, counts
-
-    def _cycle(
-        self, period: float, variable: Variable, low: float, high: float
-    ) -> tuple[Axis, Ints]:
-        if 1e-12 * max(abs(low), abs(high)) < period < 1e12 * (high - low):
-            start = math.floor(low / period) * period
-            axis = Axis(start, start + period)
-            counts = histogram(self.rows, variable.key, axis, cyclic=True)
-            if np.count_nonzero(counts) > 1:
-                return axis, counts
-        raise FitError(
-            "constant_z",
-            f"With `period={period:g}`, all values of {quoted(variable.name)} fall at one point of "
-            "the cycle. Give the period in the column's own units.",
-        )
+            return cyclic_margin(self.rows, variable, low, high, smooth.period)
+        shape = self.spec.shape(smooth)
+        may_bend = may_bend_axis(shape, self.method)
+        return open_margin(self.rows, variable, low, high, shape.z_range, may_bend)
 
     def _groups(self, smooth: Smooth, axes: tuple[Axis, ...], n: int) -> _Groups:
         by = smooth.by

@@ -2,7 +2,7 @@
 
 import math
 from dataclasses import dataclass, replace
-from functools import lru_cache
+from functools import cached_property, lru_cache
 
 import numpy as np
 
@@ -18,11 +18,23 @@ from plm.smoothing.bases.candidates import (
     stated_width,
 )
 from plm.smoothing.bases.placement import kmeans, random_points
-from plm.smoothing.bases.warps import Even, Log, Squeeze, Warp, Zoom, find_gaps
+from plm.smoothing.bases.warps import (
+    Even,
+    Gaps,
+    Log,
+    Squeeze,
+    Warp,
+    Zoom,
+    arc_between,
+    find_cyclic_gaps,
+    find_gaps,
+    uneven_ranks,
+)
 from plm.smoothing.curve import Probe
 from plm.smoothing.methods import Method
+from plm.smoothing.plan_axis import Margin
 from plm.spec.options import ShapeOptions
-from plm.terms.axis import Axis, quantiles
+from plm.terms.axis import quantiles
 from plm.terms.spline_grid import MOST_CELLS, SplineGrid
 
 _LARGEST_WARPED = 50
@@ -60,24 +72,25 @@ class CurvePlan:
     @classmethod
     def of(
         cls,
-        axis: Axis,
-        cyclic: bool,
-        counts: Ints,
+        margin: Margin,
         shape: ShapeOptions,
         method: Method,
         resolution: int,
         least_cells: int,
         seed: int,
     ) -> "CurvePlan":
+        counts, cyclic = margin.counts, margin.cyclic
         ks = method.sizes(shape, resolution, cyclic)
         needed: list[float] = [least_cells, (32 if len(ks) == 1 else 4) * ks[-1]]
         for m0, sigma in widths_tried(shape, method):
             if width := stated_width(m0, sigma, ks[-1]):
                 needed.append(8 / width)
-        if gaps := find_gaps(counts):
+        if not cyclic and may_bend_axis(shape, method) and (ranks := uneven_ranks(counts)):
+            needed.append(min(2048, 8 / np.diff(ranks.values).min()))
+        if gaps := find_cyclic_gaps(counts) if cyclic else find_gaps(counts):
             needed.append(min(2048, 128 / (1 - sum(high - low for low, high in gaps))))
         cells = min(MOST_CELLS, 2 ** math.ceil(math.log2(max(needed))))
-        return cls(SplineGrid(axis, cells, cyclic), shape, method, ks, counts, seed)
+        return cls(SplineGrid(margin.axis, cells, cyclic), shape, method, ks, counts, seed)
 
     @property
     def most_centers(self) -> int:
@@ -87,9 +100,21 @@ class CurvePlan:
             return count
         return count - (4 if self.shape.basis == "bspline" else 2 * self.method.adapts)
 
+    @cached_property
+    def gaps(self) -> Gaps:
+        """On a cycle, a gap that passes the end of the axis is listed again for its start."""
+        if not self.grid.cyclic:
+            return find_gaps(self.counts)
+        found = find_cyclic_gaps(self.counts)
+        return (*found, *((low - 1, high - 1) for low, high in found if high > 1))
+
     @property
-    def gaps(self) -> tuple[tuple[float, float], ...]:
-        return () if self.grid.cyclic else find_gaps(self.counts)
+    def _gaps_closed(self) -> Warp:
+        if not self.gaps:
+            return Even()
+        if self.grid.cyclic:
+            return arc_between(find_cyclic_gaps(self.counts), 2 / self.grid.cells)
+        return Squeeze(self.gaps)
 
     @property
     def _settings(self) -> BasisSettings:
@@ -104,9 +129,14 @@ class CurvePlan:
         )
 
     @property
-    def _warps_allowed(self) -> bool:
+    def _is_free(self) -> bool:
+        """The caller left the centres and their widths to the search."""
         free = self.shape.centers in (None, "auto") and not (self.shape.m0 or self.shape.sigma)
-        return free and not self.grid.cyclic and self.method.adapts
+        return free and self.method.adapts
+
+    @property
+    def _warps_allowed(self) -> bool:
+        return self._is_free and not self.grid.cyclic
 
     def ladders(self, most: int) -> tuple[Ladder, ...]:
         ks = self._within(most)
@@ -118,8 +148,10 @@ class CurvePlan:
             return tuple(
                 self._placed(settings, [k for k in ks if k <= most]) for settings in variants
             )
-        if self._warps_allowed and (gaps := self.gaps):
-            variants.append(replace(self._settings, warp=Squeeze(gaps), charge=1.0))
+        if self._is_free and self.gaps:
+            variants.append(replace(self._settings, warp=self._gaps_closed, charge=1.0))
+        if self._warps_allowed and (ranks := uneven_ranks(self.counts)):
+            variants.append(replace(self._settings, warp=ranks, charge=1.0))
         return tuple(ladder(settings, ks).up_to(most) for settings in variants)
 
     def warped(self, most: int) -> tuple[Ladder, ...]:
@@ -169,12 +201,12 @@ class CurvePlan:
 
     def reference(self, most_parameters: int) -> Floats:
         """A cubic spline on knots fixed by the number of rows and the spread of z alone."""
-        if self.grid.cyclic:
+        if self.grid.cyclic and not self.gaps:
             return _reference(
                 replace(self._settings, basis="bspline", penalised=False, has_line=True),
                 max(1, min(_REFERENCE_KNOTS + 3, most_parameters + 1)),
             )
-        warp = Squeeze(self.gaps) if self.gaps else Even()
+        warp = self._gaps_closed
         settings = replace(
             self._settings, basis="bspline", penalised=False, has_line=True, warp=warp
         )

@@ -191,7 +191,7 @@ class _Reader:
         if kind == "negative" and _kind(number := _children(node)[1]) == "NUMBER":
             return -self.literal(number)
         if kind == "list":
-            return [self.literal(child) for child in _children(node)]
+            return [None if child == "null" else self.literal(child) for child in _children(node)]
         if kind in ("STRING", "NAME"):
             return _unquoted(node) if kind == "STRING" else str(node)
         raise self.error(node, "A number, a quoted word or a list is expected here.")

@@ -10,8 +10,6 @@ from plm.arrays import Floats, Ints
 from plm.data.rows import Frame, Rows
 
 BINS = 4096
-_CROWDED = 1 / 8
-"""z is crowded when its central 80% covers less than this share of its range."""
 
 
 @dataclass(frozen=True)
@@ -66,16 +64,28 @@ def bin_of(place: Floats, bins: int) -> Ints:
     return np.minimum(np.maximum(place * bins, 0), bins - 1).astype(np.intp)
 
 
-def histogram(rows: Rows, key: str, axis: Axis, cyclic: bool = False) -> Ints:
-    """Counts of a variable in equal bins of its place. The end bins take whatever lies beyond."""
+def histogram(
+    rows: Rows, key: str, axis: Axis, cyclic: bool = False, by: tuple[str, int] | None = None
+) -> Ints:
+    """Counts of a variable in equal bins of its place. The end bins take whatever lies beyond.
+
+    `by` is a category and its number of levels. Each level then has a row of counts.
+    """
 
     def count(frame: Frame) -> Ints:
         place = axis.place(frame.values[key])
-        return np.bincount(
-            bin_of(place - np.floor(place) if cyclic else place, BINS), minlength=BINS
-        )
+        bins = bin_of(turned(place) if cyclic else place, BINS)
+        if by is None:
+            return np.bincount(bins, minlength=BINS)
+        cells = frame.values[by[0]] * BINS + bins
+        return np.bincount(cells, minlength=by[1] * BINS).reshape(-1, BINS)
 
-    return rows.total(count, key=("histogram", key, axis, cyclic))
+    return rows.total(count, key=("histogram", key, axis, cyclic, by))
+
+
+def turned(place: Any) -> Any:
+    """A place on a cycle, in [0, 1). The nudge keeps rounding from splitting a value in two."""
+    return (place + 1e-7) % 1
 
 
 def quantiles(counts: Ints, shares: Any) -> Floats:
@@ -83,23 +93,3 @@ def quantiles(counts: Ints, shares: Any) -> Floats:
     running = counts.cumsum()
     ranks = np.maximum(np.asarray(shares) * running[-1], 0.5)
     return (running.searchsorted(ranks) + 0.5) / len(counts)  # type: ignore[no-any-return]
-
-
-def focused(rows: Rows, key: str, axis: Axis, counts: Ints) -> Axis:
-    """The axis, with a focus if a long tail or an outlier crowds most rows together."""
-    window = axis
-    for _ in range(4):
-        low, middle, high = quantiles(counts, (0.1, 0.5, 0.9))
-        if high - low >= 16 / BINS:
-            width = (high - low) * (window.high - window.low) / (axis.high - axis.low)
-            if width >= _CROWDED:
-                break
-            # Rounded, so that similar data share their tabulated candidates.
-            strength = 2.0 ** round(math.log2(2 / width))
-            at = round(float(axis.unit(window.value(middle))) * strength * 4) / (strength * 4)
-            return Axis(axis.low, axis.high, Focus(strength, at))
-        window = Axis(*window.value(np.array([low - 1 / BINS, high + 1 / BINS])).tolist())
-        if window.high <= window.low:
-            break
-        counts = histogram(rows, key, window)
-    return axis

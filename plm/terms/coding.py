@@ -131,6 +131,7 @@ def code(
     categorical: list[str] = []
     references: dict[str, str] = {}
     start = linear.numeric.stop
+    crossed: list[frozenset[Variable]] = []
     for term in terms:
         if not any(map(schema.is_category, term)):
             index = len(numeric)
@@ -151,20 +152,29 @@ def code(
         wanted = np.ones(factor.sizes, dtype=bool)
         for axis, variable in enumerate(filter(schema.is_category, term)):
             reference = reference_level(variable, schema, rows)
-            if frozenset(term) - {variable} in present:
+            rest = frozenset(term) - {variable}
+            if rest in present or any(_spans(other, rest, schema) for other in crossed):
                 np.moveaxis(wanted, axis, 0)[reference] = False
                 references[variable.name] = schema.levels[variable.key][reference]
         cells = np.flatnonzero(used & wanted.ravel())
-        if len(cells) == used.sum() and not factor.numbers:
-            # Without contrasts the cells add up to a constant, which only one term may do.
-            cells = cells[int(frozenset() in present) :]
-            present.add(frozenset())
+        if len(cells) == used.sum():
+            # Without contrasts the cells add up to 1, or to the term's numbers. Only one term may.
+            total = frozenset(variable for variable in term if not schema.is_category(variable))
+            spanned = total in present or any(_spans(other, total, schema) for other in crossed)
+            cells = cells[int(spanned) :]
+            present.add(total)
+        crossed.append(frozenset(term))
         kept += (start + cells).tolist()
         names += _cell_names(term, factor, cells, schema)
         start += factor.size
     spans_constant = frozenset() in present and not spec.curve_holds_level
     columns, labels = np.array(kept, dtype=np.intp), (*numeric, *categorical)
     return Coding(columns, tuple(names), labels, seen, spans_constant, references)
+
+
+def _spans(term: frozenset[Variable], part: frozenset[Variable], schema: Schema) -> bool:
+    """Whether summing a term's columns over some of its categories gives those of `part`."""
+    return part <= term and all(map(schema.is_category, term - part))
 
 
 def _cell_names(term: Term, factor: Factor, cells: Ints, schema: Schema) -> list[str]:

@@ -9,7 +9,7 @@ import numpy as np
 
 from plm.arrays import Floats
 from plm.smoothing.bases import BASES
-from plm.smoothing.bases.warps import Even, Warp, Zoom
+from plm.smoothing.bases.warps import Arc, Even, Warp, Zoom
 from plm.terms.axis import Focus
 from plm.terms.design import slices
 from plm.terms.spline_grid import nodes, straight_line, tabulate
@@ -99,26 +99,32 @@ class BasisSettings:
         self, k: int, centers: Floats | None = None, placement: str | None = None
     ) -> Candidate:
         kind, penalised = BASES[self.basis], self.penalised
+        cyclic = self.cyclic and not isinstance(self.warp, Arc)
         if centers is None:
-            centers = kind.equispaced(k, self.cyclic, penalised)
-        widths = kind.widths(centers, self.cyclic, penalised)
+            centers = kind.equispaced(k, cyclic, penalised)
+        widths = kind.widths(centers, cyclic, penalised)
         if width := stated_width(self.m0, self.sigma, k):
             widths = np.full(len(widths), width)
         places = nodes(self.cells)
         warped = self.warp(places)
-        values = kind.evaluate(warped, centers, widths, self.cyclic)
+        values = kind.evaluate(warped, centers, widths, cyclic)
+        if isinstance(self.warp, Arc):
+            start, end = kind.evaluate(np.array([0.0, 1.0]), centers, widths, cyclic)
+            values += np.outer(self.warp.ramp(places), start - end)
         if isinstance(self.warp, Zoom):
             values *= self.warp.amplitude(places)[:, None]
         raw = tabulate(values)
         if penalised:
-            columns = kind.prior(raw, self.cyclic)
+            columns = kind.prior(raw, cyclic)
             columns = columns / math.sqrt(np.vdot(columns, columns) / len(columns))
         else:
             columns = self._orthonormal(raw)
-        if self.warp != Even():
+        if isinstance(self.warp, Arc):
+            centers = self.warp.inverse(centers)
+        elif self.warp != Even():
             inside = (centers >= 0) & (centers <= 1)
             centers = np.where(inside, np.interp(centers, warped, places), centers)
-        truncated = self.basis == "rbf" and columns.shape[1] < len(centers) - self.cyclic
+        truncated = self.basis == "rbf" and columns.shape[1] < len(centers) - cyclic
         name = ("asinh, " if self.focus else "") + (placement or str(self.warp))
         return Candidate(
             k, name, centers[:, None], widths, raw, columns, self.charge, truncated, self.warp
