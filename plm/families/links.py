@@ -10,6 +10,9 @@ LARGEST_LOG = 300.0
 
 
 class Link(ABC):
+    scale = "{}"
+    """η in words, around the response's name."""
+
     @abstractmethod
     def __call__(self, mean: Floats) -> Floats:
         """η from μ."""
@@ -35,6 +38,8 @@ class Identity(Link):
 
 
 class Log(Link):
+    scale = "log of mean {}"
+
     def __call__(self, mean: Floats) -> Floats:
         return np.log(mean)
 
@@ -46,6 +51,8 @@ class Log(Link):
 
 
 class Logit(Link):
+    scale = "log odds of {}"
+
     def __call__(self, mean: Floats) -> Floats:
         return np.log(mean / (1 - mean))
 

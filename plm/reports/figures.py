@@ -29,7 +29,7 @@ BLUE, RED = COLOURS[:2]
 
 _SAVING: dict[str, dict[str, Any]] = {
     "svg": {"metadata": {"Date": None, "Creator": None}},
-    "png": {"metadata": {"Software": None}, "pil_kwargs": {"compress_level": 2}},
+    "png": {"metadata": {"Software": None}, "pil_kwargs": {"compress_level": 1}},
 }
 
 _CJK_FONTS = (

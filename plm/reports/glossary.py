@@ -1,48 +1,47 @@
 """The words for a model's family, method and errors. A name without an entry stands for itself."""
 
-from dataclasses import dataclass
-
+from plm.families import FAMILIES
 from plm.results import ModelDocument
 
-
-@dataclass(frozen=True)
-class _Family:
-    title: str
-    scale: str = "{response}"
-    between_classes: str = ", "
-
-
-_FAMILIES = {
-    "gaussian": _Family("linear regression"),
-    "binomial": _Family("logistic regression", "log odds of {response} = {last}"),
-    "poisson": _Family("Poisson regression", "log of mean {response}"),
-    "ordinal": _Family("proportional-odds regression", "log odds of a higher {response}", " < "),
-    "multinomial": _Family("multinomial regression", "log odds against {response} = {first}"),
-    "lda": _Family("linear discriminant analysis", "log odds against {response} = {first}"),
+_TITLES = {
+    "gaussian": "linear regression",
+    "binomial": "logistic regression",
+    "poisson": "Poisson regression",
+    "negbin": "negative binomial regression",
+    "tweedie": "Tweedie regression",
+    "student": "regression with Student's t errors",
+    "ordinal": "proportional-odds regression",
+    "lda": "linear discriminant analysis",
 }
 _ERRORS = {"classical": "classical", "cluster": "cluster-robust", "hac": "Newey–West"}
 _CRITERIA = {"reml": "REML", "aicc": "AICc"}
 _BASES = {"rbf": ("Gaussian RBF", "Centres"), "bspline": ("B-spline", "Interior knots")}
 
 
-def _family(model: ModelDocument) -> _Family:
-    return _FAMILIES.get(model.family) or _Family(f"{model.family} regression")
-
-
 def title(model: ModelDocument) -> str:
-    name = _family(model).title
+    name = _TITLES.get(model.family, f"{model.family} regression")
     name = f"partially linear {name.removeprefix('linear ')}" if model.smooths else name
     return name[0].upper() + name[1:]
 
 
 def scale(model: ModelDocument) -> str:
     """What a coefficient or a curve adds to."""
-    levels = model.levels or [""]
-    return _family(model).scale.format(response=model.response, first=levels[0], last=levels[-1])
+    family, y = FAMILIES[model.family], model.response
+    if not model.levels:
+        return family.link.scale.format(y)
+    if family.is_ordered:
+        return f"log odds of a higher {y}"
+    if family.has_residuals:
+        return f"log odds of {y} = {model.levels[-1]}"
+    return f"log odds against {model.levels[0]}"
 
 
 def classes(model: ModelDocument) -> str:
-    return _family(model).between_classes.join(model.levels or [])
+    return (" < " if FAMILIES[model.family].is_ordered else ", ").join(model.levels or [])
+
+
+def statistic(model: ModelDocument) -> str:
+    return "t" if FAMILIES[model.family].has_scale else "z"
 
 
 def errors(model: ModelDocument) -> str:

@@ -110,7 +110,7 @@ def checks(diagnostics: Diagnostics | None) -> list[Table]:
 
 
 def _coefficients(model: ModelDocument) -> Table:
-    statistic = "z" if model.metrics.sigma is None else "t"
+    statistic = glossary.statistic(model)
     header = ["Term", "Estimate", "Std. error", statistic, "p", "95% low", "95% high"]
     rows = [
         [
