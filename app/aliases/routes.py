@@ -6,7 +6,7 @@ from fastapi import APIRouter, Query, Request, Response
 
 from app.http import examples
 from app.http.bodies import IN_MEMORY, Body
-from app.http.dependencies import AppServices, IfMatch, path
+from app.http.dependencies import AppServices, Preconditions, path
 from app.http.openapi import errors, form_body
 from app.http.responses import json_response, not_modified, validators
 from app.intake import Form, json_object
@@ -34,7 +34,7 @@ class AliasPage:
     openapi_extra=form_body("PutAlias", _TARGET, {"model_id": examples.ALIAS}),
 )
 async def put_alias(
-    request: Request, services: AppServices, alias: AliasName, only_from: IfMatch
+    request: Request, services: AppServices, alias: AliasName, only: Preconditions
 ) -> Response:
     """Make or move an alias.
 
@@ -46,7 +46,9 @@ async def put_alias(
     target = _TARGET.read(payload.query, values=json_object(payload))[ModelChoice].model_id
     # Loaded, and not just found, so that a damaged model is never promoted.
     stored = await run_sync(services.stores.models.load, target)
-    moved = await run_sync(services.stores.aliases.put, alias, stored.id, only_from)
+    moved = await run_sync(
+        services.stores.aliases.put, alias, stored.id, only.if_match, only.if_none_match
+    )
     services.recent.forget()
     return json_response(moved, headers=validators(moved.model_id))
 
@@ -60,9 +62,9 @@ def get_alias(request: Request, services: AppServices, alias: AliasName) -> Resp
 
 
 @router.delete("/aliases/{alias}", status_code=204, responses=errors(412, 507))
-async def delete_alias(services: AppServices, alias: AliasName, only_from: IfMatch) -> None:
+async def delete_alias(services: AppServices, alias: AliasName, only: Preconditions) -> None:
     """Delete an alias, and keep its model."""
-    await run_sync(services.stores.aliases.delete, alias, only_from)
+    await run_sync(services.stores.aliases.delete, alias, only.if_match, only.if_none_match)
     services.recent.forget()
 
 

@@ -4,6 +4,7 @@ from typing import Any
 
 import plm
 from app.intake import Choices, Payload, TableForm
+from app.intake.fingerprint import fingerprint
 from app.jobs.intake import RequestSummary
 from app.replies import to_json
 from app.storage import Stores
@@ -38,7 +39,8 @@ def check(stores: Stores, payload: Payload) -> RequestSummary:
     """What can be checked before the comparison becomes a job."""
     submission = with_dataset(stores, COMPARE.parse(payload))
     submission.check(_plan(submission.choices).needs)
-    return RequestSummary(submission.choices[DatasetChoice].dataset_id)
+    request_hash = fingerprint(submission.choices, submission.data_sha256(), route="compare")
+    return RequestSummary(submission.choices[DatasetChoice].dataset_id, request_hash)
 
 
 def _plan(choices: Choices) -> plm.ComparisonPlan:

@@ -9,9 +9,9 @@ from app.datasets.uploads import received
 from app.errors import TooLarge
 from app.http import examples
 from app.http.bodies import Body, header
-from app.http.dependencies import AppServices, Id
+from app.http.dependencies import AppServices, Id, Preconditions
 from app.http.openapi import errors, form_body
-from app.http.responses import json_response, link
+from app.http.responses import json_response, link, not_modified, validators
 from app.intake.payload import JSON
 from app.models.schemas import PageOptions
 from app.services import Services
@@ -56,7 +56,8 @@ async def create_dataset(request: Request, services: AppServices) -> Response:
                 f"The upload is past the limit of {limit:,} bytes. Send Parquet, or name files "
                 "under an allowed prefix in `source`.",
             ) from None
-    return json_response(dataset, 201, {"Location": link(request, f"/datasets/{dataset.id}")})
+    headers = {"Location": link(request, f"/datasets/{dataset.id}"), **validators(dataset.id)}
+    return json_response(dataset, 201, headers)
 
 
 async def _upload(request: Request) -> Dataset:
@@ -82,17 +83,19 @@ def list_datasets(services: AppServices, page: Annotated[PageOptions, Query()]) 
     return DatasetPage(found[: page.limit], page.next([item.id for item in found]))
 
 
-@router.get("/datasets/{dataset_id}")
-def get_dataset(services: AppServices, dataset_id: Id) -> Dataset:
+@router.get("/datasets/{dataset_id}", response_model=Dataset, responses={304: {}})
+def get_dataset(request: Request, services: AppServices, dataset_id: Id) -> Response:
     """Read a dataset's size and columns."""
-    return services.stores.datasets.get(dataset_id)
+    found = services.stores.datasets.get(dataset_id)
+    return not_modified(request, found.id) or json_response(found, headers=validators(found.id))
 
 
-@router.delete("/datasets/{dataset_id}", status_code=204, responses=errors(409, 507))
-def delete_dataset(services: AppServices, dataset_id: Id) -> None:
+@router.delete("/datasets/{dataset_id}", status_code=204, responses=errors(409, 412, 507))
+def delete_dataset(services: AppServices, dataset_id: Id, only: Preconditions) -> None:
     """Delete a dataset.
 
     Models fitted to it stay, and so do the files of a `source`. One that an unfinished job needs
     cannot be deleted.
     """
+    only.check(services.stores.datasets.get(dataset_id).id)
     services.stores.datasets.delete(dataset_id)

@@ -1,11 +1,13 @@
 """The parameters that routes share."""
 
 import re
+from dataclasses import dataclass
 from typing import Annotated, Any
 
 from fastapi import Depends, Header, Path, Request
 from pydantic import model_validator
 
+from app.errors import PreconditionFailed
 from app.http.examples import ALIAS
 from app.http.responses import entity_tags
 from app.intake.form import Form, from_texts
@@ -43,12 +45,30 @@ async def _services(request: Request) -> Services:
     return Services.of(request)
 
 
-async def _if_match(
+@dataclass(frozen=True)
+class _Preconditions:
+    if_match: list[str] | None
+    if_none_match: list[str]
+
+    def check(self, *tags: str) -> None:
+        """For something that exists, and that has these entity tags for as long as it does."""
+        matching = {"*", *tags}
+        if matching.isdisjoint(self.if_match or "*") or matching & {*self.if_none_match}:
+            raise PreconditionFailed(
+                "precondition_failed",
+                "`If-Match` or `If-None-Match` does not hold, so nothing was changed.",
+            )
+
+
+async def _preconditions(
     if_match: Annotated[
         str, Header(alias="If-Match", description="Act only if this is still the `ETag`.")
     ] = "",
-) -> list[str] | None:
-    return entity_tags(if_match) or None
+    if_none_match: Annotated[
+        str, Header(alias="If-None-Match", description="With `*`, act only if nothing is there.")
+    ] = "",
+) -> _Preconditions:
+    return _Preconditions(entity_tags(if_match) or None, entity_tags(if_none_match))
 
 
 async def _idempotency_key(
@@ -68,7 +88,7 @@ async def _idempotency_key(
 
 
 AppServices = Annotated[Services, Depends(_services)]
-IfMatch = Annotated[list[str] | None, Depends(_if_match)]
+Preconditions = Annotated[_Preconditions, Depends(_preconditions)]
 IdempotencyKey = Annotated[str | None, Depends(_idempotency_key)]
 ModelName = Annotated[str, path("A model's id, or an alias.", ALIAS)]
 Id = Annotated[str, path("The id that the service gave it.", "0" * 28)]

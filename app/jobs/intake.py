@@ -24,7 +24,7 @@ class RequestSummary:
     """What was learnt from a request's options. Its rows are read when the job runs."""
 
     dataset_id: str | None
-    fingerprint: str | None = None
+    fingerprint: str
 
 
 Check = Callable[[Stores, Payload], RequestSummary]
@@ -44,7 +44,7 @@ async def _prefers_job(
 PrefersJob = Annotated[bool, Depends(_prefers_job)]
 
 
-async def accept(request: Request, kind: Kind, check: Check, key: str | None = None) -> Response:
+async def accept(request: Request, kind: Kind, check: Check, key: str | None) -> Response:
     """The 202, once the request would survive a power cut."""
     services = Services.of(request)
     store = services.stores.jobs

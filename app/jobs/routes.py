@@ -1,7 +1,7 @@
 from anyio.to_thread import run_sync
 from fastapi import APIRouter, Response
 
-from app.http.dependencies import AppServices, Id
+from app.http.dependencies import AppServices, Id, Preconditions
 from app.http.openapi import errors
 from app.http.responses import json_response
 from app.jobs.schemas import Job, document
@@ -19,8 +19,8 @@ async def get_job(services: AppServices, job_id: Id) -> Response:
     return json_response(job, headers={"Cache-Control": "no-store"})
 
 
-@router.delete("/jobs/{job_id}", response_model=Job, responses=errors(507))
-async def cancel_job(services: AppServices, job_id: Id) -> Response:
+@router.delete("/jobs/{job_id}", response_model=Job, responses=errors(412, 507))
+async def cancel_job(services: AppServices, job_id: Id, only: Preconditions) -> Response:
     """Cancel a job.
 
     A cancelled job never stores a model. One that has already finished stays as it is, and the
@@ -28,5 +28,6 @@ async def cancel_job(services: AppServices, job_id: Id) -> Response:
     """
     store = services.stores.jobs
     job = await run_sync(store.get, job_id)
+    only.check()
     await run_sync(store.finish, job.id, "cancelled")
     return await get_job(services, job_id)

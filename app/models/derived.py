@@ -14,14 +14,18 @@ from app.replies import Reply
 from app.services import Services
 
 
+def derived_tag(model_id: str) -> str:
+    """A model never changes, but a later release may show it differently."""
+    return f"{model_id}-{VERSION}"
+
+
 async def derived(
     request: Request, name: str, task: Callable[..., Reply], *arguments: object
 ) -> Response:
     """Run `task(stores, model_id, *arguments)`, unless the caller has the result already."""
     services = Services.of(request)
     model_id = (await run_sync(services.stores.models.find, name)).id
-    # A model never changes, but a later release may show it differently.
-    tag = visible_tag(f"{model_id}-{VERSION}", has_full_key(request))
+    tag = visible_tag(derived_tag(model_id), has_full_key(request))
     if unchanged := not_modified(request, tag):
         return unchanged
     with services.pool.place():

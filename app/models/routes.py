@@ -7,13 +7,13 @@ from fastapi import APIRouter, Query, Request, Response
 from app.http import examples
 from app.http.access import has_full_key
 from app.http.bodies import Body
-from app.http.dependencies import AppServices, IdempotencyKey, ModelName
+from app.http.dependencies import AppServices, IdempotencyKey, ModelName, Preconditions
 from app.http.openapi import errors, form_body, json_body
 from app.http.responses import json_response, link, not_modified, validators
 from app.jobs.intake import PrefersJob, accept
 from app.jobs.schemas import Job
 from app.models import tasks, transfer
-from app.models.derived import derived
+from app.models.derived import derived, derived_tag
 from app.models.schemas import Export, ImportOptions, Links, ListOptions, Model, ModelPage
 from app.replies import merged, to_json
 from app.services import Services
@@ -44,7 +44,7 @@ async def fit(
         if job or not earlier:
             return await accept(request, "fit", tasks.check, key)
     if earlier:
-        return await _replay(request, earlier, await Body(request).in_pool(tasks.fingerprint))
+        return await _replay(request, earlier, await Body(request).in_pool(tasks.identify))
     new = await Body(request).in_pool(tasks.fit)
     entry = await _store(services, new, key)
     if entry.id != new.id:
@@ -94,13 +94,15 @@ async def import_model(
     return _created(request, new.id, new.document)
 
 
-@router.delete("/models/{model_id}", status_code=204, responses=errors(409, 507))
-async def delete_model(services: AppServices, model_id: ModelName) -> None:
+@router.delete("/models/{model_id}", status_code=204, responses=errors(409, 412, 507))
+async def delete_model(services: AppServices, model_id: ModelName, only: Preconditions) -> None:
     """Delete a model.
 
     A model under an alias cannot be deleted.
     """
-    await run_sync(services.stores.models.delete, model_id)
+    found = await run_sync(services.stores.models.find, model_id)
+    only.check(found.id, derived_tag(found.id))
+    await run_sync(services.stores.models.delete, found.id)
     services.recent.forget()
 
 

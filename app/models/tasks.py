@@ -1,13 +1,11 @@
 """Fitting, as it runs in the pool."""
 
-import hashlib
 from concurrent.futures import ThreadPoolExecutor
-
-import orjson
 
 import plm
 from app import VERSION
-from app.intake import Payload, Submission, TableForm
+from app.intake import Payload, TableForm
+from app.intake.fingerprint import fingerprint
 from app.jobs.intake import RequestSummary
 from app.models.records import prepare
 from app.models.schemas import Provenance, StoreOptions
@@ -30,8 +28,8 @@ def fit(stores: Stores, payload: Payload, progress: Progress | None = None) -> N
             model, diagnostics = plm.fit_and_diagnose(rows, spec)
     dataset_id = submission.choices[DatasetChoice].dataset_id
     provenance = Provenance(hashing.result(), spec.options.seed, VERSION, dataset_id)
-    fingerprint = _fingerprint(submission, provenance.data_sha256)
-    return prepare(model, diagnostics, provenance, filing, fingerprint)
+    request_hash = fingerprint(submission.choices, provenance.data_sha256)
+    return prepare(model, diagnostics, provenance, filing, request_hash)
 
 
 def check(stores: Stores, payload: Payload) -> RequestSummary:
@@ -39,15 +37,10 @@ def check(stores: Stores, payload: Payload) -> RequestSummary:
     submission = with_dataset(stores, FIT.parse(payload))
     submission.check(plm.specify(**submission.choices.plain(plm.Options)).needs)
     dataset_id = submission.choices[DatasetChoice].dataset_id
-    return RequestSummary(dataset_id, _fingerprint(submission, submission.data_sha256()))
+    return RequestSummary(dataset_id, fingerprint(submission.choices, submission.data_sha256()))
 
 
-def fingerprint(stores: Stores, payload: Payload) -> str:
-    """The same for a repeated request, though a form's boundary differs each time."""
+def identify(stores: Stores, payload: Payload) -> str:
+    """The request's fingerprint, with no fit."""
     submission = with_dataset(stores, FIT.parse(payload))
-    return _fingerprint(submission, submission.data_sha256())
-
-
-def _fingerprint(submission: Submission, data_sha256: str) -> str:
-    options = [submission.choices[kind].model_dump() for kind in FIT.kinds]
-    return hashlib.sha256(orjson.dumps([data_sha256, options])).hexdigest()
+    return fingerprint(submission.choices, submission.data_sha256())

@@ -1,5 +1,6 @@
 """Names that can be moved from one model to another."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import sqlalchemy as sa
@@ -30,9 +31,16 @@ def check_alias(name: str) -> None:
 
 
 def point(
-    connection: sa.Connection, name: str, model_id: str, only_from: list[str] | None = None
+    connection: sa.Connection,
+    name: str,
+    model_id: str,
+    only_from: list[str] | None = None,
+    unless: Sequence[str] = (),
 ) -> Alias:
-    """Make or move an alias in one statement. With `only_from`, move it only from those models."""
+    """Make or move an alias in one statement.
+
+    It moves `only_from` those models, and not from those in `unless`. `*` is any model.
+    """
     move = {
         "model_id": model_id,
         # Repeating a move must not forget the model to roll back to.
@@ -44,12 +52,14 @@ def point(
     if only_from is None:
         dialect = sqlite if connection.dialect.name == "sqlite" else postgresql
         insert = dialect.insert(aliases).values(name=name, model_id=model_id)
-        statement = insert.on_conflict_do_update(index_elements=["name"], set_=move)
+        statement = insert.on_conflict_do_update(
+            index_elements=["name"], set_=move, where=_matching(name, None, unless)
+        )
     else:
-        statement = aliases.update().where(*_matching(name, only_from)).values(move)
+        statement = aliases.update().where(_matching(name, only_from, unless)).values(move)
     row = connection.execute(statement.returning(aliases)).first()
     if row is None:
-        raise _moved(name)
+        raise _unmet(name, only_from, unless)
     return Alias(*row)
 
 
@@ -57,11 +67,17 @@ class AliasStore:
     def __init__(self, database: Database) -> None:
         self._database = database
 
-    def put(self, name: str, model_id: str, only_from: list[str] | None = None) -> Alias:
+    def put(
+        self,
+        name: str,
+        model_id: str,
+        only_from: list[str] | None = None,
+        unless: Sequence[str] = (),
+    ) -> Alias:
         check_alias(name)
         try:
             with self._database.transaction() as connection:
-                return point(connection, name, model_id, only_from)
+                return point(connection, name, model_id, only_from, unless)
         except sa.exc.IntegrityError:
             raise NotFound("model_not_found", f"Model {model_id} was just deleted.") from None
 
@@ -81,21 +97,30 @@ class AliasStore:
         with self._database.transaction() as connection:
             return [Alias(*row) for row in connection.execute(query)]
 
-    def delete(self, name: str, only_from: list[str] | None = None) -> None:
+    def delete(
+        self, name: str, only_from: list[str] | None = None, unless: Sequence[str] = ()
+    ) -> None:
         self.get(name)
-        deleted = self._database.delete(aliases.delete().where(*_matching(name, only_from)))
-        if only_from is not None and not deleted:
-            raise _moved(name)
+        deleted = self._database.delete(aliases.delete().where(_matching(name, only_from, unless)))
+        if (only_from is not None or unless) and not deleted:
+            raise _unmet(name, only_from, unless)
 
 
-def _matching(name: str, only_from: list[str] | None) -> list[sa.ColumnElement[bool]]:
-    named = aliases.c.name == name
-    if only_from is None or "*" in only_from:
-        return [named]
-    return [named, aliases.c.model_id.in_(only_from)]
+def _matching(
+    name: str, only_from: list[str] | None, unless: Sequence[str]
+) -> sa.ColumnElement[bool]:
+    def among(model_ids: Sequence[str]) -> sa.ColumnElement[bool]:
+        return sa.true() if "*" in model_ids else aliases.c.model_id.in_(model_ids)
+
+    return sa.and_(aliases.c.name == name, among(only_from or ["*"]), ~among(unless))
 
 
-def _moved(name: str) -> PreconditionFailed:
+def _unmet(name: str, only_from: list[str] | None, unless: Sequence[str]) -> PreconditionFailed:
+    if unless and only_from is None:
+        return PreconditionFailed(
+            "alias_exists",
+            f"Alias {quoted(name)} exists already, and `If-None-Match` rules it out.",
+        )
     return PreconditionFailed(
         "alias_moved",
         f"Alias {quoted(name)} does not point at the model in `If-Match`. Read it again.",
