@@ -1,5 +1,6 @@
 """The one tree of errors. Each carries a stable `code` and a message that says what to do."""
 
+from bisect import bisect
 from collections.abc import Iterable, Iterator
 from difflib import get_close_matches
 
@@ -55,9 +56,21 @@ def listed(names: Iterable[object], most: int = 8) -> str:
 def suggestion(name: str, known: Iterable[str]) -> str:
     """A sentence that offers the nearest known name, or else lists the known ones."""
     by_lower_case = {other.lower(): other for other in known}
-    nearest = get_close_matches(name.lower()[:200], by_lower_case, n=1, cutoff=0.5)
+    word = name.lower()[:200]
+    nearest = get_close_matches(word, _neighbours(word, sorted(by_lower_case)), n=1, cutoff=0.5)
     if nearest:
         return f"Did you mean {quoted(by_lower_case[nearest[0]])}?"
     return (
         f"There are: {listed(by_lower_case.values(), 20)}." if by_lower_case else "There are none."
     )
+
+
+def _neighbours(word: str, names: list[str]) -> Iterator[str]:
+    """Names outwards from the word's place in the alphabet, as many as can be compared quickly."""
+    place, budget = bisect(names, word), 500_000
+    for index in sorted(range(len(names)), key=lambda index: abs(index - place)):
+        # difflib's time grows with the product of the two lengths.
+        budget -= (len(word) + 10) * (min(len(names[index]), 3 * len(word)) + 10)
+        if budget < 0:
+            return
+        yield names[index]

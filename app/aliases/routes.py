@@ -5,7 +5,7 @@ from anyio.to_thread import run_sync
 from fastapi import APIRouter, Query, Request, Response
 
 from app.http import examples
-from app.http.bodies import IN_MEMORY, Body
+from app.http.bodies import Body
 from app.http.dependencies import AppServices, Preconditions, path
 from app.http.openapi import errors, form_body
 from app.http.responses import json_response, not_modified, validators
@@ -16,6 +16,7 @@ from app.storage.aliases import Alias
 router = APIRouter(tags=["Aliases"])
 
 _TARGET = Form(ModelChoice)
+_MOST_BYTES = 16 * 1024
 AliasName = Annotated[str, path("The alias.", "staging")]
 
 
@@ -41,7 +42,7 @@ async def put_alias(
     The move is atomic, and every worker follows within a second. To roll back, put the reply's
     `previous_model_id`.
     """
-    payload = await Body(request, IN_MEMORY).small()
+    payload = await Body(request, _MOST_BYTES).small()
     assert payload
     target = _TARGET.read(payload.query, values=json_object(payload))[ModelChoice].model_id
     # Loaded, and not just found, so that a damaged model is never promoted.

@@ -33,8 +33,9 @@ class WantedOutput:
 class InferenceRequest:
     """`parameters` may hold `interval`, `level` and `terms`, as `/predict` takes them."""
 
-    inputs: list[Tensor]
-    outputs: list[WantedOutput] | None = None
+    # Wording an error for each of a long list's items would hold up the server for seconds.
+    inputs: Annotated[list[Tensor], Field(fail_fast=True)]
+    outputs: Annotated[list[WantedOutput], Field(fail_fast=True)] | None = None
     id: str | None = None
     parameters: dict[str, Any] | None = None
 

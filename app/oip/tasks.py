@@ -12,8 +12,8 @@ from app.intake import Payload, validated
 from app.intake.submission import parse_json
 from app.oip.protocol import InferenceRequest, WantedOutput
 from app.oip.tensors import read_columns, write_column
-from app.predictions.tasks import counted, evaluate
-from app.replies import Reply, to_json
+from app.predictions.tasks import check_options_are_short, counted, evaluate
+from app.replies import NeedsPool, Reply, to_json
 from app.storage import Stores
 from app.storage.models import StoredModel
 from app.tables import ReadOptions, answer_columns, read_json
@@ -23,6 +23,7 @@ from plm.results import Prediction
 HEADER_LENGTH = "Inference-Header-Content-Length"
 
 _OPTIONS = list(plm.PredictOptions.model_fields)
+_INLINE_TENSORS = 1_000
 _FLAGS = ("extrapolated", "skipped")
 """Outputs that come only when asked for by name."""
 
@@ -36,6 +37,10 @@ def answer(
 ) -> Reply:
     request, binary = _split(payload.content, header_length)
     parameters = request.parameters or {}
+    if inline:
+        check_options_are_short(payload, parameters.values())
+        if len(request.inputs) > _INLINE_TENSORS:
+            raise NeedsPool
     options = plm.PredictOptions.model_validate({key: parameters.get(key) for key in _OPTIONS})
     prediction = evaluate(stored.model, _table(stored.model, request, binary), options, inline)
 

@@ -74,6 +74,7 @@ async def _predict_inline(services: Services, payload: Payload) -> Reply:
     submission = tasks.PREDICT.parse(payload)
     if submission.choices.plain(DatasetChoice) or not submission.is_cheap_to_read():
         raise NeedsPool
+    tasks.check_options_are_short(payload, submission.choices.by_kind.values())
     stored = await services.recent.get(submission.choices[ModelChoice].model_id)
     return tasks.score(stored, submission, payload.accept, inline=True)
 

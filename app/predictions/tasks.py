@@ -1,5 +1,6 @@
 """From a request and its model to the reply. Runs in the server if small, and else in the pool."""
 
+from collections.abc import Iterable
 from typing import Any
 
 import numpy as np
@@ -26,6 +27,8 @@ _FORMATS = (JSON, *tables.ANSWER_TYPES)
 _INLINE_ROWS = 25_000
 _INLINE_WORK = 2_000_000
 """Cells of the design matrix that the server may work through itself: some tens of milliseconds."""
+_INLINE_CELLS = 200_000
+_INLINE_OPTION_BYTES = 4096
 _NUMBER_BYTES = 20
 _KEY_BYTES = 512 * MIB
 
@@ -47,6 +50,10 @@ def predict(stores: Stores, payload: Payload) -> Reply:
 def score(stored: StoredModel, submission: Submission, accept: str, inline: bool = False) -> Reply:
     model, media_type = stored.model, negotiate(accept, _FORMATS)
     names = as_tuple(submission.choices[KeyOptions].keys)
+    # A row may leave its cells out, so a short array of rows can stand for a large table.
+    rows = len(submission.data) if isinstance(submission.data, list) else 0
+    if inline and rows > 1 and rows * (len(model.needs) + len(names)) > _INLINE_CELLS:
+        raise NeedsPool
     # A key that the model does not use keeps its text, so that `007` comes back as `007`.
     key_needs: dict[str, Need] = {key: model.optional_needs.get(key, "category") for key in names}
     table = submission.table(key_needs | model.needs, model.optional_needs, every_row=True)
@@ -88,6 +95,13 @@ def evaluate(
         if rows * (columns * _NUMBER_BYTES + label) > IN_SERVER:
             raise NeedsPool
     return prediction
+
+
+def check_options_are_short(payload: Payload, options: Iterable[object]) -> None:
+    """Long lists of options take too long to check in the server."""
+    most = _INLINE_OPTION_BYTES
+    if len(payload.content) > most and len(pydantic_core.to_json(list(options))) > most:
+        raise NeedsPool
 
 
 def _check_key_size(keys: dict[str, Any], inline: bool) -> None:

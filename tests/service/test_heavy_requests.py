@@ -13,6 +13,7 @@ from tests.service.support import (
     BOSTON,
     CSV,
     JSON,
+    NEW_ROWS,
     fit,
     fit_request,
     pool_processes,
@@ -130,3 +131,22 @@ def test_no_process_outlives_kill_9_of_the_server(lone):
         lone.process.kill()
         eventually(lambda: all(map(is_gone, processes)), 10)
     lone.start()
+
+
+LONG = "ab" * 90
+COSTLY = {
+    "a near miss among long names": (
+        "/predict",
+        {"keys": LONG + "?", "data": NEW_ROWS | {f"{LONG}{i}": [1] for i in range(4_000)}},
+    ),
+    "a long list of wrong tensors": ("/v2/models/standing/infer", {"inputs": [{}] * 300_000}),
+}
+
+
+@pytest.mark.parametrize("name", COSTLY)
+def test_a_request_that_is_costly_to_refuse_costs_the_server_little(lone, name):
+    path, request = COSTLY[name]
+    server = lone.processes()[0]
+    before = server.cpu_times().user
+    refusal(lone.client.post(path, json={"model_id": "standing", **request}), 422)
+    assert server.cpu_times().user - before < 1
