@@ -3,19 +3,18 @@
 import hashlib
 import os
 import tempfile
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager
 from datetime import UTC, datetime
 from pathlib import Path
 from typing import IO, TYPE_CHECKING, Any
 
 from pydantic_core import to_json
 
-from app.datasets.schemas import UPLOAD, SourceOptions
+from app.datasets.schemas import SourceOptions
 from app.datasets.uploads import Received
-from app.errors import storage_full
-from app.intake import Choices, Payload
+from app.errors import disk_errors
+from app.intake import Choices, Submission
 from app.intake.payload import JSON
 from app.storage import Stores
 from app.storage.datasets import DataFile, Dataset, upload_name
@@ -28,17 +27,19 @@ from plm.spec.options import given
 if TYPE_CHECKING:
     from app.streaming.parquet import Location
 
-
-def from_upload(stores: Stores, upload: Received, query: bytes) -> Dataset:
-    with upload.file, _disk_errors():
-        return _store(stores, upload, UPLOAD.read(query, upload.texts))
+Made = tuple[Dataset, list[DataFile]]
+"""A dataset whose files are in place, and which the catalog does not yet have."""
 
 
-def from_json(stores: Stores, payload: Payload) -> Dataset:
-    submission = UPLOAD.parse(payload)
+def from_upload(stores: Stores, upload: Received, choices: Choices) -> Made:
+    with upload.file, disk_errors():
+        return _store(stores, upload, choices)
+
+
+def from_json(stores: Stores, submission: Submission) -> Made:
     choices = submission.choices
     if submission.data is not None:
-        with _disk_errors(), tempfile.TemporaryFile() as file:
+        with disk_errors(), tempfile.TemporaryFile() as file:
             file.write(to_json(submission.data))
             file.flush()
             return _store(stores, Received(file, JSON), choices)
@@ -49,7 +50,7 @@ def from_json(stores: Stores, payload: Payload) -> Dataset:
     return _register(stores, source)
 
 
-def _store(stores: Stores, upload: Received, choices: Choices) -> Dataset:
+def _store(stores: Stores, upload: Received, choices: Choices) -> Made:
     import pyarrow.parquet as pq
 
     from app.tables.conversion import convert_to_parquet
@@ -57,7 +58,7 @@ def _store(stores: Stores, upload: Received, choices: Choices) -> Dataset:
     if choices[SourceOptions].source is not None:
         raise SpecError("conflicting_options", "Give a table or `source`, not both.")
     with tempfile.TemporaryFile() as converted, ThreadPoolExecutor(1) as beside:
-        hashing, parquet = beside.submit(_sha256, upload.file), _path(converted)
+        hashing, parquet = beside.submit(file_sha256, upload.file), _path(converted)
         convert_to_parquet(
             _path(upload.file), parquet, upload.media_type, upload.filename, choices[ReadOptions]
         )
@@ -69,11 +70,10 @@ def _store(stores: Stores, upload: Received, choices: Choices) -> Dataset:
         stores.files.put(upload_name(dataset.id), parquet)
     # With no ETag, which a backup and restore would change.
     file = DataFile(None, upload_name(dataset.id), size, None, _row_groups(footer))
-    stores.datasets.add(dataset, [file])
-    return dataset
+    return dataset, [file]
 
 
-def _register(stores: Stores, source: str) -> Dataset:
+def _register(stores: Stores, source: str) -> Made:
     from app.datasets.sources import find_files
 
     locations = find_files(source, stores.settings.dataset_prefixes)
@@ -93,8 +93,7 @@ def _register(stores: Stores, source: str) -> Dataset:
     names, size = [name for name, _ in first or ()], sum(file.size for file in files)
     digest = hashlib.sha256(to_json(locations)).hexdigest()
     dataset = Dataset(new_id(now), now, rows, names, size, digest, source)
-    stores.datasets.add(dataset, files)
-    return dataset
+    return dataset, files
 
 
 def _describe(at: "Location") -> tuple[DataFile, Sequence[tuple[str, Any]]]:
@@ -125,17 +124,9 @@ def _path(file: IO[bytes]) -> Path:
     return Path(f"/dev/fd/{file.fileno()}")
 
 
-def _sha256(file: IO[bytes]) -> str:
+def file_sha256(file: IO[bytes]) -> str:
     digest, offset = hashlib.sha256(), 0
     while block := os.pread(file.fileno(), 2**20, offset):
         digest.update(block)
         offset += len(block)
     return digest.hexdigest()
-
-
-@contextmanager
-def _disk_errors() -> Iterator[None]:
-    try:
-        yield
-    except OSError:
-        raise storage_full() from None

@@ -3,13 +3,13 @@ from typing import Annotated
 
 from fastapi import APIRouter, Query, Request, Response
 
-from app.datasets import making
+from app.datasets import tasks
 from app.datasets.schemas import UPLOAD, DatasetPage
 from app.datasets.uploads import received
 from app.errors import TooLarge
 from app.http import examples
 from app.http.bodies import Body, header
-from app.http.dependencies import AppServices, Id, Preconditions
+from app.http.dependencies import AppServices, Id, IdempotencyKey, Preconditions
 from app.http.openapi import errors, form_body
 from app.http.responses import json_response, link, not_modified, validators
 from app.intake.payload import JSON
@@ -31,7 +31,7 @@ _BYTES_PER_TIME_LIMIT = 256 * MIB
     responses=errors(404, 409),
     openapi_extra=form_body("CreateDataset", UPLOAD, {"data": examples.TABLE}),
 )
-async def create_dataset(request: Request, services: AppServices) -> Response:
+async def create_dataset(request: Request, services: AppServices, key: IdempotencyKey) -> Response:
     """Store a table, or name Parquet files.
 
     Its `id` then stands for `data`, as `dataset_id`. A file is streamed, and may be far larger than
@@ -45,10 +45,10 @@ async def create_dataset(request: Request, services: AppServices) -> Response:
             "with `-X POST -T table.csv -H 'content-type: text/csv'`.",
         )
     if media_type == JSON:
-        dataset = await Body(request).in_pool(making.from_json)
+        dataset, is_replay = await Body(request).in_pool(tasks.from_json, key)
     else:
         try:
-            dataset = await _upload(request)
+            dataset, is_replay = await _upload(request, key)
         except TooLarge as error:
             limit = services.settings.max_dataset_bytes
             raise TooLarge(
@@ -57,10 +57,12 @@ async def create_dataset(request: Request, services: AppServices) -> Response:
                 "under an allowed prefix in `source`.",
             ) from None
     headers = {"Location": link(request, f"/datasets/{dataset.id}"), **validators(dataset.id)}
+    if is_replay:
+        headers["Idempotent-Replayed"] = "true"
     return json_response(dataset, 201, headers)
 
 
-async def _upload(request: Request) -> Dataset:
+async def _upload(request: Request, key: str | None) -> tasks.Outcome:
     services, query = Services.of(request), request.scope["query_string"]
     UPLOAD.read(query)[ReadOptions]  # A mistyped option is refused before the upload, not after.
     # Its bytes do not count against the queue: it would shut out all other work while it lasted.
@@ -68,9 +70,10 @@ async def _upload(request: Request) -> Dataset:
         async with received(request) as upload:
             stretches = max(1, os.fstat(upload.file.fileno()).st_size / _BYTES_PER_TIME_LIMIT)
             return await services.pool.run(
-                making.from_upload,
+                tasks.from_upload,
                 upload,
                 query,
+                key,
                 time_limit=stretches * services.settings.time_limit_seconds,
                 abandoned=request.is_disconnected,
             )

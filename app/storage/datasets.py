@@ -11,6 +11,7 @@ from pydantic import Field, TypeAdapter
 from app.errors import Conflict, NotFound, ReadOnly, StorageFull, Unavailable
 from app.storage.database import Database
 from app.storage.files import Files
+from app.storage.models import check_same_request
 from app.storage.schema import ID, check_cursor, datasets, jobs
 from plm.errors import listed, quoted
 
@@ -62,12 +63,20 @@ class DatasetStore:
         self._database = database
         self._files = files
 
-    def add(self, dataset: Dataset, files: list[DataFile]) -> None:
-        """Commit the row of a dataset whose files are in place."""
+    def add(
+        self,
+        dataset: Dataset,
+        files: list[DataFile],
+        idempotency_key: str | None = None,
+        fingerprint: str | None = None,
+    ) -> Dataset:
+        """Commit a dataset whose files are in place. If the key is taken, give the one with it."""
         row = {
             "id": dataset.id,
             "document": _DATASET.dump_json(dataset).decode(),
             "files": _FILES.dump_json(files).decode(),
+            "idempotency_key": idempotency_key,
+            "fingerprint": fingerprint,
         }
         try:
             with self._database.insertion() as connection:
@@ -75,6 +84,24 @@ class DatasetStore:
         except (StorageFull, ReadOnly):
             self._files.delete(upload_name(dataset.id))
             raise
+        except sa.exc.IntegrityError:
+            self._files.delete(upload_name(dataset.id))
+            if idempotency_key and (earlier := self.replay(idempotency_key, fingerprint)):
+                return earlier
+            raise
+        return dataset
+
+    def replay(self, idempotency_key: str, fingerprint: str | None) -> Dataset | None:
+        """The dataset that has this key, provided that the same request made it."""
+        query = sa.select(datasets.c.document, datasets.c.fingerprint)
+        with self._database.transaction() as connection:
+            row = connection.execute(
+                query.where(datasets.c.idempotency_key == idempotency_key)
+            ).first()
+        if row is None:
+            return None
+        check_same_request(row.fingerprint, fingerprint)
+        return _DATASET.validate_json(row.document)
 
     def get(self, dataset_id: str) -> Dataset:
         return _DATASET.validate_json(self._cell(dataset_id, datasets.c.document))

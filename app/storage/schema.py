@@ -67,6 +67,8 @@ datasets = sa.Table(
     sa.Column("id", sa.String, primary_key=True),
     sa.Column("document", sa.Text, nullable=False),
     sa.Column("files", sa.Text, nullable=False),
+    sa.Column("idempotency_key", sa.String, unique=True, index=True),
+    sa.Column("fingerprint", sa.String),
 )
 
 jobs = sa.Table(

@@ -8,7 +8,7 @@ import pyarrow.parquet as pq
 import pytest
 
 from app.comparisons import tasks as comparison_tasks
-from app.datasets import making
+from app.datasets import tasks as dataset_tasks
 from app.intake import Payload
 from app.models import tasks as model_tasks
 from app.settings import Settings
@@ -82,7 +82,7 @@ def streamed(request, tmp_path_factory):
         stores = Stores(
             Settings(data_dir=folder, dataset_prefixes=prefix, chunk_bytes=8192, **settings)
         )
-        return stores, making.from_json(stores, as_json(source=prefix)).id
+        return stores, dataset_tasks.from_json(stores, as_json(source=prefix), None)[0].id
 
     if request.param == "here":
         for name, rows in files.items():

@@ -1,6 +1,7 @@
 """`If-Match`, `If-None-Match` and `Idempotency-Key`."""
 
 from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
 
 import orjson
 import pytest
@@ -8,7 +9,7 @@ import pytest
 from app.intake import Payload
 from app.intake.fingerprint import fingerprint
 from app.models.tasks import FIT
-from tests.service.support import FORMULA, fit, refusal, sample
+from tests.service.support import BOSTON, CSV, FORMULA, fit, refusal, sample
 
 JOB = {"prefer": "respond-async"}
 
@@ -36,6 +37,25 @@ def test_a_delete_obeys_its_conditions(client):
         tags = f'"other", {client.get(path).headers["etag"]}'
         assert client.delete(path, headers={"if-match": tags}).status_code == 204
         refusal(client.delete(path, headers={"if-match": "*"}), 404)
+
+
+def test_a_repeated_upload_makes_one_dataset(service, client):
+    def upload(key, headers=None, **way):
+        return client.post("/datasets", headers={"idempotency-key": key, **(headers or {})}, **way)
+
+    folder = Path(service.env["PLM_DATA_DIR"]) / "files/datasets"
+    before = set(folder.glob("*"))
+    with ThreadPoolExecutor(3) as threads:
+        replies = list(threads.map(lambda _: upload("file", CSV, content=BOSTON), range(3)))
+    replies.append(upload("file", files={"data": BOSTON}))
+    assert len({reply.json()["id"] for reply in replies}) == len({*folder.glob("*")} - before) == 1
+    assert sum("idempotent-replayed" in reply.headers for reply in replies) == 3
+    for other in ({"content": BOSTON + b"\n"}, {"content": BOSTON, "params": {"decimal": "."}}):
+        refusal(upload("file", CSV, **other), 422, "idempotency_key_reused")
+    first, again = (upload("json", json={"data": sample()}).json()["id"] for _ in range(2))
+    assert first == again
+    client.delete(f"/datasets/{first}")
+    assert upload("json", json={"data": sample()}).json()["id"] != first
 
 
 def test_a_repeated_comparison_is_one_job(client):

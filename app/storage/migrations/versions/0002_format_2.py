@@ -1,4 +1,4 @@
-"""Failed jobs no longer quote cells."""
+"""Datasets take an `Idempotency-Key`, and failed jobs no longer quote cells."""
 
 import json
 
@@ -12,6 +12,9 @@ down_revision = "0001"
 
 
 def upgrade() -> None:
+    op.add_column("datasets", sa.Column("idempotency_key", sa.String))
+    op.add_column("datasets", sa.Column("fingerprint", sa.String))
+    op.create_index("ix_datasets_idempotency_key", "datasets", ["idempotency_key"], unique=True)
     connection = op.get_bind()
     jobs = sa.table("jobs", sa.column("id"), sa.column("status"), sa.column("outcome"))
     failed = sa.select(jobs.c.id, jobs.c.outcome).where(jobs.c.status == "failed")
