@@ -14,7 +14,7 @@ from plm.errors import LimitError, SpecError, quoted, suggestion
 from plm.spec.expressions import FUNCTIONS, Call, Chain, Expression, Name, Number
 from plm.spec.options import SHAPE_OPTIONS, ShapeOptions, SmoothOptions, given
 from plm.spec.syntax import Node, error_at, parse_tree, position_of
-from plm.spec.terms import Formula, Smooth, Term, Variable, column
+from plm.spec.terms import Formula, Grouping, Smooth, Term, Variable, column
 
 
 @lru_cache(maxsize=64)
@@ -55,6 +55,10 @@ def _chain(node: Node) -> list[tuple[str, Node]]:
     return list(zip(["+", *map(str, children[1::2])], children[::2], strict=True))
 
 
+def _summands(node: Node) -> list[tuple[str, Node]]:
+    return _chain(node) if _kind(node) == "sum" else [("+", node)]
+
+
 def _unquoted(token: Node) -> str:
     return re.sub(r"\\(.)", r"\1", str(token)[1:-1], flags=re.DOTALL)
 
@@ -75,11 +79,25 @@ class _Reader:
         return error_at(self.text, position_of(node), problem)
 
     def formula(self) -> Formula:
-        left, right = _children(parse_tree(self.text))
+        left, right, *parts = _children(parse_tree(self.text))
+        formula = self.regression(left, right)
+        if parts and _kind(parts[0]) != "first_stage":
+            formula = replace(formula, absorbed=self.absorbed(parts.pop(0)))
+        if parts and _kind(parts[0]) == "first_stage":
+            endogenous, instruments = (tuple(self.terms(side)) for side in parts.pop(0).children)
+            terms = formula.terms + endogenous
+            formula = replace(formula, terms=terms, endogenous=endogenous, instruments=instruments)
+        if parts:
+            raise self.error(
+                parts[0], "The parts stand in this order: y ~ terms | absorbed | d ~ instruments."
+            )
+        return formula
+
+    def regression(self, left: Node, right: Node) -> Formula:
         response = self.variable(left)
         terms: dict[frozenset[Variable], Term] = {}
-        smooths, offsets, intercept = [], [], True
-        for sign, node in _chain(right) if _kind(right) == "sum" else [("+", right)]:
+        smooths, offsets, random, intercept = [], [], [], True
+        for sign, node in _summands(right):
             added, part = sign == "+", node
             if _kind(node) == "negative":
                 added, part = not added, _children(node)[1]
@@ -91,6 +109,8 @@ class _Reader:
                         raise self.error(part, "This term cannot be removed: it was not added.")
             elif _function(part) == "s":
                 smooths.append(self.smooth(part))
+            elif _function(part) == "re":
+                random.append(self.random(part))
             elif _function(part) == "offset":
                 offsets.append(Variable(self.on_columns(self.only_argument(part)), "number"))
             else:
@@ -98,7 +118,38 @@ class _Reader:
                     terms.setdefault(key, term)
                 check_term_count(len(terms))
         ordered = tuple(sorted(terms.values(), key=len))
-        return Formula(response, ordered, tuple(smooths), tuple(offsets), intercept)
+        return Formula(
+            response, ordered, tuple(smooths), tuple(offsets), intercept, random=tuple(random)
+        )
+
+    def absorbed(self, node: Node) -> tuple[Grouping, ...]:
+        if _kind(node) == "NUMBER" and float(str(node)) == 0:  # fixest's way to absorb nothing.
+            return ()
+        for sign, part in _summands(node):
+            if sign != "+":
+                raise self.error(part, "Absorbed effects are joined by `+`.")
+        return tuple(Grouping(self.group(part)) for _, part in _summands(node))
+
+    def random(self, node: Node) -> Grouping:
+        arguments, keywords = self.arguments(node)
+        if len(arguments) != 1 or {*keywords} - {"by"}:
+            raise self.error(node, "Write re(group), or re(group, by=x) for a slope.")
+        by = self.by(keywords["by"]) if keywords else None
+        if by and by.need == "category":
+            raise self.error(node, "A random slope needs a number. Try re(group:category).")
+        slope = replace(by, need="number") if by else None
+        return Grouping(self.group(arguments[0]), slope, is_random=True)
+
+    def group(self, node: Node) -> Term:
+        """A column of labels, or several joined by `:` or, as in fixest, by `^`."""
+        if _kind(node) in ("interaction", "power"):
+            joined = (each for _, part in _chain(node) for each in self.group(part))
+            return tuple(dict.fromkeys(joined))
+        if _function(node) == "C":
+            node = self.only_argument(node)
+        if _kind(node) not in ("NAME", "QUOTED"):
+            raise self.error(node, "A group is a column, or columns joined as in `state:year`.")
+        return (Variable(self.expression(node), "category"),)
 
     def terms(self, node: Node) -> list[Term]:
         kind = _kind(node)
@@ -132,6 +183,8 @@ class _Reader:
                 node,
                 f"{_function(node)}() stands alone on the right. For curves by group, use `by=`.",
             )
+        if _function(node) == "re":
+            raise self.error(node, "re() stands alone on the right. For a slope, use `by=`.")
         if _function(node) is None:
             raise self.error(node, "A column is expected here. Arithmetic goes inside I(...).")
         return Variable(self.on_columns(node), "number")
@@ -216,7 +269,7 @@ class _Reader:
         if (function := _function(node)) is None:
             raise self.error(node, "A column or a finite number is expected here.")
         if function not in FUNCTIONS:
-            hint = suggestion(function, [*FUNCTIONS, "C", "s", "offset"])
+            hint = suggestion(function, [*FUNCTIONS, "C", "s", "re", "offset"])
             raise self.error(
                 node, f"{quoted(function)} is not a function that can stand here. {hint}"
             )

@@ -8,7 +8,7 @@ from typing import Any
 from plm.columns import Need
 from plm.errors import SpecError
 from plm.families import FAMILIES, Family
-from plm.spec import rules
+from plm.spec import panel_rules, rules
 from plm.spec.formula import check_term_count, parse, smooth_from
 from plm.spec.options import Options, ShapeOptions, SmoothOptions, given
 from plm.spec.syntax import check_length
@@ -71,13 +71,15 @@ class Spec:
         found = [variable for term in self.formula.terms for variable in term]
         for smooth in self.formula.smooths:
             found += [*smooth.variables, *([smooth.by] if smooth.by else [])]
+        found += [variable for each in self.formula.groupings for variable in each.variables]
         return list(dict.fromkeys([*found, *self.formula.offsets]))
 
     @cached_property
     def variables(self) -> list[Variable]:
         """The variables that a fit needs."""
         others = filter(None, (self.weights, self.cluster, self.time))
-        return list(dict.fromkeys([self.response, *self.predictors, *others]))
+        instruments = [variable for term in self.formula.instruments for variable in term]
+        return list(dict.fromkeys([self.response, *self.predictors, *instruments, *others]))
 
     @property
     def needs(self) -> dict[str, Need]:
@@ -104,6 +106,7 @@ def specify(formula: str | None = None, **values: Any) -> Spec:
     if options.offset is not None:
         terms = replace(terms, offsets=(*terms.offsets, column(options.offset, "number")))
     check_length(str(terms))
+    panel_rules.check(terms, options)
     rules.check(terms, options)
     return Spec(terms, options)
 

@@ -11,7 +11,8 @@ from plm.spec.expressions import NAME
 Node = Tree[Token] | Token
 
 _GRAMMAR = rf"""
-    start: sum "~" sum
+    start: sum "~" sum ("|" part)*
+    ?part: sum | sum "~" sum -> first_stage
     ?sum: product ((PLUS | MINUS) product)*
     ?product: interaction ((STAR | SLASH) interaction)*
     ?interaction: signed (COLON signed)*

@@ -87,15 +87,62 @@ def _literal(value: Any) -> str:
 
 
 @dataclass(frozen=True)
+class Grouping:
+    """An effect for each level of some categories taken together: a level, or a slope on `by`."""
+
+    categories: Term
+    by: Variable | None = None
+    is_random: bool = False
+
+    @property
+    def variables(self) -> Term:
+        return (*self.categories, self.by) if self.by else self.categories
+
+    @property
+    def name(self) -> str:
+        return self._written(term_name(self.categories), self.by.name if self.by else None)
+
+    def __str__(self) -> str:
+        return self._written(":".join(str(each.expression) for each in self.categories), self.by)
+
+    def _written(self, group: str, by: object) -> str:
+        if not self.is_random:
+            return group
+        return f"re({group}, by={by})" if by else f"re({group})"
+
+
+def _term_text(term: Term) -> str:
+    return ":".join(map(str, term))
+
+
+@dataclass(frozen=True)
 class Formula:
     response: Variable
     terms: tuple[Term, ...]
+    """The linear terms, with the endogenous ones last."""
     smooths: tuple[Smooth, ...]
     offsets: tuple[Variable, ...] = ()
     intercept: bool = True
+    absorbed: tuple[Grouping, ...] = ()
+    random: tuple[Grouping, ...] = ()
+    endogenous: tuple[Term, ...] = ()
+    instruments: tuple[Term, ...] = ()
+
+    @property
+    def groupings(self) -> tuple[Grouping, ...]:
+        return (*self.absorbed, *self.random)
+
+    @property
+    def exogenous(self) -> tuple[Term, ...]:
+        return tuple(term for term in self.terms if term not in self.endogenous)
 
     def __str__(self) -> str:
-        parts = [":".join(map(str, term)) for term in self.terms]
-        parts += map(str, self.smooths)
+        parts = [*map(_term_text, self.exogenous), *map(str, (*self.smooths, *self.random))]
         parts += [f"offset({offset})" for offset in self.offsets]
-        return f"{self.response} ~ {' + '.join(parts) or '1'}{'' if self.intercept else ' - 1'}"
+        text = f"{self.response} ~ {' + '.join(parts) or '1'}{'' if self.intercept else ' - 1'}"
+        if self.absorbed:
+            text += f" | {' + '.join(map(str, self.absorbed))}"
+        if self.endogenous:
+            sides = (self.endogenous, self.instruments)
+            text += " | " + " ~ ".join(" + ".join(map(_term_text, side)) for side in sides)
+        return text
