@@ -6,51 +6,42 @@ import re
 import unicodedata
 from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass
+from contextlib import suppress
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any, Literal
 
 import numpy as np
 
+from plm import limits
 from plm.arrays import Array, Floats
-from plm.errors import DataError, quoted, suggestion
+from plm.errors import DataError, LimitError, quoted, suggestion
 
 Kind = Literal["number", "date", "time"]
 """Dates are counted in days since 1970 (UTC), and times of day in hours."""
 Need = Literal["any", "quantity", "number", "date", "time", "category"]
 
 MISSING = frozenset(
-    {
-        "",
-        "NA",
-        "N/A",
-        "n/a",
-        "NaN",
-        "nan",
-        "null",
-        "NULL",
-        "#N/A",
-        "<NA>",
-        "NaT",
-        "NAN",
-        "-nan",
-        "#NA",
-        "N.A.",
-        "\\N",
-        ".",
-    }
+    {"", "NA", "N/A", "n/a", "N.A.", "#N/A", "#NA", "<NA>"}
+    | {"NaN", "nan", "NAN", "-nan", "NaT", "null", "NULL", "\\N", "."}
 )
+FLAG = re.compile(r"[bcdefnprsuz]{1,3}|\([a-z]{1,3}\)|\[[a-z]{1,3}\]")
+"""What a statistical office writes after a value, such as `p` for provisional."""
+SERIAL_1970 = 25_569
+"""A spreadsheet's number for the day 1970-01-01."""
 
-_NUMBER = re.compile(r"[+-]?((\d+(\.\d*)?|\.\d+)(e[+-]?\d+)?|inf(inity)?)", re.ASCII | re.I)
+_NUMBER = re.compile(r"[+-]?((\d++(\.\d*+)?|\.\d++)(e[+-]?\d++)?|inf(inity)?)", re.ASCII | re.I)
 _CODE = re.compile(r"0\d+", re.ASCII)
 _WHOLE = re.compile(r"(-?(0|[1-9]\d*))\.0+", re.ASCII)
 _DATE = re.compile(r"\d{4}-\d\d-\d\d", re.ASCII)
 _TIME = re.compile(r"(\d{1,4}):([0-5]\d)(?::([0-5]\d(?:\.\d+)?))?", re.ASCII)
+_GAPS = {"NAType", "NaTType", "NoneType"}
 _PLAIN_NUMBERS = frozenset({float, int, type(None)})
 _EPOCH = np.datetime64(0, "D")
+_LAST_SERIAL = 80_000
 _READABLE_AS = {"number": {"number", "code", "flag"}, "date": {"date"}, "time": {"time"}}
 _EXPECTED = {
-    "number": "a number. Correct the cell or, if the column holds categories, write it as C(...)",
+    "number": "a number",
     "date": "a date such as 2024-01-31",
     "time": "a time of day such as 13:45",
 }
@@ -63,6 +54,14 @@ class Text:
     codes: Array
     labels: Sequence[str]
     categorical: bool = False
+    levels: Sequence[str] = ()
+    """The order of the categories, where the table declares one."""
+    ranked: bool = False
+    """That order is declared to be a scale, lowest first."""
+    has_null: bool = True
+    """The format has a value for nothing, so that `NA` among words is a label."""
+    missing: frozenset[str] | None = None
+    """The texts that the caller has said are missing, in place of `MISSING`."""
 
     def __len__(self) -> int:
         return len(self.codes)
@@ -70,7 +69,8 @@ class Text:
     @cached_property
     def meanings(self) -> list[tuple[str, float]]:
         """Each label's kind and value, and last those of code −1."""
-        return [*map(meaning, self.labels), ("missing", math.nan)]
+        missing = self.missing or MISSING
+        return [*(meaning(label, missing) for label in self.labels), ("missing", math.nan)]
 
     @cached_property
     def counts(self) -> list[int]:
@@ -91,31 +91,69 @@ def unknown_column(name: str, names: Iterable[str]) -> DataError:
 
 def as_column(name: str, values: Any) -> Column:
     """A list, array or series as `Text` or as an array of numbers, dates or durations."""
-    if isinstance(values, Text):
-        return values
+    column = values if isinstance(values, Text) else _converted(name, values)
+    if isinstance(column, Text) and max(map(len, column.labels), default=0) > limits.CELL_LENGTH:
+        is_long = np.array([*(len(label) > limits.CELL_LENGTH for label in column.labels), False])
+        if (rows := np.flatnonzero(is_long[column.codes])).size:
+            raise LimitError(
+                "cell_too_long",
+                f"Column {quoted(name)}, row {rows[0]}: {quoted(cell_text(column, rows[0]), 20)} "
+                f"has more than {limits.CELL_LENGTH:,} characters, the limit for a used cell.",
+            )
+        labels = [
+            "" if long else label for label, long in zip(column.labels, is_long, strict=False)
+        ]
+        return replace(column, labels=labels)
+    return column
+
+
+def _converted(name: str, values: Any) -> Column:
+    """pandas and polars are known by their attributes, since the core imports neither."""
     if isinstance(values, list | tuple | range):
         return _from_cells(name, values)
-    if hasattr(values, "cat") and hasattr(values.cat, "codes"):
-        labels = [label_of(level) for level in values.cat.categories]
-        return Text(np.asarray(values.cat.codes), labels, categorical=True)
-    if getattr(getattr(values, "dtype", None), "tz", None) is not None:
-        values = values.dt.tz_convert(None)
+    dtype: Any = getattr(values, "dtype", None)
+    if hasattr(dtype, "ordered"):
+        labels = list(map(label_of, _cells_of(dtype.categories)))
+        return Text(
+            np.asarray(getattr(values, "cat", values).codes), labels, True, labels, dtype.ordered
+        )
+    if (kind := type(dtype).__name__) in ("Enum", "Categorical"):
+        levels = dtype.categories.to_list() if kind == "Enum" else ()
+        text = as_text(_from_cells(name, values.to_list()))
+        return replace(text, categorical=True, levels=levels, ranked=kind == "Enum")
+    if zone := getattr(dtype, "time_zone", None):
+        return in_zone(np.asarray(values), zone)
+    if zone := getattr(getattr(dtype, "pyarrow_dtype", dtype), "tz", None):
+        return in_zone(np.asarray(getattr(values, "dt", values).tz_convert(None)), str(zone))
     array = np.asarray(values)
     if array.ndim != 1:
         raise DataError("not_a_column", f"Column {quoted(name)} must be a list of values.")
     if array.dtype.kind == "b":
         return Text(array.astype(np.int8), ("false", "true"))
+    # Gaps turn whole numbers into floats, in which long identifiers would lose digits.
+    if array.dtype.kind == "f" and "int" in kind.lower() and (np.abs(array) > 2**53).any():
+        return _from_cells(name, values.to_list())
     return array if array.dtype.kind in "fiuMm" else _from_cells(name, array.tolist())
+
+
+def _cells_of(index: Any) -> Iterable[object]:
+    """A pandas index's values. Its own iterator would widen single precision."""
+    return np.asarray(index) if index.dtype.kind == "f" else index
+
+
+def in_zone(moments: Array, zone: str) -> Array:
+    """Moments in UTC, marked with the zone that their table declares."""
+    return moments.view(np.dtype(moments.dtype.str, metadata={"zone": zone}))
 
 
 def _from_cells(name: str, cells: Sequence[Any]) -> Column:
     types = set(map(type, cells))
     if types <= _PLAIN_NUMBERS:
-        try:
+        with suppress(OverflowError):
             # Whole numbers stay whole, so that long identifiers keep every digit.
-            return np.array(cells, dtype=np.int64 if types == {int} else np.float64)
-        except OverflowError:
-            pass
+            numbers = np.array(cells, dtype=np.int64 if types == {int} else np.float64)
+            if types != {int, type(None)} or not (np.abs(numbers) > 2**53).any():
+                return numbers
     if any(issubclass(kind, list | tuple | Mapping) for kind in types):
         row = next(i for i, cell in enumerate(cells) if isinstance(cell, list | tuple | Mapping))
         raise DataError(
@@ -127,7 +165,27 @@ def _from_cells(name: str, cells: Sequence[Any]) -> Column:
 
 
 def label_of(cell: object) -> str:
-    return "" if cell is None else str(cell)
+    return "" if type(cell).__name__ in _GAPS or cell != cell else str(cell)
+
+
+def head_of(column: Column, count: int) -> Column:
+    return (
+        replace(column, codes=column.codes[:count]) if isinstance(column, Text) else column[:count]
+    )
+
+
+def emptied(column: Column, rows: Array) -> Column:
+    """The column with nothing in these rows."""
+    if not isinstance(column, Text) and column.dtype.kind in "iu":
+        is_exact = np.abs(column).max(initial=0) <= 2**53
+        column = column.astype(np.float64) if is_exact else as_text(column)
+    if isinstance(column, Text):
+        codes = column.codes.astype(np.intp)
+        codes[rows] = -1
+        return replace(column, codes=codes)
+    values = column.copy()
+    values[rows] = "NaT" if values.dtype.kind in "Mm" else np.nan
+    return values
 
 
 def canonical(label: str) -> str:
@@ -138,10 +196,13 @@ def canonical(label: str) -> str:
     return whole[1] if (whole := _WHOLE.fullmatch(label)) else label
 
 
-def meaning(label: str) -> tuple[str, float]:
-    """What a label is (missing, number, code, flag, date, time or word), and its value."""
+def meaning(label: str, missing: frozenset[str] = MISSING) -> tuple[str, float]:
+    """What a label is (missing, number, code, flag, date, time, annotated or word), and its value.
+
+    A flag is a boolean, and an annotated label a number with a statistical office's `FLAG`.
+    """
     label = label.strip()
-    if label in MISSING:
+    if label in missing:
         return "missing", math.nan
     if _NUMBER.fullmatch(label):
         return "code" if _CODE.fullmatch(label) else "number", float(label)
@@ -155,6 +216,9 @@ def meaning(label: str) -> tuple[str, float]:
             return "date", moment.replace(tzinfo=moment.tzinfo or dt.UTC).timestamp() / 86400
         except (ValueError, OverflowError):
             pass
+    number, space, note = label.rpartition(" ")
+    if space and FLAG.fullmatch(note) and _NUMBER.fullmatch(number):
+        return "annotated", float(number)
     return "word", math.nan
 
 
@@ -176,23 +240,38 @@ def as_quantity(name: str, column: Column, kind: Kind, positions: Sequence[int] 
     """The column as floats, with NaN where a cell is missing."""
     if isinstance(column, Text):
         kinds, values = zip(*column.meanings, strict=True)
-        readable = _READABLE_AS[kind] | {"missing"}
-        wrong = np.array([found not in readable for found in kinds])[column.codes]
-        if not wrong.any():
-            return np.array(values)[column.codes]
+        # A caller who gives `missing` has seen how the file marks its values.
+        readable = _READABLE_AS[kind] | {
+            "missing",
+            "annotated" if column.missing and kind == "number" else "",
+        }
+        numbers, unread = np.array(values), np.array([found not in readable for found in kinds])
+        if kind == "date":
+            is_serial = (np.array(kinds) == "number") & _may_be_serial(numbers)
+            numbers, unread = numbers - SERIAL_1970 * is_serial, unread & ~is_serial
+        if not (wrong := unread[column.codes]).any():
+            return numbers[column.codes]
     elif kind == "number" and column.dtype.kind in "fiu":
         return np.ascontiguousarray(column, dtype=np.float64)
     elif _kind_of(column) == kind:
         elapsed = column - _EPOCH if kind == "date" else column
         return np.asarray(elapsed / np.timedelta64(1, "D" if kind == "date" else "h"))
+    elif kind == "date" and column.dtype.kind in "fiu":
+        if not (wrong := ~(np.isnan(column) | _may_be_serial(column))).any():
+            return column.astype(np.float64) - SERIAL_1970
     elif not (wrong := ~np.isnan(column)).any():
         return np.full(len(column), math.nan)
     row = int(wrong.argmax())
     raise DataError(
         "invalid_cell",
-        f"Column {quoted(name)}, row {positions[row]}: {quoted(cell_text(column, row))} "
-        f"is not {_EXPECTED[kind]}.",
+        f"Column {quoted(name)}, row {positions[row]}: {quoted(cell_text(column, row))} is not "
+        f"{_EXPECTED[kind]}. Correct the cell, list what means missing in `missing`, or leave the "
+        "row out with `skip_rows`. If the column holds categories, write it as C(...).",
     )
+
+
+def _may_be_serial(numbers: Array) -> Array:
+    return (numbers >= SERIAL_1970) & (numbers < _LAST_SERIAL)
 
 
 def cell_text(column: Column, row: int) -> str:
@@ -214,7 +293,8 @@ def as_text(column: Column) -> Text:
     values = np.unique(column)
     kind = _kind_of(column)
     if kind == "number":
-        labels = [str(value) for value in values.tolist()]
+        # numpy prints a value in single precision as 0.1, and Python as 0.10000000149011612.
+        labels = list(map(label_of, values if values.itemsize < 8 else values.tolist()))
     else:
         present = values[~np.isnan(values)]
         numbers = as_quantity("", present, "date" if kind == "date" else "time", ())
@@ -222,11 +302,15 @@ def as_text(column: Column) -> Text:
     return Text(values.searchsorted(column), labels)
 
 
-def in_units(values: Floats, kind: str) -> list[Any]:
+def in_units(values: Floats, kind: str, with_zone: bool = False) -> list[Any]:
     """Numbers as the caller knows them: themselves, or ISO 8601 dates or times."""
     if kind == "date":
         moments = np.round(values * 86_400_000).astype("datetime64[ms]")
         unit: Any = "D" if not (values % 1).any() else "s" if np.ptp(values) > 0.01 else "ms"
+        if with_zone:
+            return list(
+                np.datetime_as_string(moments, "s" if unit == "D" else unit, "UTC").tolist()
+            )
         return list(np.datetime_as_string(moments, unit=unit).tolist())
     if kind == "time":
         seconds = np.round(values * 3600).astype(np.int64).tolist()

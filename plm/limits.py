@@ -19,3 +19,6 @@ LAGS = 2_000
 ITERATIONS = 1_000_000
 SUMMARY_CELLS = 80_000_000
 """Numbers in the summary of the rows, or in the sums over clusters."""
+CELL_LENGTH = 1_000
+"""Characters in a cell of a column that the model uses."""
+MISSING_CODES = 100

@@ -42,7 +42,9 @@ class Form:
     def __init__(self, *kinds: type[Declared]) -> None:
         self.kinds = kinds
         self.fields = {name: field for kind in kinds for name, field in kind.model_fields.items()}
-        self._kind_of = {name: kind for kind in kinds for name in kind.model_fields}
+        self._kinds_of = {
+            name: [kind for kind in kinds if name in kind.model_fields] for name in self.fields
+        }
 
     def read(
         self,
@@ -58,8 +60,8 @@ class Form:
         check_names(values, self.fields)
         by_kind: dict[type, dict[str, Any]] = {}
         for name, value in values.items():
-            if value is not None:
-                by_kind.setdefault(self._kind_of[name], {})[name] = value
+            for kind in () if value is None else self._kinds_of[name]:
+                by_kind.setdefault(kind, {})[name] = value
         return Choices(by_kind)
 
     def _joined(self, pairs: list[tuple[str, str]], values: Mapping[str, Any]) -> dict[str, Any]:
@@ -71,7 +73,7 @@ class Form:
         for name, texts in grouped.items():
             if name in values:
                 raise _repeated(name)
-            joined[name] = from_texts(self._kind_of[name], name, texts)
+            joined[name] = from_texts(self._kinds_of[name][0], name, texts)
         return joined
 
 

@@ -3,17 +3,19 @@
 import hashlib
 from collections.abc import Mapping
 from contextlib import AbstractContextManager, nullcontext
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
 from pydantic_core import from_json, to_json
 
+import plm
 from app import tables
 from app.errors import Malformed, datasets_need_a_full_key
 from app.intake.form import Choices, Form
 from app.intake.multipart import Upload, read_parts
 from app.intake.payload import JSON, MULTIPART, Payload
 from plm.columns import Need
+from plm.data.conventions import Conventions
 from plm.errors import SpecError
 from plm.spec.options import Declared
 
@@ -50,6 +52,15 @@ class Submission:
 
     choices: Choices
     data: Any
+    read_as: tables.ReadAs | None = field(default=None, kw_only=True)
+    """Once a table has been read."""
+
+    def read_for(self, model: plm.Model) -> None:
+        """Tell the reader what the model takes as missing, since it sees the cells first."""
+        if remembered := model.fitted.schema.conventions.own_missing:
+            given = Conventions.of(self.choices[tables.ReadOptions]).missing or ()
+            missing = list(dict.fromkeys((*remembered, *given)))
+            self.choices.by_kind.setdefault(tables.ReadOptions, {})["missing"] = missing
 
     def table(
         self,
@@ -59,7 +70,7 @@ class Submission:
     ) -> dict[str, Any]:
         data, options = self.data, self.choices[tables.ReadOptions]
         if isinstance(data, Upload):
-            return tables.read_file(
+            table = tables.read_file(
                 data.content,
                 data.media_type,
                 data.filename,
@@ -68,8 +79,13 @@ class Submission:
                 options,
                 every_row=every_row,
             )
-        self.check(needs)
-        return tables.read_json(data, needs, optional_needs or {}, options)
+        else:
+            self.check(needs)
+            table = tables.read_json(
+                data, needs, optional_needs or {}, options, every_row=every_row
+            )
+        self.read_as = table.read_as
+        return table
 
     def rows(
         self, needs: Mapping[str, Need], optional_needs: Mapping[str, Need] | None = None

@@ -17,7 +17,8 @@ from app.settings import Settings
 from app.storage.files import open_store, storage_errors
 from app.tables.columns import is_text
 from app.tables.files import damage_reported
-from app.tables.stored import Reading, batch_to_columns
+from app.tables.parquet import declared_schema, open_parquet
+from app.tables.stored import batch_to_columns, described, reading_of
 from plm import Part
 from plm.columns import Need
 from plm.errors import quoted
@@ -57,7 +58,13 @@ class Partition:
         names = [name for name, _ in projection.values()]
         with opened(self.location) as file:
             stored = file.schema_arrow
-            fields = [_described(stored.field(name), new) for new, (name, _) in projection.items()]
+            declared = declared_schema(file)
+            fields = [
+                described(
+                    new, stored.field(name).type, reading_of(declared, stored.names.index(name))
+                )
+                for new, (name, _) in projection.items()
+            ]
             texts = {name for name in names if is_text(stored.field(name).type)}
             packed = texts - _delta_encoded(file.metadata, self.groups, texts)
         # Text may be of any length, so a chunk of it never spans row groups.
@@ -75,12 +82,6 @@ class Partition:
         start = self.first_row
         for batch in self.batches(projection, most_rows):
             yield Part(to_columns(batch, projection), range(start, start := start + len(batch)))
-
-
-def _described(stored: pa.Field, name: str) -> pa.Field:
-    """A field that says whether it is a factor, however its values are packed from now on."""
-    field = Reading(categorical=pa.types.is_dictionary(stored.type)).field(name, stored.type)
-    return field.with_metadata(field.metadata | (stored.metadata or {}))
 
 
 def _delta_encoded(footer: pq.FileMetaData, groups: range, names: Collection[str]) -> set[str]:
@@ -117,7 +118,7 @@ def split(files: Sequence[tuple[Location, Sequence[int]]], most_rows: int) -> It
 def opened(location: Location, as_dictionaries: Collection[str] = ()) -> Iterator[pq.ParquetFile]:
     with damage_reported("Parquet"):
         # With a buffer, a large row group is never in memory whole.
-        yield pq.ParquetFile(
+        yield open_parquet(
             _RangeReader(location),
             metadata=_footer(location),
             read_dictionary=list(as_dictionaries),

@@ -12,11 +12,14 @@ from app.settings import Settings
 from app.storage.datasets import DataFile
 from app.storage.files import store_url
 from app.streaming.external_sort import SortedSource, is_in_order
-from app.streaming.parquet import Location, Partition, Projection, split, to_columns
+from app.streaming.parquet import Location, Partition, Projection, opened, split, to_columns
 from app.streaming.prefixes import check_allowed
 from app.streaming.progress import Progress
 from app.tables.limits import CELLS, UNPACKED_BYTES
+from app.tables.stored import reading_of
+from plm.data.conventions import Columns, Conventions
 from plm.errors import LimitError
+from plm.spec.options import CellOptions
 
 Result = TypeVar("Result")
 Reader = Callable[[Partition], Iterable[Any]]
@@ -40,6 +43,12 @@ class ParquetSource(plm.Source):
         self._cleanup = ExitStack()
         self.is_one_chunk = self._rows <= self._chunk_rows
         self.mapper: Mapper = map
+        self.conventions, self.left_out = Conventions(), dict[int, str]()
+
+    def stored_conventions(self) -> Conventions:
+        """What was said of the cells when the dataset was uploaded."""
+        with opened(self._partitions[0].location) as file:
+            return Conventions.of(reading_of(file.schema_arrow, 0).options or CellOptions())
 
     @property
     def names(self) -> Sequence[str]:
@@ -73,7 +82,10 @@ class ParquetSource(plm.Source):
                     f"This route holds its rows in memory, and takes at most {CELLS:,} cells and "
                     f"{UNPACKED_BYTES:,} bytes of the columns used. Split the dataset.",
                 )
-        return to_columns(pa.concat_tables(batches, promote_options="default"), self._projection)
+        whole = pa.concat_tables(batches, promote_options="default")
+        table = Columns(to_columns(whole, self._projection))
+        table.conventions, table.left_out = self.conventions, self.left_out
+        return table
 
     def close(self) -> None:
         self._cleanup.close()

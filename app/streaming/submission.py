@@ -12,8 +12,9 @@ from app.storage.datasets import Dataset
 from app.streaming.progress import Progress
 from app.tables.names import locate
 from plm.columns import Need
+from plm.data.conventions import Conventions
 from plm.errors import SpecError
-from plm.spec.options import Declared, given, option
+from plm.spec.options import CellOptions, Declared, given, option
 
 if TYPE_CHECKING:
     from app.streaming.source import ParquetSource
@@ -33,6 +34,10 @@ def with_dataset(
     if submission.data is not None:
         raise SpecError("conflicting_options", "Give `data` or `dataset_id`, not both.")
     for name in given(submission.choices[tables.ReadOptions]):
+        if name in CellOptions.model_fields and not (
+            name == "skip_rows" and submission.choices[tables.ReadOptions].skips_totals
+        ):
+            continue
         raise SpecError(
             "conflicting_options",
             f"`{name}` applies when a file is read. Give it to `POST /datasets` with the upload.",
@@ -88,4 +93,8 @@ class DatasetSubmission(Submission):
             name: (self.data.columns[at], projection[name]) for name, at in positions.items()
         }
         files = self.stores.datasets.files(self.data.id)
-        return ParquetSource(self.stores.settings, files, columns, self.progress)
+        source = ParquetSource(self.stores.settings, files, columns, self.progress)
+        options = self.choices[tables.ReadOptions]
+        source.conventions = source.stored_conventions().then(Conventions.of(options))
+        source.left_out = dict.fromkeys(options.skipped_rows(self.data.rows), "In `skip_rows`.")
+        return source

@@ -4,9 +4,10 @@ from collections.abc import Mapping
 from typing import Any
 
 from app.tables.answers import answer_columns, to_list
-from app.tables.formats import ANSWER_TYPES, MEDIA_TYPES, UnsupportedFormat, identify
+from app.tables.formats import ANSWER_TYPES, MEDIA_TYPES, UnsupportedFormat, identify, unpacked
 from app.tables.options import ReadOptions, refuse_idle_options
-from app.tables.records import parse, read_json
+from app.tables.records import names_in, parse, read_json
+from app.tables.table import ReadAs, Table
 from plm.columns import Need
 from plm.errors import PlmError
 from plm.results import Prediction
@@ -14,10 +15,13 @@ from plm.results import Prediction
 __all__ = [
     "ANSWER_TYPES",
     "MEDIA_TYPES",
+    "ReadAs",
     "ReadOptions",
+    "Table",
     "UnsupportedFormat",
     "answer_columns",
     "cheap_to_read",
+    "column_names",
     "read_file",
     "read_json",
     "to_list",
@@ -34,19 +38,29 @@ def read_file(
     options: ReadOptions,
     *,
     every_row: bool = False,
-) -> dict[str, Any]:
-    """The wanted columns of a file. No other column is looked at.
-
-    With `every_row`, a sheet's empty rows are kept, so that answers line up with the input.
-    """
-    file_format = identify(content, media_type, filename)
+) -> Table:
+    """The wanted columns. With `every_row`, empty rows are kept, so that answers line up."""
+    plain, file_format = unpacked(content, media_type, filename)
     if file_format == "JSON":
-        return read_json(parse(content), needs, optional_needs, options)
+        return read_json(parse(plain), needs, optional_needs, options, every_row=every_row)
     refuse_idle_options(options, file_format)
 
     from app.tables.files import read_columns
 
-    return read_columns(content, file_format, needs, optional_needs, options, every_row)
+    return read_columns(plain, file_format, needs, optional_needs, options, every_row)
+
+
+def column_names(
+    content: bytes, media_type: str | None, filename: str | None, options: ReadOptions
+) -> list[str]:
+    plain, file_format = unpacked(content, media_type, filename)
+    if file_format == "JSON":
+        return names_in(parse(plain))
+
+    from app.tables.files import damage_reported, open_file
+
+    with damage_reported(file_format):
+        return [name for name in open_file(plain, file_format, (), options, False).names if name]
 
 
 def cheap_to_read(content: bytes, media_type: str | None, filename: str | None) -> bool:

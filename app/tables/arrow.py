@@ -7,18 +7,21 @@ import pyarrow as pa
 
 from app.tables.content import Content, release
 from app.tables.limits import UNPACKED_BYTES, check_size, check_unpacked
-from app.tables.table_file import TableFile
+from app.tables.table import ReadAs
+from app.tables.table_file import Reading, TableFile, declared
 from plm.columns import Need
 
-_FILE_SIGNATURE = b"ARROW1\0\0"
+_FILE_SIGNATURE = b"ARROW1"
 
 
 class ArrowFile(TableFile):
     def __init__(self, content: Content) -> None:
         self._content = content
-        self._schema = pa.ipc.open_stream(_stream(content)).schema
         self._sizes = list(unpacked_sizes(content))
-        self.names = self._schema.names
+        self._is_file = content[:6] == _FILE_SIGNATURE
+        self._open = pa.ipc.open_file if self._is_file else pa.ipc.open_stream
+        self._schema = self._open(pa.py_buffer(content)).schema
+        self.names, self.read_as = self._schema.names, ReadAs("Arrow")
 
     def read(self, needs: Mapping[int, Need]) -> pa.Table:
         check_unpacked(size=sum(self._sizes))
@@ -26,25 +29,44 @@ class ArrowFile(TableFile):
 
     def batches(self, positions: Sequence[int]) -> Iterator[pa.Table]:
         check_size(max(self._sizes, default=0), UNPACKED_BYTES, "bytes in one batch when unpacked")
-        is_empty = True
-        for batch in pa.ipc.open_stream(_stream(self._content)):
+        is_empty, reader = True, self._open(pa.py_buffer(self._content))
+        batches = (
+            map(reader.get_batch, range(reader.num_record_batches)) if self._is_file else reader
+        )
+        for batch in batches:
             table = pa.Table.from_batches([batch.select(positions)])
             # The buffers are the caller's own bytes, and Arrow trusts their offsets.
             table.validate(full=True)
             is_empty = False
-            yield table
+            yield table.cast(pa.schema(map(_without_views, table.schema)))
             release(self._content)
         if is_empty:
             yield self._schema.empty_table().select(positions)
 
-    def is_categorical(self, position: int) -> bool:
-        return bool(pa.types.is_dictionary(self._schema.field(position).type))
+    def reading(self, position: int) -> Reading:
+        return declared(self._schema, position)
 
 
-def _stream(content: Content) -> pa.Buffer:
-    """Arrow's file format is its stream format between a signature and a footer."""
-    is_file = content[: len(_FILE_SIGNATURE)] == _FILE_SIGNATURE
-    return pa.py_buffer(content)[content.find(b"\xff" * 4, 0, 128) if is_file else 0 :]
+def _without_views(field: pa.Field) -> pa.Field:
+    """polars writes text as views, which Arrow can neither filter nor store as a dictionary."""
+    if getattr(field.type, "value_type", None) == pa.string_view() and not field.type.num_fields:
+        field = field.with_type(pa.dictionary(pa.int32(), pa.large_string(), field.type.ordered))
+    return field.with_nullable(True)
+
+
+def _messages(content: Content) -> Iterator[pa.Message]:
+    """A stream's messages, or those that a file's footer lists (Arrow's format/File.fbs)."""
+    if content[:6] != _FILE_SIGNATURE:
+        yield from pa.ipc.MessageReader.open_stream(pa.py_buffer(content))
+        return
+    footer, room = content[-10 - int.from_bytes(content[-10:-6], "little") : -10], len(content)
+    for slot in (2, 3):
+        for offset, header, body in _structs(
+            footer, _child(footer, _follow(footer, 0), slot), "<qi4xq"
+        ):
+            if (room := room - abs(header) - abs(body)) < 0 or not 0 <= offset < len(content):
+                raise pa.ArrowInvalid("the footer lists more than the file holds")
+            yield pa.ipc.read_message(pa.py_buffer(content)[offset:])
 
 
 def unpacked_sizes(content: Content) -> Iterator[int]:
@@ -53,7 +75,7 @@ def unpacked_sizes(content: Content) -> Iterator[int]:
     pyarrow allocates that much without asking, and shows it nowhere, so it is read from the
     message's flatbuffer (Arrow's format/Message.fbs).
     """
-    for message in pa.ipc.MessageReader.open_stream(_stream(content)):
+    for message in _messages(content):
         if message.type == "schema":
             continue
         metadata = message.metadata.to_pybytes()
@@ -62,12 +84,15 @@ def unpacked_sizes(content: Content) -> Iterator[int]:
             batch = _child(metadata, batch, slot=1)
         if not _child(metadata, batch, slot=3):
             continue
-        buffers = _child(metadata, batch, slot=2)
-        (count,) = struct.unpack_from("<I", metadata, buffers)
-        spans = struct.iter_unpack("<qq", metadata[buffers + 4 : buffers + 4 + 16 * count])
+        spans = _structs(metadata, _child(metadata, batch, slot=2), "<qq")
         body = message.body
         release(content)
         yield sum(max(*struct.unpack_from("<q", body, at), size) for at, size in spans if size)
+
+
+def _structs(flatbuffer: bytes, vector: int, form: str) -> Iterator[tuple[int, ...]]:
+    count = struct.unpack_from("<I", flatbuffer, vector)[0] if vector else 0
+    return struct.iter_unpack(form, flatbuffer[vector + 4 :][: struct.calcsize(form) * count])
 
 
 def _follow(flatbuffer: bytes, position: int) -> int:

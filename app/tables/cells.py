@@ -11,11 +11,14 @@ from app.tables.options import ReadOptions
 
 def to_array(cells: Sequence[Any], options: ReadOptions) -> pa.Array:
     kinds = set(map(type, cells)) - {type(None)}
-    if kinds == {float} or kinds == {bool}:
+    if kinds in ({float}, {bool}, {dt.datetime}):
         return pa.array(cells)
-    texts = (None if cell is None else _as_text(cell, options.decimal or ".") for cell in cells)
-    # JSON can spell half a character, which UTF-8 cannot.
-    return pa.array([text and text.encode(errors="replace") for text in texts], pa.string())
+    if kinds == {dt.date, dt.datetime}:  # A sheet gives midnight as a date.
+        return pa.array(
+            [dt.datetime(c.year, c.month, c.day) if type(c) is dt.date else c for c in cells]
+        )
+    mark = options.decimal or "."
+    return pa.array([None if cell is None else _as_text(cell, mark) for cell in cells], pa.string())
 
 
 def _as_text(cell: object, mark: str) -> str:
@@ -27,4 +30,4 @@ def _as_text(cell: object, mark: str) -> str:
     if isinstance(cell, dt.timedelta):
         minutes, seconds = divmod(round(cell.total_seconds()), 60)
         return f"{minutes // 60:02}:{minutes % 60:02}:{seconds:02}"
-    return str(cell)
+    return str(getattr(cell, "value", cell))  # An error in a sheet has its text in `value`.

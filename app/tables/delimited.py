@@ -12,14 +12,15 @@ import pyarrow.csv
 
 from app.tables.columns import is_text
 from app.tables.content import Content, release
-from app.tables.dialect import LINE, find_dialect
-from app.tables.encoding import as_utf8
-from app.tables.layout import filled
+from app.tables.dialect import LINE, as_text, find_dialect
+from app.tables.encoding import as_utf8, wrong_encoding
+from app.tables.layout import HEAD_ROWS, filled
 from app.tables.limits import check_unpacked
 from app.tables.notation import POINT, proven_marks
 from app.tables.options import ReadOptions
+from app.tables.table import LeftOut, ReadAs
 from app.tables.table_file import TableFile, table_of
-from plm.columns import MISSING, Need
+from plm.columns import Need
 from plm.errors import DataError, quoted
 
 _STRETCH_BYTES = 2**23
@@ -36,15 +37,21 @@ class CsvFile(TableFile):
     def __init__(
         self, content: Content, wanted: Collection[str], options: ReadOptions, every_row: bool
     ) -> None:
-        self._content = as_utf8(content, options.encoding)
-        self._dialect = dialect = find_dialect(self._content, wanted, options, every_row)
-        self._every_row = every_row
-        self.names = dialect.names
+        self._content, encoding = as_utf8(content, options.encoding)
+        self._dialect = dialect = find_dialect(self._content, wanted, options)
+        self._every_row, self._missing = every_row, options.missing_texts
+        self.names, self.first_rows, self.last_rows = (
+            dialect.names,
+            dialect.first_rows,
+            dialect.last_rows,
+        )
+        self.read_as = ReadAs("CSV", encoding, dialect.separator, left_out=dialect.left_out)
         if options.decimal:
             self.marks = frozenset(options.decimal)
         elif dialect.separator != ",":
             unproven = frozenset() if dialect.separator == ";" else POINT
             self.marks = proven_marks(dialect.first_rows) or unproven
+        self.read_as.decimal = min(self.marks) if len(self.marks) == 1 else None
 
     def read(self, needs: Mapping[int, Need]) -> pa.Table:
         start, end = self._dialect.start, self._dialect.end
@@ -80,7 +87,7 @@ class CsvFile(TableFile):
 
     def _type(self, first_cells: Sequence[str], need: Need) -> pa.DataType:
         """The type that the first rows suggest. pyarrow refuses it if a later cell differs."""
-        cells = set(map(str.strip, first_cells)) - MISSING
+        cells = set(map(str.strip, first_cells)) - self._missing
         if need in ("any", "quantity", "number") and self.marks:
             number = rf"-?(?:0|[1-9]\d*)(?:[{max(self.marks)}]\d+)?(?:[eE][-+]?\d+)?"
             # Digits of one width may be codes, with a leading zero further down.
@@ -92,7 +99,8 @@ class CsvFile(TableFile):
             for kind, form in _ISO_FORMS.items():
                 if all(map(form.fullmatch, cells)):
                     return kind
-        return _LABELS
+        # A dictionary is no gain where the cells all differ.
+        return pa.string() if need != "category" and len(cells) > 80 else _LABELS
 
     def _regular(self, start: int, end: int, types: Mapping[int, pa.DataType]) -> pa.Table | None:
         """The rows between two offsets, if each is one whole line with something in it."""
@@ -111,7 +119,7 @@ class CsvFile(TableFile):
                 pyarrow.csv.ConvertOptions(
                     include_columns=list(map(str, types)),
                     column_types={str(position): kind for position, kind in types.items()},
-                    null_values=list(MISSING),
+                    null_values=list(self._missing),
                     decimal_point=max(self.marks, default="."),
                 ),
             )
@@ -135,7 +143,7 @@ class CsvFile(TableFile):
             nonlocal offset
             for match in LINE.finditer(self._content, start, self._dialect.end):
                 offset = match.end()
-                yield match[0].decode(errors="surrogateescape")
+                yield as_text(match[0])
 
         reader = csv.reader(
             lines(), delimiter=self._dialect.separator, skipinitialspace=True, strict=True
@@ -158,12 +166,7 @@ class CsvFile(TableFile):
         try:
             return table_of([pa.array(column, pa.string()) for column in columns]), offset
         except UnicodeEncodeError as error:
-            cell = error.object.encode(errors="surrogateescape").decode(errors="replace")
-            raise DataError(
-                "wrong_encoding",
-                f"The file was read as UTF-8, and the cell {quoted(cell)} is not. "
-                "Set `encoding`, or save the file as UTF-8.",
-            ) from None
+            raise wrong_encoding("utf-8", error) from None
 
     def _aligned(self, row: list[str], line: int) -> list[str] | None:
         """One cell for each name, or `None` for a line that is no row of the table."""
@@ -173,6 +176,8 @@ class CsvFile(TableFile):
         if len(row) == width:
             return row
         if row[0].startswith("#"):
+            comment, left_out = LeftOut(None, f"A comment: line {line}."), self.read_as.left_out
+            left_out += [comment] * (len(left_out) < HEAD_ROWS and comment not in left_out)
             return None
         if filled(row[width:]) or filled(self.names[len(row) :]):
             raise DataError(
@@ -200,7 +205,10 @@ def _may_have_empty_rows(table: pa.Table) -> bool:
     all_empty = pa.scalar(True)
     for column in table.columns:
         if is_text(column.type):
-            is_empty = pc.equal(pc.ascii_trim_whitespace(column.cast(pa.string())), "")
+            # Of text, only an empty cell or one that opens with a space sorts before "!".
+            is_empty = pc.less(column.cast(pa.string()), "!")
+            if pc.any(is_empty).as_py():
+                is_empty = pc.equal(pc.ascii_trim_whitespace(column.cast(pa.string())), "")
         else:
             is_empty = column.is_null()
         if not pc.any(all_empty := pc.and_(all_empty, is_empty)).as_py():

@@ -1,39 +1,38 @@
 """Text files as UTF-8."""
 
 import codecs
-import tempfile
 
-from charset_normalizer import from_bytes
+from app.tables.content import Content, release, spooled
+from plm.errors import DataError, quoted
 
-from app.tables.content import Content, mapped, release
-from app.tables.formats import unsupported
-
-_ENCODINGS = ["utf_8", "utf_16", "gb18030", "cp1252"]
+_GUESSED = ["ascii", "utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be"]
+_GUESSED += ["cp1252", "cp1250", "cp1251", "gb18030", "cp932", "cp949"]
 _STRETCH_BYTES = 2**22
 
 
-def as_utf8(content: Content, encoding: str | None) -> Content:
-    encoding = encoding or _encoding(content)
-    if codecs.lookup(encoding).name == "utf-8":
-        return content
-    # Through a file, since an upload may be larger than memory.
-    stretches = (content[at : at + _STRETCH_BYTES] for at in range(0, len(content), _STRETCH_BYTES))
-    with tempfile.TemporaryFile() as file:
-        for text in codecs.iterdecode(stretches, encoding, "replace"):
-            file.write(text.encode())
-            release(content)
-        file.flush()
-        return mapped(file)
+def as_utf8(content: Content, encoding: str | None) -> tuple[Content, str]:
+    """The text, and the encoding that it was in. UTF-8 itself is checked as its cells are read."""
+    opening = b"" if encoding else content[:_STRETCH_BYTES]
+    if not opening.isascii() or b"\0" in opening[:2]:
+        import chardet
+
+        found = chardet.detect(opening, max_bytes=len(opening), include_encodings=_GUESSED)
+        encoding = found["encoding"]
+    name = codecs.lookup(encoding or "utf-8").name
+    if name in ("ascii", "utf-8", "utf-8-sig"):
+        return content, "utf-8"
+    stretches = (
+        release(content)[at : at + _STRETCH_BYTES] for at in range(0, len(content), _STRETCH_BYTES)
+    )
+    try:
+        return spooled(map(str.encode, codecs.iterdecode(stretches, name))), name
+    except UnicodeError as error:
+        raise wrong_encoding(name, error) from None
 
 
-def _encoding(content: Content) -> str:
-    opening = content[:_STRETCH_BYTES]
-    if len(opening) < len(content):
-        # An even offset beside a line's end splits no character, in UTF-16 or in the others.
-        end = max(opening.rfind(b"\n"), opening.rfind(b"\r"))
-        opening = opening[: end + end % 2]
-    # The library ranks by likeness to prose, which would put "拢2.5" before UTF-8's "£2.5".
-    fits = from_bytes(opening, cp_isolation=_ENCODINGS, threshold=100, preemptive_behaviour=False)
-    if not fits:
-        raise unsupported("not text in UTF-8, UTF-16, GB18030 or cp1252")
-    return min(fits, key=lambda fit: fit.encoding != "utf_8").encoding
+def wrong_encoding(name: str, error: UnicodeError) -> DataError:
+    at = getattr(error, "start", 0)
+    place = quoted(getattr(error, "object", "")[max(0, at - 12) : at + 12])
+    return DataError(
+        "wrong_encoding", f"The file was read as {name}, and {place} is not. Set `encoding`."
+    )

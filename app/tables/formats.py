@@ -1,12 +1,17 @@
 """Which format a file is in. Its first bytes count for more than its name or media type."""
 
+import gzip
+import io
+import zlib
+from collections.abc import Iterator
 from pathlib import PurePath
 from typing import Literal
 
-from app.tables.content import Content
+from app.tables.content import Content, release, spooled
+from app.tables.limits import WHOLE_FILE_BYTES, check_size, check_unpacked
 from plm.errors import DataError, PlmError, quoted
 
-Format = Literal["CSV", "JSON", "xlsx", "Parquet", "Arrow"]
+Format = Literal["CSV", "JSON", "xlsx", "Parquet", "Arrow", "Stata", "gzip"]
 
 CSV = "text/csv"
 PARQUET = "application/vnd.apache.parquet"
@@ -20,6 +25,9 @@ MEDIA_TYPES: dict[str, Format] = {
     PARQUET: "Parquet",
     ARROW: "Arrow",
     "application/vnd.apache.arrow.file": "Arrow",
+    "application/jsonl": "JSON",
+    "application/x-stata-dta": "Stata",
+    "application/gzip": "gzip",
 }
 """The media types of table files."""
 
@@ -28,6 +36,7 @@ ANSWER_TYPES = (CSV, ARROW, PARQUET)
 
 _DECLARED: dict[str, Format] = MEDIA_TYPES | {
     "application/json": "JSON",
+    "application/x-ndjson": "JSON",
     ".json": "JSON",
     ".csv": "CSV",
     ".tsv": "CSV",
@@ -37,26 +46,20 @@ _DECLARED: dict[str, Format] = MEDIA_TYPES | {
     ".feather": "Arrow",
 }
 # Windows labels every .csv file as Excel's.
-_NONCOMMITTAL = {
-    "",
-    "application/octet-stream",
-    "application/vnd.ms-excel",
-    "application/csv",
-    "application/x-csv",
-    "text/plain",
-    "text/tsv",
-    "text/x-csv",
-    "text/comma-separated-values",
-}
+_NONCOMMITTAL = {"", "application/vnd.ms-excel", "application/octet-stream", "application/csv"}
+_NONCOMMITTAL |= {"application/x-csv", "text/plain", "text/tsv", "text/x-csv"}
+_NONCOMMITTAL |= {"text/comma-separated-values"}
 _SIGNATURES: dict[bytes, Format] = {
     b"PK\x03\x04": "xlsx",
     b"PAR1\x15": "Parquet",
     b"ARROW1\0": "Arrow",
     b"\xff\xff\xff\xff": "Arrow",
+    b"\x1f\x8b": "gzip",
+    b"<stata_dta>": "Stata",
+    **{bytes([version, order, 1]): "Stata" for version in range(104, 116) for order in (1, 2)},
 }
 _FOREIGN_SIGNATURES = {
     b"\xd0\xcf\x11\xe0": "an old .xls workbook, or one with a password",
-    b"\x1f\x8b": "compressed with gzip",
     b"%PDF": "a PDF",
     b"\x89PNG": "a picture",
     b"\xff\xd8\xff": "a picture",
@@ -85,6 +88,30 @@ def identify(content: Content, media_type: str | None, filename: str | None) -> 
     return declared or ("JSON" if bare.startswith((b'{"', b"[{")) else "CSV")
 
 
+def unpacked(
+    content: Content, media_type: str | None, filename: str | None
+) -> tuple[Content, Format]:
+    """A file out of any gzip round it, and its format."""
+    if (file_format := identify(content, media_type, filename)) == "gzip":
+        content = spooled(_gunzipped(content))
+        if (file_format := identify(content, None, PurePath(filename or "").stem)) == "gzip":
+            raise unsupported("compressed twice")
+    if file_format in ("JSON", "xlsx", "Stata") and not isinstance(content, bytes):
+        check_size(len(content), WHOLE_FILE_BYTES, f"bytes of {file_format}")
+    return content, file_format
+
+
+def _gunzipped(content: Content) -> Iterator[bytes]:
+    try:
+        with gzip.open(io.BytesIO(content) if isinstance(content, bytes) else content) as file:
+            while block := file.read(2**22):
+                check_unpacked(size=file.tell())
+                release(content)
+                yield block
+    except (gzip.BadGzipFile, EOFError, zlib.error) as error:
+        raise unreadable("gzip", error) from None
+
+
 def empty_table() -> DataError:
     return DataError("empty_table", "The table is empty. Send a header and at least one row.")
 
@@ -93,7 +120,7 @@ def unsupported(description: str) -> UnsupportedFormat:
     return UnsupportedFormat(
         "unsupported_media_type",
         f"The file is {description}. Send CSV ({CSV}), xlsx, Parquet ({PARQUET}), "
-        f"Arrow ({ARROW}) or JSON.",
+        f"Arrow ({ARROW}), Stata or JSON.",
     )
 
 

@@ -10,7 +10,9 @@ UNPACKED_BYTES = 2**30
 SHEET_CELLS = 20_000_000
 """The rectangle round a sheet's cells, used or not."""
 WHOLE_FILE_BYTES = 2**28
-"""A dataset in JSON or xlsx, which unlike the other formats is held in memory."""
+"""A dataset or gzipped file in JSON, xlsx or Stata, which are held in memory."""
+SUBTOTAL_ROWS = 2**20
+"""A longer dataset is not held in memory to look for subtotals. No sheet is longer."""
 
 
 def check_size(count: int, limit: int, what: str) -> None:

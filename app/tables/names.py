@@ -7,11 +7,12 @@ from collections.abc import Collection, Sequence
 from app.tables.limits import check_columns
 from plm.columns import unknown_column
 from plm.errors import DataError, quoted
+from plm.limits import CELL_LENGTH
 
 
 def tidy(name: str) -> str:
     """A name without what the eye cannot see: spaces round it, line breaks, split accents."""
-    return " ".join(unicodedata.normalize("NFC", name).replace("\ufeff", "").split())
+    return " ".join(unicodedata.normalize("NFC", name[:CELL_LENGTH]).replace("\ufeff", "").split())
 
 
 def loose(name: str) -> str:

@@ -1,14 +1,15 @@
 """Settling, from a whole column, how its numbers or dates are written."""
 
 from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from itertools import islice
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from app.tables.options import ReadOptions
 from app.tables.spellings import WAYS, Spelling, Subject, spell
-from plm.columns import MISSING, Need
+from app.tables.table import ReadAs
+from plm.columns import Need
 from plm.errors import DataError, quoted
 
 POINT = frozenset(".")
@@ -16,7 +17,7 @@ _ADVICE = {
     "number": "Set `decimal` to `.` or `,`",
     "date": "Set `date_order` to `dmy`, `mdy` or `ymd`",
 }
-_OPTION = {"number": "decimal", "date": "date_order"}
+OPTION = {"number": "decimal", "date": "date_order"}
 _SAMPLE = 1_000
 
 
@@ -26,12 +27,6 @@ class Notation:
 
     subject: Subject
     way: str
-
-    def as_options(self) -> ReadOptions:
-        stated: dict[str, Any] = (
-            {_OPTION[self.subject]: self.way} if self.subject in _OPTION else {}
-        )
-        return ReadOptions(**stated)
 
     def respell(self, name: str, label: str) -> str:
         """The plain or ISO form. Other text stays, so that the core can name the cell."""
@@ -61,9 +56,17 @@ class _Witness(NamedTuple):
 class Survey:
     """What the cells seen so far say about a column. Its size does not grow with the rows."""
 
-    def __init__(self, name: str, options: ReadOptions, marks: frozenset[str]) -> None:
-        self.name, self.options = name, options
+    def __init__(
+        self,
+        name: str,
+        options: ReadOptions,
+        marks: frozenset[str] = POINT,
+        shows_thousands: Callable[[], bool] = bool,
+    ) -> None:
+        self.name, self.options, self.missing = name, options, options.missing_texts
         self.marks = frozenset(options.decimal) if options.decimal else marks
+        self.settled: Notation | None = None
+        self._shows_thousands = shows_thousands
         self._counts: Counter[Subject | None] = Counter()
         self._witnesses: dict[object, _Witness] = {}
 
@@ -71,18 +74,24 @@ class Survey:
         """Take in distinct cells, with how often each occurs and the row where it first does."""
         if not might_need_respelling(labels):
             pairs = zip(labels, counts, strict=True)
-            self._counts[None] += sum(n for label, n in pairs if label.strip() not in MISSING)
+            self._counts[None] += sum(n for label, n in pairs if self._is_word(label))
             return
         for label, count, row in zip(labels, counts, rows, strict=True):
-            if spelling := spell(label):
+            if label.strip() not in self.missing and (spelling := spell(label)):
                 self._counts[spelling.subject] += count
                 readings = spelling.readings
                 values = list(readings.values())
-                form = (*readings, *map(values.index, values), "," in label, spelling.unit)
+                form = (*readings, *map(values.index, values), "," in label, *spelling[2:])
                 if form not in self._witnesses:
                     self._witnesses[form] = _Witness(row, label, spelling)
-            elif label.strip() not in MISSING:
+            elif self._is_word(label):
                 self._counts[None] += count
+
+    def _is_word(self, label: str) -> bool:
+        """A sign such as `?` or `: c` stands for a gap, and says nothing of the column."""
+        return label.strip() not in self.missing and any(
+            map(str.isalnum, label.rsplit(" ", 1)[0][:100])
+        )
 
     def settle(self, need: Need) -> Notation | None:
         """The one notation that fits, or `None` for a column of words."""
@@ -94,11 +103,14 @@ class Survey:
         ways = self._possible_ways(subject, witnesses)
         doubtful = [each for each in witnesses if len(_readings(each, ways)) > 1]
         if not doubtful:
-            return Notation(subject, ways[0])
-        # The rest of the file may vouch for a decimal mark, but never for a thousands separator.
+            notation = Notation(subject, ways[0])
+            self.settled = notation if len(ways) < len(WAYS[subject]) else None
+            return notation
+        # That the rest of the file has a decimal mark does not yet make the other sign a separator.
         for mark in self.marks if subject == "number" else ():
-            if all(mark in each.label for each in doubtful):
-                return Notation(subject, mark)
+            if all(mark in each.label for each in doubtful) or self._shows_thousands():
+                self.settled = Notation(subject, mark)
+                return self.settled
         raise DataError(
             f"ambiguous_{subject}",
             f"Column {quoted(self.name)}: {doubtful[0]} could be "
@@ -109,13 +121,15 @@ class Survey:
     def _subject(self, need: Need) -> Subject | None:
         if need in ("number", "date", "time"):
             return need
+        if all(each.spelling.is_flagged for each in self._witnesses.values()):
+            return None
         for subject, count in self._counts.items():
             if 2 * count > self._counts.total():
                 return subject
         return None
 
     def _possible_ways(self, subject: Subject, witnesses: list[_Witness]) -> list[str]:
-        option = _OPTION.get(subject)
+        option = OPTION.get(subject)
         chosen = getattr(self.options, option) if option else None
         ways = [chosen] if chosen else list(WAYS[subject])
         decisive = None
@@ -145,25 +159,30 @@ class Survey:
             )
 
 
+def report(read_as: ReadAs, surveys: Sequence[Survey]) -> None:
+    """Note the decimal marks and date orders that were settled."""
+    for subject, option in OPTION.items() if surveys else ():
+        settled = ((each.name, each.settled) for each in surveys)
+        ways = {name: found.way for name, found in settled if found and found.subject == subject}
+        if distinct := set(ways.values()):
+            setattr(read_as, option, ways if len(distinct) > 1 else distinct.pop())
+
+
 def might_need_respelling(labels: Sequence[str]) -> bool:
     """Whether there is a number, date or time among the labels, or in a sample of very many."""
-    return any(map(spell, sample_of(labels)))
-
-
-def sample_of(labels: Sequence[str]) -> Sequence[str]:
-    return labels[:: len(labels) // _SAMPLE + 1]
+    return any(map(spell, labels[:: len(labels) // _SAMPLE + 1]))
 
 
 def _readings(witness: _Witness, ways: list[str]) -> list[str]:
     return list(dict.fromkeys(witness.spelling.readings[way] for way in ways))
 
 
-def proven_marks(rows: Iterable[Sequence[object]]) -> frozenset[str]:
-    """The decimal marks that a file's first cells leave in no doubt."""
-    cells = (cell for row in rows for cell in row if isinstance(cell, str))
+def proven_marks(rows: Iterable[Sequence[object]], grouped: bool = False) -> frozenset[str]:
+    """The decimal marks that a file's first cells leave in no doubt, or those beside thousands."""
+    cells = islice((cell for row in rows for cell in row if isinstance(cell, str)), _SAMPLE)
     return frozenset(
         way
-        for spelling in map(spell, islice(cells, _SAMPLE))
+        for spelling in (spell(cell) for cell in cells if not grouped or {".", ","} <= set(cell))
         if spelling and spelling.subject == "number" and len(spelling.readings) == 1
         for way in spelling.readings
     )

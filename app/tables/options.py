@@ -1,12 +1,17 @@
 """What a caller may say about a file."""
 
-from typing import Literal
+import codecs
+from typing import Literal, Self
 
-from plm.errors import SpecError
-from plm.spec.options import Declared, given, option
+from pydantic import model_validator
+
+from plm.columns import MISSING
+from plm.data.conventions import Conventions
+from plm.errors import SpecError, quoted
+from plm.spec.options import CellOptions, given, option
 
 
-class ReadOptions(Declared):
+class ReadOptions(CellOptions):
     """How to read a table. Each is needed only where the file itself does not settle it."""
 
     sheet: str | int | None = option(
@@ -21,9 +26,25 @@ class ReadOptions(Declared):
     date_order: Literal["dmy", "mdy", "ymd"] | None = option(
         "The order of day, month and year, which settles dates such as `01/02/2024`."
     )
-    encoding: Literal["utf-8", "utf-16", "gb18030", "cp1252"] | None = option(
-        "The text encoding of a CSV file."
-    )
+    encoding: str | None = option("A CSV file's text encoding, by any name that Python knows.")
+
+    @model_validator(mode="after")
+    def _check_encoding(self) -> Self:
+        try:
+            # The codecs for host names take time in the square of the length.
+            if not self.encoding or codecs.lookup(self.encoding).name not in ("punycode", "idna"):
+                "".encode(self.encoding or "ascii")
+                return self
+        except (LookupError, ValueError):
+            pass
+        problem = (
+            f"`encoding` must be a text encoding such as `cp1252`, not {quoted(self.encoding)}."
+        )
+        raise SpecError("invalid_option", problem)
+
+    @property
+    def missing_texts(self) -> frozenset[str]:
+        return MISSING if self.missing is None else Conventions.of(self).missing_texts
 
 
 _ONLY_FOR = {"sheet": "xlsx", "separator": "CSV", "encoding": "CSV"}

@@ -1,22 +1,39 @@
 """Parquet, whose unpacked size is checked before anything is unpacked."""
 
+import base64
 from collections.abc import Iterator, Mapping, Sequence
 
 import pyarrow as pa
 import pyarrow.parquet as pq
 
 from app.tables.limits import UNPACKED_BYTES, check_unpacked
-from app.tables.table_file import TableFile, table_of
+from app.tables.table import ReadAs
+from app.tables.table_file import Reading, TableFile, declared, table_of
 from plm.columns import Need
 
 _BATCH_CELLS = 2**21
 
 
+def open_parquet(source: object, **options: object) -> pq.ParquetFile:
+    # Spark's INT96 times run from the year 1 to 9999, and would wrap round as nanoseconds.
+    return pq.ParquetFile(source, coerce_int96_timestamp_unit="us", **options)
+
+
+def declared_schema(file: pq.ParquetFile) -> pa.Schema:
+    """The schema as it was written. pyarrow's own forgets a dictionary of anything but text."""
+    if stored := (file.metadata.metadata or {}).get(b"ARROW:schema"):
+        schema = pa.ipc.read_schema(pa.py_buffer(base64.b64decode(stored)))
+        if schema.names == file.schema_arrow.names:
+            return schema
+    return file.schema_arrow
+
+
 class ParquetFile(TableFile):
     def __init__(self, source: pa.NativeFile) -> None:
-        self._source, self._file = source, pq.ParquetFile(source, pre_buffer=True)
+        self._source, self._file = source, open_parquet(source, pre_buffer=True)
         self._metadata, self._schema = self._file.metadata, self._file.schema_arrow
-        self.names = self._schema.names
+        self.names, self.read_as = self._schema.names, ReadAs("Parquet")
+        self._declared = declared_schema(self._file)
 
     def read(self, needs: Mapping[int, Need]) -> pa.Table:
         check_unpacked(cells=self._metadata.num_rows * len(needs))
@@ -36,7 +53,7 @@ class ParquetFile(TableFile):
             for chunk in self._chunks(positions)
             if any(encoding.endswith("BYTE_ARRAY") for encoding in chunk.encodings)
         }
-        file = pq.ParquetFile(
+        file = open_parquet(
             self._source,
             metadata=self._metadata,
             read_dictionary=[name for name in flat if name not in deltas],
@@ -51,8 +68,8 @@ class ParquetFile(TableFile):
             ]
             yield table_of(columns)
 
-    def is_categorical(self, position: int) -> bool:
-        return bool(pa.types.is_dictionary(self._schema.field(position).type))
+    def reading(self, position: int) -> Reading:
+        return declared(self._declared, position)
 
     def _chunks(self, positions: Sequence[int]) -> list[pq.ColumnChunkMetaData]:
         names = {self.names[position] for position in positions}

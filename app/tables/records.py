@@ -4,20 +4,27 @@ import json
 import re
 import struct
 from collections.abc import Mapping
+from functools import partial
 from typing import Any
 
 import numpy as np
 
 from app.tables.content import Content
 from app.tables.formats import unreadable
+from app.tables.layout import rows_left_out
 from app.tables.limits import CELLS, check_unpacked
 from app.tables.names import locate
+from app.tables.notation import Survey, report
 from app.tables.options import ReadOptions, refuse_idle_options
-from plm.columns import Need
+from app.tables.table import ReadAs, Table
+from plm.columns import Need, as_column
+from plm.data.conventions import Conventions
+from plm.data.totals import MOST_COLUMNS
 from plm.errors import DataError, quoted
 
 _READ_BY_THE_CORE = re.compile(
-    r"\D*|[-+]?\d*\.?\d+([eE][-+]?\d+)?|\d{4}-\d\d-\d\d([T ]\d\d:[-+:.\dZ]+)?|\d\d:\d\d(:\d\d)?",
+    r"\D*+|[-+]?(\d++(\.\d++)?|\.\d++)([eE][-+]?\d++)?"
+    r"|\d{4}-\d\d-\d\d([T ]\d\d:[-+:.\dZ]++)?|\d\d:\d\d(:\d\d)?",
     re.ASCII,
 )
 
@@ -27,24 +34,44 @@ def read_json(
     needs: Mapping[str, Need],
     optional_needs: Mapping[str, Need],
     options: ReadOptions,
-) -> dict[str, Any]:
+    *,
+    every_row: bool = False,
+) -> Table:
     """The wanted columns of a table that is already parsed."""
     refuse_idle_options(options, "JSON")
     wanted = {**optional_needs, **needs}
-    columns = _pick(data, needs, wanted)
+    columns, surveys = Table(_pick(data, needs, wanted)), list[Survey]()
+    columns.read_as, count = ReadAs("JSON"), 0
     for name, cells in columns.items():
         if type(cells) is not list:
             raise DataError(
                 "not_a_column", f"Column {quoted(name)} must be a list, even of one value."
             )
+        count = len(cells)
         try:
             # The quickest proof that a list holds numbers alone, and the quickest way to an array.
             if type(sum(cells)) is float and wanted[name] != "category":
                 columns[name] = np.frombuffer(struct.pack(f"{len(cells)}d", *cells))
         except (TypeError, OverflowError, struct.error):
             if wanted[name] != "category":
-                columns[name] = _settled(name, cells, wanted[name], options)
+                columns[name] = _settled(cells, wanted[name], surveys, name, options)
+    report(columns.read_as, surveys)
+    columns.conventions = Conventions.of(options)
+    # A prediction for a total does no harm, unless it is scored against a response.
+    if options.skip_rows is not None or (
+        count > 2 and not (every_row and len(columns) == len(needs))
+    ):
+        names = [
+            name for name in columns if wanted[name] != "category" and len(columns[name]) == count
+        ]
+        read = {name: as_column(name, columns[name]) for name in names[:MOST_COLUMNS]}
+        columns.leave_out(rows_left_out(read, count, options, every_row, partial(_cells_in, data)))
     return columns
+
+
+def _cells_in(data: Any, row: int) -> list[object]:
+    columns = columns_in(data, names_in(data)[:4])
+    return [cells[row] for cells in columns if isinstance(cells, list) and row < len(cells)]
 
 
 def _pick(data: object, needs: Mapping[str, Need], wanted: Mapping[str, Need]) -> dict[str, Any]:
@@ -85,7 +112,9 @@ def columns_in(data: Any, names: list[str]) -> list[Any]:
     return [[row.get(name) for row in data] for name in names]
 
 
-def _settled(name: str, cells: list[Any], need: Need, options: ReadOptions) -> Any:
+def _settled(
+    cells: list[Any], need: Need, surveys: list[Survey], name: str, options: ReadOptions
+) -> Any:
     try:
         distinct = set(cells)
     except TypeError:
@@ -97,15 +126,29 @@ def _settled(name: str, cells: list[Any], need: Need, options: ReadOptions) -> A
     import pyarrow as pa
 
     from app.tables.cells import to_array
-    from app.tables.columns import to_column
-    from app.tables.notation import POINT, Survey
+    from app.tables.columns import blanked, to_column
+    from app.tables.files import damage_reported
+    from app.tables.table_file import Reading
 
-    values = pa.chunked_array([to_array(cells, options)])
-    return to_column(values, need, Survey(name, options, POINT))
+    surveys.append(Survey(name, options))
+    with damage_reported("JSON"):
+        values = blanked(
+            pa.chunked_array([to_array(cells, options)]), options.skipped_rows(len(cells))
+        )
+    return to_column(values, need, surveys[-1], Reading(has_null=True))
 
 
 def parse(content: Content) -> object:
+    """A file of JSON, or of JSON Lines."""
     try:
-        return json.loads(bytes(content))
+        try:
+            data = json.loads(bytes(content))
+        except json.JSONDecodeError as error:
+            if error.msg != "Extra data":
+                raise
+            lines = filter(str.strip, error.doc.split("\n"))
+            data = json.loads("[" + ",\n".join(lines) + "]")
     except (ValueError, RecursionError) as error:
         raise unreadable("JSON", error) from None
+    is_one_row = isinstance(data, dict) and data and list not in map(type, data.values())
+    return [data] if is_one_row else data

@@ -6,6 +6,8 @@ from contextlib import suppress
 from datetime import date, time
 from typing import Literal, NamedTuple
 
+from plm.columns import FLAG
+
 Subject = Literal["number", "date", "time"]
 
 MARKS = (".", ",")
@@ -20,6 +22,7 @@ class Spelling(NamedTuple):
     subject: Subject
     readings: dict[str, str]
     unit: str = ""
+    is_flagged: bool = False
 
 
 def spell(cell: str) -> Spelling | None:
@@ -28,6 +31,10 @@ def spell(cell: str) -> Spelling | None:
     if not cell.isascii():
         cell = unicodedata.normalize("NFKC", cell).translate(_TYPOGRAPHY)
     cell = cell.strip()
+    value, _, note = cell.rpartition(" ")
+    if FLAG.fullmatch(note) and (number := _number(value)):
+        readings = {way: f"{plain} {note}" for way, plain in number.readings.items()}
+        return Spelling("number", readings, number.unit, True)
     return _number(cell) or _date(cell) or _time(cell)
 
 
@@ -72,7 +79,7 @@ _CLOCK = re.compile(
     r"(\d\d?):(\d\d)(?::(\d\d)(?:[.,](\d{1,9}))?)? ?(?:([ap])\.?m\.?)?", re.IGNORECASE | re.ASCII
 )
 _DAY_AND_CLOCK = re.compile(
-    r"(.+?)(?:(?:,? +|T)(\d\d?:\d\d.*?) ?(Z|UTC|GMT|[-+]\d\d(?::?\d\d)?)?)?", re.ASCII
+    r"(.{1,40}?)(?:(?:,? ++|T)(\d\d?:\d\d.{0,20}?) ?(Z|UTC|GMT|[-+]\d\d(?::?\d\d)?)?)?", re.ASCII
 )
 _YEAR_FIRST = re.compile(r"(\d{4})[-/.年] ?(\d\d?)[-/.月] ?(\d\d?)日?", re.ASCII)
 _YEAR_AND_MONTH = re.compile(r"(\d{4})[-/年](\d\d?)月?", re.ASCII)
@@ -82,15 +89,12 @@ _NAMED_MONTH = re.compile(
     r"(?(day)(?P<year>\d{4}|\d\d)|(?:(?P<late_day>\d\d?)(?:st|nd|rd|th)?,? )?(?P<long_year>\d{4}))",
     re.IGNORECASE | re.ASCII,
 )
+_MONTH_NAMES = (
+    "january february march april may june july august september october november december"
+)
 _MONTHS = {
     name[:length]: str(number)
-    for number, name in enumerate(
-        re.findall(
-            r"\w+",
-            "january february march april may june july august september october november december",
-        ),
-        start=1,
-    )
+    for number, name in enumerate(_MONTH_NAMES.split(), start=1)
     for length in (3, 4, 9)
 }
 
@@ -120,7 +124,7 @@ def _date(cell: str) -> Spelling | None:
     iso_clock = _iso_clock(clock)
     if clock and not iso_clock:
         return None
-    suffix = f"T{iso_clock}{'' if zone.isalpha() else zone}" if clock else ""
+    suffix = f"T{iso_clock}{'Z' if zone.isalpha() else zone}" if clock else ""
     readings = {}
     for order, (year, month, day_of_month) in _orders(day).items():
         # POSIX's rule for two-digit years: 69 is 1969, and 68 is 2068.

@@ -7,14 +7,15 @@ import zlib
 from collections import deque
 from collections.abc import Collection, Iterator, Sequence
 from itertools import islice
+from operator import itemgetter
 from typing import Any
 
 import pyarrow as pa
+import pyarrow.compute as pc
 from python_calamine import (
     CalamineError,
     CalamineSheet,
     CalamineWorkbook,
-    CellError,
     SheetTypeEnum,
     SheetVisibleEnum,
 )
@@ -22,18 +23,28 @@ from python_calamine import (
 from app.tables.cells import to_array
 from app.tables.content import Content
 from app.tables.formats import empty_table, unreadable, unsupported
-from app.tables.layout import HEAD_ROWS, find_end, find_header, is_blank, name_of
+from app.tables.layout import (
+    HEAD_ROWS,
+    find_end,
+    find_header,
+    has_units,
+    is_blank,
+    name_of,
+    outside,
+)
 from app.tables.limits import SHEET_CELLS, UNPACKED_BYTES, check_size, check_unpacked
 from app.tables.notation import POINT, proven_marks
 from app.tables.options import ReadOptions
+from app.tables.table import ReadAs
 from app.tables.table_file import TableFile, table_of
 from plm.errors import DataError, quoted, suggestion
 
 _DAMAGE = (CalamineError, zipfile.BadZipFile, zlib.error, EOFError, RuntimeError, ValueError)
 _BLOCK_BYTES = 2**22
-_COLUMN_LETTERS = re.compile(rb""" r=["']([A-Za-z]{1,8})\d""")
-_ROW_NUMBERS = re.compile(rb"""row\b[^>]{0,200}? r=["'](\d{1,12})""")
-_SHARED_CELL = re.compile(rb"""t=["']s["'][^>]*>\s*<(?:\w+:)?v>(\d{1,12})""")
+_PLACE = re.compile(rb""" r=["']([A-Za-z]{0,8})(\d{1,12})""")
+_FAR_PLACE = r""" r=["']([A-Za-z]{3}|[A-Za-z]{2}\d{5}|[A-Za-z]?(\d{7}|[7-9]\d{5}))"""
+"""Without one, a sheet's rectangle is at most 702 × 9,999 or 26 × 699,999."""
+_SHARED_CELL = re.compile(rb"""<(?>[^<>]*?t=["']s["'])[^<>]*+>\s*+<(?:\w++:)?v>(\d{1,12})""")
 _SHARED_END = re.compile(rb"</(?:\w+:)?si>|<(?:\w+:)?si/>")
 
 
@@ -49,20 +60,28 @@ class Workbook(TableFile):
         except _DAMAGE as error:
             raise unreadable("xlsx", error) from None
         self.names = [name_of(cell) for cell in head[self._header]]
-        self._first_rows = head[self._header + 1 :]
-        self.marks = proven_marks(self._first_rows) or POINT
+        left_out = outside("Above the header", head[: self._header])
+        if has_units(head[self._header + 1 :]):
+            self._header += 1
+            left_out += outside("Units", [head[self._header]])
+        self.first_rows = head[self._header + 1 :]
+        self.marks = proven_marks(self.first_rows) or POINT
+        self.read_as, self._notes = (
+            ReadAs("xlsx", sheet=self._sheet.name, left_out=left_out),
+            len(left_out),
+        )
 
     def batches(self, positions: Sequence[int]) -> Iterator[pa.Table]:
-        rows, tail = [], deque[tuple[list[Any], bool]](maxlen=HEAD_ROWS)
+        rows, tail, pick = [], deque[list[Any]](maxlen=HEAD_ROWS), itemgetter(*positions, 0)
         for row in islice(_rows(self._sheet), self._header + 1, None):
-            is_kept = self._every_row or not is_blank(row)
-            if is_kept:
-                rows.append([row[position] for position in positions])
-            tail.append((row, is_kept))
-        last_rows = [row for row, _ in tail]
-        end = find_end(last_rows, self._first_rows, len(self.names), self._every_row)
-        del rows[len(rows) - sum(is_kept for _, is_kept in islice(tail, end, None)) :]
-        columns = zip(*rows, strict=True) if rows else [() for _ in positions]
+            if self._every_row or float in map(type, row) or not is_blank(row):
+                rows.append(pick(row))
+            tail.append(row)
+        end = find_end(last := list(tail), self.first_rows, len(self.names))
+        self.last_rows = [row for row in last[:end] if not is_blank(row)]
+        self.read_as.left_out[self._notes :] = outside("Below the table", last[end:])
+        del rows[len(rows) - sum(self._every_row or not is_blank(row) for row in last[end:]) :]
+        columns = ([row[index] for row in rows] for index in range(len(positions)))
         yield table_of([to_array(column, self._options) for column in columns])
 
 
@@ -109,10 +128,8 @@ def _rows(sheet: CalamineSheet) -> Iterator[list[Any]]:
         if column == right and 0 <= column - left < sheet.width:
             merges.setdefault(top, []).append((column - left, bottom))
     carried: dict[int, tuple[int, Any]] = {}
-    for index, cells in enumerate(sheet.iter_rows(preserve_errors=True, empty_as_none=True)):
-        row: list[Any] = cells
-        if CellError in map(type, row):
-            row = [cell.value if isinstance(cell, CellError) else cell for cell in row]
+    rows: Iterator[list[Any]] = sheet.iter_rows(preserve_errors=True, empty_as_none=True)
+    for index, row in enumerate(rows):
         for column, bottom in merges.get(index, ()):
             carried[column] = (bottom, row[column])
         for column, (bottom, value) in carried.items():
@@ -142,8 +159,10 @@ def _check_unpacked_size(archive: zipfile.ZipFile) -> None:
         height = width = size = 0
         with archive.open(part) as file:
             while block := file.read(_BLOCK_BYTES):
-                height = max([height, *map(int, _ROW_NUMBERS.findall(block))])
-                width = max([width, *map(_column_number, set(_COLUMN_LETTERS.findall(block)))])
+                if pc.match_substring_regex(pa.scalar(block), _FAR_PLACE).as_py():
+                    letters, numbers = zip(*_PLACE.findall(block), (b"", b"0"), strict=True)
+                    height = max(height, *map(int, numbers))
+                    width = max(width, *map(_column_number, set(letters)))
                 check_size(height * width, SHEET_CELLS, "cells in the rectangle round a sheet")
                 for index in map(int, _SHARED_CELL.findall(block) if may_swell else ()):
                     size += text_sizes[index] if index < len(text_sizes) else 0

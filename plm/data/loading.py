@@ -7,12 +7,25 @@ from typing import Any
 import numpy as np
 
 from plm.arrays import Array, Bools
-from plm.columns import Column, as_column, canonical, cell_text, label_of, meaning, unknown_column
+from plm.columns import (
+    Column,
+    as_column,
+    canonical,
+    cell_text,
+    emptied,
+    label_of,
+    meaning,
+    unknown_column,
+)
+from plm.data.conventions import Columns, conventions_of, left_out_of, names_of
+from plm.data.doubts import check_all_codes
 from plm.data.rows import Frame, Rows, merged
-from plm.data.schema import Positions, Schema, learn, survey
+from plm.data.schema import Positions, Schema, Survey, learn, survey
 from plm.data.source import Source, Table, on_pass
+from plm.data.totals import find_totals
 from plm.errors import DataError, SpecError, listed, quoted
 from plm.families.base import Invalid
+from plm.spec.options import CellOptions
 from plm.spec.spec import Spec, needs_of
 from plm.spec.terms import Variable
 
@@ -27,7 +40,7 @@ def columns_of(table: Table, names: Iterable[str]) -> dict[str, Column]:
     columns = {}
     for name in names:
         if name not in table:
-            raise unknown_column(name, table.keys())
+            raise unknown_column(name, names_of(table))
         columns[name] = as_column(name, table[name])
     if len(set(map(len, columns.values()))) > 1:
         short, *_, long = sorted(columns, key=lambda name: len(columns[name]))
@@ -36,6 +49,8 @@ def columns_of(table: Table, names: Iterable[str]) -> dict[str, Column]:
             f"Column {quoted(short)} has {len(columns[short]):,} values, but {quoted(long)} has "
             f"{len(columns[long]):,}. Every column needs one value for each row.",
         )
+    if rows := left_out_of(table):
+        return {name: emptied(column, np.array(list(rows))) for name, column in columns.items()}
     return columns
 
 
@@ -110,20 +125,35 @@ def load(
     spec = specs[0]
     ids = [v for v in (*(s.cluster for s in specs), group) if v and v not in spec.predictors]
     time = spec.time if spec.time in variables else None
+    schema = schema and schema.for_table(data)
+    conventions = schema.conventions if schema else conventions_of(data, [s.options for s in specs])
+    # The rows that a model's own `skip_rows` names are those of its training table.
+    skipped = [] if schema else _skipped(data, names, spec)
 
     def inspect(columns: Mapping[str, Column], _: Any) -> tuple[int, Any]:
         count = len(columns[names[0]])
-        return count, None if schema else survey(columns, variables, ids)
+        return count, schema.extremes(columns) if schema else survey(
+            columns, variables, ids, conventions
+        )
 
-    parts = parts_of(data, names)
+    parts = parts_of(data, names, skipped)
     found = merged(parts(inspect))
     if not found or not found[0]:
         needed = len(spec.formula.terms) + len(spec.formula.smooths) + 1
         raise DataError("too_few_rows", f"The data has 0 rows; the model needs at least {needed}.")
-    learnt = schema or _with_classes(learn(found[1], variables, ids), spec)
+    if schema:
+        learnt = schema
+        check_all_codes(found[1])
+    else:
+        spec.options.skipped_rows(found[0])
+        learnt = _with_classes(learn(found[1], variables, ids, conventions), spec, found[1])
     encode = _Encoder(learnt, variables, specs)
     if isinstance(data, Source):
-        parts = parts_of(data.sorted_by(time.name, names), names) if time else parts
+        parts = (
+            parts_of(data.sorted_by(time.name, names), names, [*skipped, *left_out_of(data)])
+            if time
+            else parts
+        )
 
         def each(task: Callable[[Frame], Any]) -> Iterable[Any]:
             return parts(lambda columns, positions: task(encode(columns, positions)))
@@ -137,19 +167,59 @@ def load(
             return [task(frame)]
 
     return learnt, Rows(
-        each, _chunk_size(learnt, specs), found[0], lambda: merged(parts(encode.missing))
+        each,
+        _chunk_size(learnt, specs),
+        found[0],
+        lambda: merged(parts(encode.missing)),
+        n_left_out=len({*skipped, *left_out_of(data)}),
     )
 
 
-def parts_of(data: Table | Source, names: list[str]) -> Callable[[_Task], Iterable[Any]]:
+def parts_of(
+    data: Table | Source, names: list[str], skipped: Sequence[int] = ()
+) -> Callable[[_Task], Iterable[Any]]:
     """Runs a task on the named columns of each part. A table in memory is one part."""
     if not isinstance(data, Source):
         columns = columns_of(data, names)
-        return lambda task: [task(columns, range(len(columns[names[0]])))]
+        everything = range(len(columns[names[0]]))
+        columns = _without(skipped, columns, everything)
+        return lambda task: [task(columns, everything)]
     for name in names:
         if name not in data.names:
             raise unknown_column(name, data.names)
-    return lambda task: data.map(names, lambda p: task(columns_of(p.columns, names), p.positions))
+    rows = [*skipped, *left_out_of(data)]
+    return lambda task: data.map(
+        names,
+        lambda p: task(_without(rows, columns_of(p.columns, names), p.positions), p.positions),
+    )
+
+
+def with_options(table: Table, names: Iterable[str], options: CellOptions) -> Columns:
+    """Those of the named columns that the table has, with what `options` say of their cells."""
+    columns = Columns(columns_of(table, [name for name in names if name in table]))
+    rows = options.skipped_rows(max(map(len, columns.values()), default=0))
+    rows += find_totals(columns, options).rows if options.skips_totals else []
+    columns.conventions = conventions_of(table, [options])
+    columns.left_out = dict.fromkeys(rows, "In `skip_rows`.")
+    return columns
+
+
+def _skipped(data: Table | Source, names: list[str], spec: Spec) -> list[int]:
+    rows = spec.options.listed_rows
+    if not spec.options.skips_totals or left_out_of(data):
+        return rows
+    if isinstance(data, Source):
+        raise SpecError("conflicting_options", "`skip_rows=totals` needs a table in memory.")
+    return rows + find_totals(columns_of(data, names), spec.options).rows
+
+
+def _without(
+    rows: Sequence[int], columns: dict[str, Column], positions: Positions
+) -> dict[str, Column]:
+    if not rows:
+        return columns
+    is_left_out = np.isin(positions, rows)
+    return {name: emptied(column, is_left_out) for name, column in columns.items()}
 
 
 def _chunk_size(schema: Schema, specs: Sequence[Spec]) -> int:
@@ -159,12 +229,12 @@ def _chunk_size(schema: Schema, specs: Sequence[Spec]) -> int:
     return max(2_000, min(_CHUNK_ROWS, _CHUNK_CELLS // (width + 1)))
 
 
-def _with_classes(schema: Schema, spec: Spec) -> Schema:
+def _with_classes(schema: Schema, spec: Spec, surveys: Mapping[str, Survey]) -> Schema:
     """Put a classifier's labels in the order of `levels`."""
     key, name = spec.response.key, quoted(spec.response.name)
     if spec.options.levels is None:
         words = [label for label in schema.levels.get(key, ()) if not _is_number(label)]
-        if spec.family.is_ordered and words:
+        if spec.family.is_ordered and words and not surveys[spec.response.name].kinds["ranked"]:
             raise SpecError(
                 "missing_option",
                 f"The order of {name} is not known. List its labels in `levels`, lowest first: "

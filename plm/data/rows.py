@@ -73,6 +73,12 @@ class Rows:
     n_input: int
     missing: Callable[[], dict[str, int]]
     """Counts the empty cells of each variable that has some."""
+    n_left_out: int = field(default=0, kw_only=True)
+    """Rows of the input that are not data, such as totals."""
+
+    @property
+    def n_data(self) -> int:
+        return self.n_input - self.n_left_out
 
     @property
     def whole(self) -> "Rows":

@@ -1,8 +1,10 @@
 """What each column is, learnt from the training rows and replayed on any later table."""
 
+import re
 from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass
+from contextlib import suppress
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any
 
@@ -21,8 +23,12 @@ from plm.columns import (
     canonical,
     cell_text,
     count_kinds,
+    in_units,
     meaning,
 )
+from plm.data import doubts
+from plm.data.conventions import UNSAID, Conventions
+from plm.data.zones import home_zone, on_one_scale, zones_in
 from plm.errors import DataError, LimitError, quoted
 from plm.spec.terms import Variable
 
@@ -30,6 +36,12 @@ ABSENT, UNSEEN = -1, -2
 """Codes of a missing cell, and of a label that is not among the levels."""
 LARGEST = 1e60
 """Beyond this, products of columns overflow."""
+
+_DATE_NAME = re.compile(
+    r"(?i:day|datum|fecha|日期|(?:.{0,60}(?<!to)[ _.])?date)|\w{0,60}(?<!To)Date"
+)
+_SERIALS = (30_000, 50_000)
+"""A spreadsheet's numbers for the years 1982 to 2036. Other programs count days outside these."""
 
 Positions = Sequence[int] | Array
 
@@ -40,6 +52,18 @@ class Schema:
 
     kinds: dict[str, Kind]
     levels: dict[str, tuple[str, ...]]
+    conventions: Conventions = field(default_factory=Conventions)
+    zones: dict[str, str] = field(default_factory=dict)
+    """For each column of dates that is counted in UTC, the zone of its bare times."""
+
+    def for_table(self, table: object) -> "Schema":
+        """With any conventions that the table brings."""
+        if (own := getattr(table, "conventions", UNSAID)) is UNSAID or not isinstance(
+            own, Conventions
+        ):
+            return self
+        conventions = self.conventions.then(own)
+        return self if conventions == self.conventions else replace(self, conventions=conventions)
 
     def is_category(self, variable: Variable) -> bool:
         return variable.key in self.levels
@@ -57,15 +81,51 @@ class Schema:
     ) -> Array:
         """A variable's values: floats with NaN where missing, or codes into its levels."""
         if variable.key in self.levels:
-            return self._codes(variable.key, as_text(columns[variable.name]))
-        leaves = {
-            name: as_quantity(name, columns[name], self.kinds[name], positions)
-            for name in variable.columns
-        }
+            return self._codes(
+                variable.key, as_text(self.conventions.apply(columns[variable.name]))
+            )
+        leaves = {name: self.quantity(name, columns[name], positions) for name in variable.columns}
         values: Floats = variable.expression.evaluate(leaves)
         if not values.dot(values) < LARGEST**2:
             _check_finite(variable, values, leaves, columns, positions)
         return values
+
+    def quantity(self, name: str, column: Column, positions: Positions) -> Floats:
+        column, kind = self.conventions.apply(column), self.kinds[name]
+        values = as_quantity(name, column, kind, positions)
+        if kind != "date":
+            return values
+        home, timezone = self.zones.get(name), self.conventions.timezone
+        return on_one_scale(name, column, values, home, timezone, positions)
+
+    def extremes(self, columns: Mapping[str, Column]) -> dict[str, doubts.Extremes]:
+        """Of the columns in which a number could be a code for missing."""
+        names = columns if self.conventions.missing is None else ()
+        return {name: doubts.extremes_of(columns[name]) for name in names if name in self.kinds}
+
+    def in_units(self, variable: Variable, values: Floats) -> list[Any]:
+        """Values as the caller knows them. Where a bare time is not UTC, a time says that it is."""
+        zone = self.zones.get(variable.name, "UTC")
+        return in_units(values, self.kind_of(variable), zone != "UTC")
+
+    def read_points(self, variable: Variable, at: Column) -> Floats:
+        """The reverse of `in_units`."""
+        values, zone = (
+            as_quantity("at", at, self.kind_of(variable), range(len(at))),
+            self.conventions.timezone,
+        )
+        if self.kind_of(variable) != "date":
+            return values
+        return on_one_scale("at", at, values, self.zones.get(variable.name), zone, range(len(at)))
+
+    def hint(self, variable: Variable, unseen: str) -> str:
+        """Advice on a label that differs from a level only in case."""
+        is_near = canonical(unseen).casefold() in self._folded[variable.key]
+        return " Set `label_case=ignore` if case does not count." * is_near
+
+    @cached_property
+    def _folded(self) -> dict[str, set[str]]:
+        return {key: set(map(str.casefold, levels)) for key, levels in self.levels.items()}
 
     def _codes(self, key: str, text: Text) -> Ints:
         known = self.codes_by_label[key]
@@ -76,10 +136,21 @@ class Schema:
         return np.array([*codes, ABSENT], dtype=np.intp)[text.codes]
 
     def _code_of(self, key: str, label: str) -> int:
-        if label in MISSING:
+        if (exact := self.codes_by_label[key].get(label)) is not None:
+            return exact
+        if not label or (self.conventions.missing is None and label in MISSING):
             return ABSENT
-        exact = self.codes_by_label[key].get(label)
-        return self._codes_by_value[key].get(_value_of(label), UNSEEN) if exact is None else exact
+        near = self._codes_by_value[key]
+        return next((near[value] for value in self._values_of(label) if value in near), UNSEEN)
+
+    def _values_of(self, label: str) -> list[object]:
+        """What a label shares with other spellings of its level."""
+        kind, value = meaning(label)
+        if kind not in ("number", "code", "date", "time"):
+            return [label.casefold() if self.conventions.label_case == "ignore" else label]
+        with np.errstate(over="ignore"):
+            single = np.float32(value)
+        return [value, float(str(single))] if float(single) == value and value % 1 else [value]
 
     @cached_property
     def codes_by_label(self) -> dict[str, dict[str, int]]:
@@ -93,15 +164,12 @@ class Schema:
         """Lets the number 1 find the level `01`, where no other level has that value."""
         found: dict[str, dict[object, int]] = {key: {} for key in self.levels}
         for key, levels in self.levels.items():
-            for code, value in enumerate(map(_value_of, levels)):
-                found[key][value] = UNSEEN if value in found[key] else code
+            for code, label in enumerate(levels):
+                # Past 2⁵³ different identifiers share a float.
+                is_long_id = label.lstrip("-").isdigit() and len(label) > 15
+                for value in () if is_long_id else set(self._values_of(label)):
+                    found[key][value] = UNSEEN if value in found[key] else code
         return found
-
-
-def _value_of(label: str) -> object:
-    kind, value = meaning(label)
-    # Past 2⁵³ different identifiers share a float.
-    return label if kind in ("word", "flag") or abs(value) > 2**53 else value
 
 
 def _check_finite(
@@ -133,17 +201,28 @@ class Survey:
     """What one column holds. Surveys of a table's parts add up."""
 
     kinds: Counter[str]
-    labels: frozenset[str]
+    labels: Counter[str]
     most: int
+    extremes: doubts.Extremes
+    zones: frozenset[str]
+    order: tuple[str, ...] = ()
+    """The levels that the table declares, in their order."""
 
     def __add__(self, other: "Survey") -> "Survey":
         # Past the limit it is enough to know that there are too many.
-        labels = self.labels if len(self.labels) > self.most else self.labels | other.labels
-        return Survey(self.kinds + other.kinds, labels, self.most)
+        labels = self.labels if len(self.labels) > self.most else self.labels + other.labels
+        return Survey(
+            self.kinds + other.kinds,
+            labels,
+            self.most,
+            self.extremes + other.extremes,
+            self.zones | other.zones,
+            tuple(dict.fromkeys(self.order + other.order)),
+        )
 
     @property
     def kind(self) -> Kind:
-        numbers = self.kinds["number"] + self.kinds["code"]
+        numbers = self.kinds["number"] + self.kinds["code"] + self.kinds["annotated"]
         counts: dict[Kind, int] = {
             "number": numbers,
             "date": self.kinds["date"],
@@ -152,64 +231,119 @@ class Survey:
         return max(counts, key=counts.__getitem__)
 
     @property
-    def is_category(self) -> bool:
-        """Mostly words, or codes such as `01`. A few words among numbers are mistakes instead."""
-        words = self.kinds["word"] + self.kinds["flag"]
+    def is_coded(self) -> bool:
+        """Declared a category, or made of codes such as `01`."""
+        codes = self.kinds["code"] and all(
+            "." not in label for label in self.labels.keys() - MISSING
+        )
+        return bool(self.kinds["declared"] or codes)
+
+    @property
+    def is_mostly_words(self) -> bool:
+        """A few words among numbers are mistakes, and so are no sign of a category."""
         others = sum(self.kinds[kind] for kind in ("number", "code", "date", "time"))
-        codes = self.kinds["code"] and all("." not in label for label in self.labels)
-        return bool(self.kinds["declared"] or codes or words > others)
+        annotated = -self.kinds["annotated"] if self.kinds["number"] else self.kinds["annotated"]
+        return self.kinds["word"] + self.kinds["flag"] + annotated > others
 
 
 def survey(
-    columns: Mapping[str, Column], variables: Iterable[Variable], ids: Iterable[Variable]
+    columns: Mapping[str, Column],
+    variables: Iterable[Variable],
+    ids: Iterable[Variable],
+    conventions: Conventions,
 ) -> dict[str, Survey]:
     """`ids` name clusters or groups, which may be as many as the rows."""
     unbounded = {variable.name for variable in ids}
     labelled = {variable.name for variable in variables if variable.need == "category"}
     surveys = {}
-    for name, column in columns.items():
+    for name, given in columns.items():
+        column = conventions.apply(given)
         most = limits.SUMMARY_CELLS if name in unbounded else limits.LEVELS
-        labels: set[str] = set()
-        kinds = count_kinds(column)
+        labels: Counter[str] = Counter()
+        kinds, order = count_kinds(column), tuple[str, ...]()
         if name in labelled or isinstance(column, Text):
             text = as_text(column)
+            order = tuple(map(canonical, text.levels[:most]))
+            kinds.update(ranked=int(text.ranked), without_null=int(not text.has_null))
             for label, count in zip(text.labels, text.counts, strict=True):
-                if count and (level := canonical(label)) not in MISSING:
-                    labels.add(level)
-                    if len(labels) > most:
+                if count and (level := canonical(label)):
+                    labels[level] += count
+                    if len(labels) > most + len(MISSING):
                         break
-        surveys[name] = Survey(kinds, frozenset(labels), most)
+        extremes = doubts.extremes_of(column)
+        surveys[name] = Survey(
+            kinds, labels, most + len(MISSING), extremes, zones_in(column), order
+        )
     return surveys
 
 
 def learn(
-    surveys: Mapping[str, Survey], variables: Iterable[Variable], ids: Sequence[Variable]
+    surveys: Mapping[str, Survey],
+    variables: Sequence[Variable],
+    ids: Sequence[Variable],
+    conventions: Conventions,
 ) -> Schema:
+    """The first of `variables` is the response."""
     kinds: dict[str, Kind] = {}
     levels = {}
     for variable in variables:
         found = surveys[variable.columns[0]]
-        if variable.need == "category" or (variable.need == "any" and found.is_category):
-            if variable not in ids and len(found.labels) > limits.LEVELS:
+        is_stated = variable.need == "category" or (variable.need == "any" and found.is_coded)
+        if is_stated or (variable.need == "any" and found.is_mostly_words):
+            labels = _labels(variable.name, found, conventions)
+            if not is_stated:
+                doubts.check_not_numbers(variable.name, labels)
+            if variable not in ids and len(labels) > limits.LEVELS:
                 raise LimitError(
                     "too_many_levels",
                     f"Column {quoted(variable.name)} has more than {limits.LEVELS:,} different "
                     "values, too many for a category. If it is an id, leave it out of the terms, "
                     "or name it as `cluster`.",
                 )
-            levels[variable.key] = _in_order(found.labels)
-        else:
-            numeric = variable.need == "number" and variable.is_plain
-            for name in variable.columns:
-                kinds[name] = "number" if numeric else kinds.get(name) or surveys[name].kind
-    return Schema(kinds, levels)
+            levels[variable.key] = _in_order(labels, found.order)
+            continue
+        for name in variable.columns:
+            if variable.need == "number" and variable.is_plain:
+                kinds[name] = "number"
+            elif variable.is_plain and variable != variables[0] and _holds_serials(name, found):
+                kinds.setdefault(name, "date")
+            else:
+                kinds.setdefault(name, surveys[name].kind)
+            if conventions.missing is None:
+                doubts.check_codes(name, surveys[name].extremes)
+    homes = {name: home_zone(surveys[name].zones, conventions.timezone) for name in kinds}
+    zones = {name: zone for name, zone in homes.items() if zone is not None}
+    return Schema(kinds, levels, conventions, zones)
 
 
-def _in_order(labels: Iterable[str]) -> tuple[str, ...]:
-    """Numbers in numeric order, anything else in the order of its characters."""
+def _holds_serials(name: str, found: Survey) -> bool:
+    """A column that is named as a date, and whose spreadsheet has lost the format of its cells."""
+    low, high = found.extremes.low, found.extremes.high
+    return _SERIALS[0] <= low <= high <= _SERIALS[1] and bool(_DATE_NAME.fullmatch(name))
+
+
+def _labels(name: str, found: Survey, conventions: Conventions) -> list[str]:
+    """A category's labels, without those that mean missing or are another's in another case."""
+    labels = list(found.labels)
+    are_labels = found.kinds["declared"] or (
+        found.kinds["word"] and not found.kinds["without_null"]
+    )
+    if conventions.missing is None and not are_labels:
+        labels = [label for label in labels if label not in MISSING]
+        if "NA" in found.labels:
+            doubts.check_na(name, labels)
+    if conventions.label_case == "ignore":
+        commonest_last = sorted(labels, key=lambda label: (found.labels[label], label))
+        return list({label.casefold(): label for label in commonest_last}.values())
+    if conventions.label_case is None and found.kinds["word"] and not found.kinds["declared"]:
+        doubts.check_case(name, labels)
+    return labels
+
+
+def _in_order(labels: Iterable[str], declared: Sequence[str]) -> tuple[str, ...]:
+    """As declared or else numbers in numeric order, and the rest in that of their characters."""
     ordered = sorted(labels)
-    try:
-        by_value: Any = sorted(ordered, key=float)
-    except ValueError:
-        return tuple(ordered)
-    return tuple(by_value)
+    with suppress(ValueError):
+        ordered = sorted(ordered, key=float)
+    ranks = {label: rank for rank, label in enumerate(declared)}
+    return tuple(sorted(ordered, key=lambda label: ranks.get(label, len(ranks))))

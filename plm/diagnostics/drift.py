@@ -5,13 +5,14 @@ columns. Rows from the training population get one in at most about 1% of calls.
 """
 
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 
 from plm.arrays import Bools, Ints
 from plm.columns import Column, as_text, canonical, in_units
+from plm.data.conventions import names_of
 from plm.data.loading import gaps, parts_of
 from plm.data.rows import Frame, merged
 from plm.data.schema import ABSENT, UNSEEN
@@ -63,8 +64,9 @@ class DriftReport:
 
 def drift(spec: Spec, fitted: Fitted, data: Table | Source) -> DriftReport:
     """Distances compare complete rows, as the training rows were."""
+    fitted = replace(fitted, schema=fitted.schema.for_table(data))
     stored, schema, used = fitted.histograms, fitted.schema, used_columns(spec)
-    names = list(used) or list(data.names if isinstance(data, Source) else data.keys())[:1]
+    names = list(used) or list(data.names if isinstance(data, Source) else names_of(data))[:1]
     found = merged(parts_of(data, names)(lambda *part: _tally(spec, fitted, *part)))
     n, n_scored, tallies, predictions = found or (0, 0, {}, None)
     level = _LEVEL / (len(used) + 1)

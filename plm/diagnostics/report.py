@@ -209,7 +209,7 @@ class _RowChecks:
         )
         return Diagnostics(
             n=errors.n,
-            n_dropped=rows.n_input - errors.n,
+            n_dropped=rows.n_data - errors.n,
             metrics=family.metrics(errors),
             anova=anova,
             tests=run_tests(assumptions, family),

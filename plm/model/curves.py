@@ -9,7 +9,7 @@ import numpy as np
 
 from plm import limits
 from plm.arrays import Floats, Ints
-from plm.columns import as_column, as_quantity, in_units
+from plm.columns import as_column
 from plm.data.schema import LARGEST
 from plm.errors import DataError, LimitError, quoted
 from plm.inference.fitted import Fitted
@@ -77,8 +77,7 @@ class FittedCurve:
         return columns
 
     def in_caller_units(self, points: Sequence[Floats]) -> Any:
-        kinds = map(self.fitted.schema.kind_of, self.smooth.variables)
-        columns = [in_units(z, kind) for z, kind in zip(points, kinds, strict=True)]
+        columns = list(map(self.fitted.schema.in_units, self.smooth.variables, points))
         return (
             columns[0]
             if len(columns) == 1
@@ -101,9 +100,7 @@ class FittedCurve:
                 f"Each point of {quoted(self.name)} needs {len(variables)} value(s).",
             )
         points = [
-            as_quantity(
-                "at", as_column("at", cells), self.fitted.schema.kind_of(variable), range(len(at))
-            )
+            self.fitted.schema.read_points(variable, as_column("at", cells))
             for variable, cells in zip(variables, zip(*rows, strict=True), strict=True)
         ]
         if not (usable := (np.abs(points) < LARGEST).all(axis=0)).all():

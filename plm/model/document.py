@@ -49,7 +49,7 @@ def describe(
         cov=spec.options.cov,
         options={**spec.settings, **inference.covariance.chosen},
         n=scores.n,
-        n_dropped=scores.rows.n_input - scores.n,
+        n_dropped=scores.rows.n_data - scores.n,
         edf=scores.information.edf,
         df_residual=scores.df_residual,
         levels=list(fitted.classes(spec)) or None,
@@ -59,7 +59,7 @@ def describe(
         metrics=metrics,
         path=_path(spec, fitted, found),
         descent=found.descent,
-        warnings=_warnings(scores.rows.n_input, scores.n, scores.scale)
+        warnings=_warnings(scores.rows.n_data, scores.n, scores.scale)
         + inference.covariance.warnings,
     )
     choices = list(chain(*found.choices))

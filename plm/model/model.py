@@ -7,13 +7,14 @@ from typing import Any
 import numpy as np
 
 from plm.columns import Need
+from plm.data.loading import with_options
 from plm.data.source import Table
 from plm.errors import SpecError, quoted, suggestion
 from plm.inference.fitted import Fitted
 from plm.model.curves import curves_of
 from plm.model.predict import Scorer
 from plm.results import Coefficient, Grid, Metrics, ModelDocument, Prediction, SmoothDocument
-from plm.spec.options import PredictOptions
+from plm.spec.options import CellOptions, PredictOptions
 from plm.spec.spec import Spec
 from plm.storage.state import from_state, to_state
 
@@ -76,8 +77,14 @@ class Model:
         interval: str | None = None,
         level: float | None = None,
         terms: bool = False,
+        **cells: Any,
     ) -> Prediction:
-        """One prediction for each row, on the scale of the formula's left side."""
+        """One prediction for each row, on the scale of the formula's left side.
+
+        `cells` are `missing`, `skip_rows`, `label_case` and `timezone`, for this table.
+        """
+        if cells:
+            data = with_options(data, self.optional_needs | self.needs, CellOptions(**cells))
         plain = interval is None and level is None and not terms
         options = (
             _PLAIN

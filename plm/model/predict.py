@@ -10,6 +10,8 @@ import numpy as np
 
 from plm.arrays import Array, Bools, Floats, Ints
 from plm.columns import Column, cell_text
+from plm.data.conventions import left_out_of, names_of
+from plm.data.doubts import check_all_codes
 from plm.data.loading import columns_of, gaps
 from plm.data.rows import Frame
 from plm.data.schema import ABSENT, UNSEEN
@@ -44,19 +46,23 @@ class Scorer:
 
     @np.errstate(all="ignore")
     def predict(self, table: Table, options: PredictOptions) -> Prediction:
+        schema, left_out = self.fitted.schema.for_table(table), left_out_of(table)
+        is_plain = schema is self.fitted.schema and not left_out
         if options.interval or options.level:
             check_interval(self.spec, self.fitted, options)
-        elif not (options.terms or self._has_response(table)):
+        elif is_plain and not (options.terms or self._has_response(table)):
             eta = self._one_row.eta(table)
             if eta is not None:
                 return self._answers(eta, np.empty(0, dtype=np.intp), [], lambda values, *_: values)
-        columns = columns_of(table, self.needs or list(table.keys())[:1])
+        columns = columns_of(table, self.needs or names_of(table)[:1])
         n = len(next(iter(columns.values()), ()))
-        read, everything = self.fitted.schema.read, range(n)
+        check_all_codes(schema.extremes(columns))
+        read, everything = schema.read, range(n)
         frame = Frame(
             {v.key: read(v, columns, everything) for v in self.spec.predictors}, everything
         )
         frame, skipped = self._usable(frame, columns)
+        skipped = [Skipped(each.row, left_out.get(each.row, each.reason)) for each in skipped]
         answered = frame.positions
 
         def spread(values: Array, gap: Any = np.nan) -> Array:
@@ -105,13 +111,15 @@ class Scorer:
         if (lacking := gaps(frame.values.values())) is not None:
             for variable in reversed(self.spec.predictors):
                 values, name = frame.values[variable.key], quoted(variable.name)
-                coded = self.fitted.schema.is_category(variable)
+                schema = self.fitted.schema
+                coded = schema.is_category(variable)
                 missing = np.flatnonzero(values == ABSENT if coded else np.isnan(values))
                 reasons.update(dict.fromkeys(missing.tolist(), f"{name} is missing."))
                 for row in np.flatnonzero(values == UNSEEN).tolist() if coded else ():
+                    hint = schema.hint(variable, cell_text(columns[variable.name], row))
                     reasons[row] = (
                         f"{name} is {quoted(cell_text(columns[variable.name], row))}, which no "
-                        "training row had."
+                        f"training row had.{hint}"
                     )
             frame = frame.take(np.flatnonzero(~lacking))
         if (unseen := self.fitted.coding.unseen(self.design.linear, frame.values)) is not None:
@@ -175,7 +183,7 @@ class Scorer:
     def _beside(self, table: Table, frame: Frame, variable: Any) -> Array:
         """An optional variable's values on the answered rows."""
         columns = columns_of(table, [*list(self.needs)[:1], *variable.columns])
-        values = self.fitted.schema.read(
+        values = self.fitted.schema.for_table(table).read(
             variable, columns, range(len(columns[variable.columns[0]]))
         )
         return values if isinstance(frame.positions, range) else values[frame.positions]

@@ -26,6 +26,7 @@ class OneRow:
         self._variables, self._needs = spec.predictors, fitted.schema.needs(spec.predictors)
         self._origin = self._design.linear.origin.tolist()
         self._tables = [[table.tolist() for table in own] for own in fitted.predictor.tables]
+        self._missing = fitted.schema.conventions.missing_numbers
         self._applies = (
             bool(self._needs)
             # A column used both as a category and as a number has one cell for two readings.
@@ -67,7 +68,7 @@ class OneRow:
             cell = column[0]
             if type(cell) not in _PLAIN.get(need, ()):
                 return None
-            if need == "number" and not abs(cell) < LARGEST:
+            if need == "number" and (not abs(cell) < LARGEST or cell in self._missing):
                 return None
             cells[name] = float(cell) if need == "number" else cell
         for variable in self._variables:

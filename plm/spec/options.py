@@ -3,6 +3,7 @@
 `None` means "not given": the description says what happens then.
 """
 
+import re
 from collections.abc import Iterable, Mapping
 from functools import cache
 from types import NoneType, UnionType
@@ -17,6 +18,7 @@ from typing import (
     get_args,
     get_origin,
 )
+from zoneinfo import available_timezones
 
 import numpy as np
 from pydantic import BaseModel, ConfigDict, Field, ValidationError, model_validator
@@ -57,6 +59,83 @@ class Declared(BaseModel):
             return handler({key: _plain(item) for key, item in values.items() if item is not None})
         except ValidationError as error:
             raise _refusal(cls, values, error) from None
+
+
+zone_names = cache(available_timezones)
+
+
+def _several(value: Any) -> tuple[Any, ...]:
+    return value if isinstance(value, tuple) else () if value is None else (value,)
+
+
+class CellOptions(Declared):
+    """What a table's cells mean. Each is needed only where the table does not settle it."""
+
+    missing: str | float | Items[str | float] | None = option(
+        "The texts or numbers that mean missing, in place of `NA`, `null` and the like. An empty "
+        "cell always does. A model remembers them."
+    )
+    skip_rows: int | Literal["totals", "none"] | Items[int | Literal["totals", "none"]] | None = (
+        option(
+            "Rows to leave out, counted from 0 as in messages. `totals` stands for the rows that "
+            "sum up others, and `none` keeps every row."
+        )
+    )
+    label_case: Literal["ignore", "keep"] | None = option(
+        "Whether two labels that differ only in case are one category (`ignore`) or two."
+    )
+    timezone: str | None = option("The zone of times that have none, such as `Europe/Berlin`.")
+
+    @model_validator(mode="after")
+    def _check_cells(self) -> Self:
+        if self.timezone is not None and self.timezone not in zone_names():
+            hint = suggestion(self.timezone, sorted(zone_names()))
+            raise SpecError("invalid_option", f"`timezone` must be the name of a zone. {hint}")
+        if self.skips_totals and self.keeps_totals:
+            raise SpecError(
+                "conflicting_options", "`skip_rows` takes `totals` or `none`, not both."
+            )
+        codes = _several(self.missing)
+        if any(re.fullmatch(r"\d{1,50},\d+", str(code)) for code in codes):
+            raise SpecError(
+                "invalid_option",
+                "A comma in `missing` could part two codes or be a decimal mark. Write a list, "
+                "such as [98, 99], or a decimal point.",
+            )
+        if len(codes) > limits.MISSING_CODES or any(len(str(code)) > 100 for code in codes):
+            raise SpecError(
+                "invalid_option",
+                f"`missing` must have at most {limits.MISSING_CODES} items of 100 characters.",
+            )
+        return self
+
+    @property
+    def listed_rows(self) -> list[int]:
+        return sorted({row for row in _several(self.skip_rows) if isinstance(row, int)})
+
+    @property
+    def skips_totals(self) -> bool:
+        return "totals" in _several(self.skip_rows)
+
+    @property
+    def keeps_totals(self) -> bool:
+        return "none" in _several(self.skip_rows)
+
+    @property
+    def missing_cells(self) -> list[str]:
+        """`missing` as texts. `NA,?` is two, as a query would write them, and -9,9 is one."""
+        texts = [str(cell).strip() for cell in _several(self.missing)]
+        lists = (text for text in texts if not re.fullmatch(r"-\d+,\d+|.*, .*", text))
+        return list(dict.fromkeys([*texts, *(part for text in lists for part in text.split(","))]))
+
+    def skipped_rows(self, count: int) -> list[int]:
+        """`skip_rows`, checked against a table of `count` rows."""
+        chosen = self.listed_rows
+        if chosen and not 0 <= chosen[0] <= chosen[-1] < count:
+            raise SpecError(
+                "invalid_option", f"`skip_rows` must lie between 0 and {count - 1}, the last row."
+            )
+        return chosen
 
 
 class ShapeOptions(Declared):
@@ -109,7 +188,7 @@ class SmoothOptions(ShapeOptions):
     )
 
 
-class Options(ShapeOptions):
+class Options(CellOptions, ShapeOptions):
     """What to fit, and how."""
 
     formula: str | None = option("The model, such as `y ~ a + s(t)`, in place of `y`, `x` and `z`.")

@@ -11,6 +11,10 @@ def _from_1(state: State) -> State:
     defaults = {"family": "gaussian", "cov": "classical", "penalty": "none", "solver": "direct"}
     options = defaults | {"seed": 0} | state["options"]
     fitted = state["fitted"]
+    # It took these texts as missing in every format, told labels apart by case, and assumed UTC.
+    missing = r"NA N/A n/a N.A. #N/A #NA <NA> NaN nan NAN -nan NaT null NULL \N ."
+    conventions = {"missing": missing.split(), "label_case": "keep", "timezone": "UTC"}
+    fitted["schema"] |= {"conventions": conventions, "zones": {}}
     fitted["family"] = {"name": options["family"], "parameters": {}}
     fitted["histograms"] = None
     for smooth in fitted["predictor"]["design"]["smooths"]:

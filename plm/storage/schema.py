@@ -9,14 +9,24 @@ from dataclasses import fields
 from typing import Annotated, Any, ClassVar, Literal
 
 import numpy as np
-from pydantic import BaseModel, ConfigDict, Field, PlainSerializer, PlainValidator, model_validator
+from pydantic import (
+    AfterValidator,
+    BaseModel,
+    ConfigDict,
+    Field,
+    PlainSerializer,
+    PlainValidator,
+    model_validator,
+)
 
+from plm.data.conventions import Conventions
 from plm.data.schema import Schema
 from plm.families import FAMILIES, Family
 from plm.inference.fitted import Fitted
 from plm.inference.histograms import Histogram, Histograms
 from plm.inference.uncertainty import Uncertainty
 from plm.results import ModelDocument
+from plm.spec.options import zone_names
 from plm.terms.axis import Axis, Focus
 from plm.terms.coding import Coding
 from plm.terms.design import Design
@@ -90,10 +100,28 @@ class StoredFamily(Stored):
         return type(FAMILIES[self.name])(**self.parameters)
 
 
+def _known_zone(name: str) -> str:
+    if name and name not in zone_names():
+        raise ValueError("a time zone is not known")
+    return name
+
+
+Zone = Annotated[str, AfterValidator(_known_zone)]
+
+
+class StoredConventions(Stored):
+    builds = Conventions
+    missing: Names | None
+    label_case: Literal["ignore", "keep"] | None
+    timezone: Zone | None
+
+
 class StoredSchema(Stored):
     builds = Schema
     kinds: dict[str, Literal["number", "date", "time"]]
     levels: dict[str, Names]
+    conventions: StoredConventions
+    zones: dict[str, Zone]
 
 
 class StoredCoding(Stored):

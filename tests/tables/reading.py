@@ -11,6 +11,7 @@ import pytest
 
 from app.tables import ReadOptions, read_file
 from plm import columns
+from plm.data.loading import columns_of
 from plm.errors import PlmError
 
 SHEET = "xl/worksheets/sheet1.xml"
@@ -22,7 +23,13 @@ def read(content, *names, need="any", every_row=False, media_type=None, **option
     table = read_file(
         content, media_type, None, needs, {}, ReadOptions(**options), every_row=every_row
     )
-    return {name: values(name, column, need) for name, column in table.items()}
+    read = columns_of(table, table)
+    found = {name: values(name, table.conventions.apply(read[name]), need) for name in table}
+    left_out = () if every_row else table.left_out
+    return {
+        name: [cell for row, cell in enumerate(cells) if row not in left_out]
+        for name, cells in found.items()
+    }
 
 
 def refusal(*arguments, **options):
@@ -60,6 +67,12 @@ def workbook(**sheets):
 def saved(book):
     file = io.BytesIO()
     book.save(file)
+    return file.getvalue()
+
+
+def written(write, **options):
+    file = io.BytesIO()
+    write(file, **options)
     return file.getvalue()
 
 

@@ -4,11 +4,13 @@ import datetime as dt
 import json
 
 import numpy as np
+import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
 
 from app.tables import ReadOptions, bulk
 from app.tables.conversion import convert_to_parquet
+from app.tables.notation import Survey
 from app.tables.stored import batch_to_columns
 from tests.tables.reading import read, refusal, values
 
@@ -34,7 +36,7 @@ def file_of(cells):
 @pytest.mark.parametrize(("cells", "expected"), FORMS.values(), ids=FORMS)
 def test_each_form(cells, expected, tmp_path, monkeypatch):
     content, expected = file_of(["NA", None, *cells]), {"a": [None, None, *expected]}
-    assert bulk.read_in_bulk(cells, "any", ReadOptions()) is not None
+    assert bulk.read_local(pa.chunked_array([cells]), "any", Survey("a", ReadOptions())) is not None
     assert read(content, "a") == expected
 
     (tmp_path / "upload").write_text(content)

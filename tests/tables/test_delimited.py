@@ -63,6 +63,9 @@ def test_ordinary_variants_give_the_clean_table(text, stretch, monkeypatch):
         ("utf-16", "房价", "👩‍🔧"),
         ("gb18030", "房价", "北京"),
         ("cp1252", "Größe", "Málaga"),
+        ("cp1251", "цена", "Новосибирск"),
+        ("cp1250", "cena", "České Budějovice"),
+        ("shift_jis", "価格", "北海道の店"),
     ],
 )
 @pytest.mark.parametrize("rows", [1, 20_000])
@@ -88,6 +91,14 @@ def test_a_long_file_is_not_cut_inside_a_character(encoding):
     label = "北京的房价" * 101
     content = ("a,kind\n" + f"1,{label}\n" * 5_000).encode(encoding)
     assert set(read(content, "kind")["kind"]) == {label}
+
+
+def test_any_text_encoding_can_be_given_and_no_byte_is_replaced():
+    assert read("a,b\n1,Αθήνα\n".encode("iso8859_7"), "b", encoding="greek") == {"b": ["Αθήνα"]}
+    for encoding in ("cp1252", "utf-8", "shift_jis"):
+        assert refusal(b"a,b\n1,K\x81\n2,x\n", "b", encoding=encoding).code == "wrong_encoding"
+    for encoding in ("zlib", "punycode", "klingon", "\0"):
+        assert refusal("a\n1\n", "a", encoding=encoding).code == "invalid_option"
 
 
 def test_garbled_names_point_to_the_encoding():
@@ -142,11 +153,6 @@ def test_a_few_untidy_rows_in_a_long_file():
     assert "Line 100004 " in refusal("a,b\n" + "".join(rows) + "1,2,3\n4,5\n", "a").message
 
 
-def test_a_last_row_of_unlabelled_sums_is_refused():
-    rows = "".join(f"{i},{i * i}\n" for i in range(12))
-    assert refusal(f"a,b\n{rows}66,506\n", "a", "b").code == "totals_row"
-
-
 def test_codes_keep_a_leading_zero_that_comes_late():
     assert read("zip\n" + "10115\n" * 500 + "01067\n", "zip")["zip"][-2:] == ["10115", "01067"]
 
@@ -174,8 +180,13 @@ def test_refusals_name_the_cause(text, code, words):
     assert words in error.message
 
 
-def test_other_columns_vouch_for_a_decimal_mark_but_not_for_thousands():
+def test_other_columns_vouch_for_a_decimal_mark():
     assert read("a;b\n6,575;4,98\n", "a") == {"a": [6.575]}
     assert read("a;b\n6.575;4.98\n", "a") == {"a": [6.575]}
-    for text in ("a;b\n6.575;4,98\n", "a;b\n6.575;4\n", 'a,b\n"6,575",4.98\n'):
+
+
+def test_thousands_need_more_than_a_decimal_mark_elsewhere():
+    for text in ('a,b\n"6,575",4.98\n', "a;b\n6.575;1.004,98\n"):
+        assert read(text, "a") == {"a": [6575]}
+    for text in ("a;b\n6.575;4,98\n", "a;b\n6.575;4\n", 'a,b\n"6,575",4\n'):
         assert refusal(text, "a").code == "ambiguous_number"

@@ -7,13 +7,15 @@ import subprocess
 import sys
 from decimal import Decimal
 
+import numpy as np
 import pandas as pd
+import polars as pl
 import pyarrow as pa
 import pytest
 
 from app.tables import ReadOptions, UnsupportedFormat, cheap_to_read, read_file, read_json
 from plm.errors import DataError
-from tests.tables.reading import arrow, parquet, read, refusal, saved, workbook
+from tests.tables.reading import arrow, parquet, read, refusal, saved, workbook, written
 
 CELLS = {
     "amount": [1.5, None, -3.0],
@@ -39,7 +41,12 @@ FILES = {
     "feather": arrow(CELLS, "lz4", pa.ipc.new_file),
     "json columns": json.dumps(CELLS, default=str).encode(),
     "json rows": json.dumps(pa.table(CELLS).to_pylist(), default=str).encode("utf-16"),
+    "json lines": "\n".join(
+        json.dumps(row, default=str) for row in pa.table(CELLS).to_pylist()
+    ).encode(),
+    "polars feather": written(pl.DataFrame(CELLS).write_ipc, compression="zstd"),
 }
+FILES["gzipped csv"] = gzip.compress(FILES["csv"], mtime=0)
 
 
 @pytest.mark.parametrize("content", FILES.values(), ids=FILES)
@@ -57,18 +64,25 @@ def test_optional_columns_are_read_if_present(content):
 
 def test_only_unpacked_formats_are_cheap_to_read():
     cheap = {name for name, content in FILES.items() if cheap_to_read(content, None, None)}
-    assert cheap == {"csv", "arrow", "json columns", "json rows"}
+    assert cheap == {"csv", "arrow", "json columns", "json rows", "json lines"}
 
 
 @pytest.mark.parametrize(
     ("content", "media_type"),
-    [(gzip.compress(b"a\n1\n"), "text/csv"), (b"<a/>", "text/xml"), (b"\xd0\xcf\x11\xe0", None)],
+    [
+        (gzip.compress(gzip.compress(b"a\n1\n", mtime=0), mtime=0), "text/csv"),
+        (b"<a/>", "text/xml"),
+        (b"\xd0\xcf\x11\xe0", None),
+    ],
+    ids=["gzip twice", "xml", "xls"],
 )
 def test_other_formats_are_unsupported(content, media_type):
     assert isinstance(refusal(content, "a", media_type=media_type), UnsupportedFormat)
 
 
-@pytest.mark.parametrize("name", ["xlsx", "parquet", "arrow", "json columns"])
+@pytest.mark.parametrize(
+    "name", ["xlsx", "parquet", "arrow", "feather", "json columns", "gzipped csv"]
+)
 def test_a_truncated_file_is_unreadable(name):
     assert refusal(FILES[name][:-30], "amount").code == "unreadable_table"
 
@@ -136,6 +150,40 @@ def test_arrow_types(file_of):
     }
     assert read(content, "id", need="category") == {"id": [str(2**62 + 1), None]}
     assert "'nested'" in refusal(content, "nested").message
+
+
+def test_long_ids_in_decimals_and_old_times_from_spark():
+    ids = pa.array([10**17, 10**17 + 1]).cast(pa.decimal128(20, 0))
+    times = [dt.datetime(1500, 1, 1), dt.datetime(9000, 1, 1)]
+    content = parquet(
+        {"id": ids, "t": times}, use_deprecated_int96_timestamps=True, store_schema=False
+    )
+    assert read(content, "id", need="category") == {"id": [str(10**17), str(10**17 + 1)]}
+    assert read(content, "t") == {"t": ["1500-01-01", "9000-01-01"]}
+
+
+@pytest.mark.parametrize("version", [114, 118])
+def test_stata(version):
+    frame = pd.DataFrame(
+        {
+            "sex": [2, 1],
+            "pay": [310, 999],
+            "gap": [np.nan, 1.5],
+            "day": pd.to_datetime(["2024-01-31", None]),
+        }
+    )
+    labels = {"sex": {1: "male", 2: "female"}, "pay": {999: "refused"}}
+    content = written(
+        frame.to_stata, version=version, value_labels=labels, convert_dates={"day": "td"}
+    )
+    assert read(content, "sex", "gap", "day") == {
+        "sex": ["female", "male"],
+        "gap": [None, 1.5],
+        "day": ["2024-01-31", None],
+    }
+    assert read(content, "sex", need="quantity") == {"sex": [2, 1]}
+    assert read(content, "pay", missing="refused") == {"pay": [310, None]}
+    assert refusal(content[:600], "sex").code == "unreadable_table"
 
 
 def test_parquet_in_a_delta_encoding():

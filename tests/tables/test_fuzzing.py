@@ -1,8 +1,10 @@
 """Damaged and odd files give columns or a refusal, and nothing else."""
 
+import gzip
 import os
 import random
 from collections import Counter
+from datetime import datetime
 
 import pytest
 
@@ -10,8 +12,8 @@ from app.tables import ReadOptions, cheap_to_read, read_file
 from app.tables.conversion import convert_to_parquet
 from plm.columns import as_column
 from plm.errors import PlmError
-from tests.tables import test_delimited, test_formats
-from tests.tables.reading import SHEET, unzipped, zipped
+from tests.tables import test_delimited, test_formats, test_misreads
+from tests.tables.reading import SHEET, unzipped, written, zipped
 
 ROUNDS = int(os.environ.get("PLM_FUZZ_ROUNDS", 400))
 NEEDS = ["any", "any", "quantity", "number", "date", "time", "category"]
@@ -30,6 +32,17 @@ PIECES = [
 ]
 OPTIONS = [{}, {}, {}, {"decimal": ","}, {"date_order": "ymd"}, {"encoding": "utf-16"}]
 SEEDS = {name: ([content], test_formats.TABLE) for name, content in test_formats.FILES.items()}
+SEEDS["stata"] = (
+    [
+        written(
+            test_misreads.table().astype({"g": "category"}).to_stata,
+            time_stamp=datetime(2024, 1, 1),
+            version=v,
+        )
+        for v in (114, 118)
+    ],
+    "gxy",
+)
 SEEDS["untidy csv"] = (
     [text.encode() for text in test_delimited.SAME_TABLE.values()],
     test_delimited.TABLE,
@@ -40,6 +53,8 @@ def mutated(content, chance):
     if content.startswith(b"PK") and chance.random() < 0.8:
         parts = unzipped(content)
         return zipped(parts | {SHEET: mutated(parts[SHEET], chance)})
+    if content.startswith(b"\x1f\x8b") and chance.random() < 0.8:
+        return gzip.compress(mutated(gzip.decompress(content), chance))
     content = bytearray(content)
     for _ in range(chance.choice([1, 1, 2, 6])):
         at, piece = chance.randrange(len(content) + 1), chance.choice(PIECES)

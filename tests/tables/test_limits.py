@@ -1,16 +1,29 @@
 """Small files that would unpack to gigabytes are refused, in a process with little memory."""
 
+import gzip
 import io
 import subprocess
 import sys
 
 import numpy as np
+import pandas as pd
 import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
 
 from app.tables import limits
-from tests.tables.reading import SHEET, arrow, parquet, saved, unzipped, workbook, zipped
+from tests.tables.reading import (
+    SHEET,
+    arrow,
+    parquet,
+    read,
+    refusal,
+    saved,
+    unzipped,
+    workbook,
+    written,
+    zipped,
+)
 
 READER = """
 import re, resource, sys
@@ -61,6 +74,17 @@ def shared_text_sheet():
     parts[SHEET] = parts[SHEET].replace(b"</sheetData>", rows)
     parts["xl/sharedStrings.xml"] = b"<sst><si><t>" + b"x" * 30_000 + b"</t></si></sst>"
     return zipped(parts)
+
+
+def test_gzip_and_statas_shared_texts_count_as_unpacked(monkeypatch):
+    frame = pd.DataFrame({"a": ["x" * 900] * 2_000})
+    stata = written(frame.to_stata, version=118, convert_strl=["a"])
+    for content in (stata, gzip.compress(frame.to_csv().encode())):
+        assert len(content) < 2**16
+        assert len(read(content, "a")["a"]) == 2_000
+        with monkeypatch.context() as patch:
+            patch.setattr(limits, "UNPACKED_BYTES", 2**20)
+            assert refusal(content, "a").code == "table_too_large"
 
 
 @pytest.mark.skipif(sys.platform != "linux", reason="measures memory through /proc")

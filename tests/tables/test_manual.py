@@ -43,7 +43,9 @@ def test_the_missing_values_are_all_listed():
 
 
 def test_the_limits_are_the_real_ones():
-    names = "LEVELS CLASSES FORMULA_LENGTH FORMULA_NESTING TERMS PARAMETERS CURVES CENTERS"
+    names = (
+        "CELL_LENGTH LEVELS CLASSES FORMULA_LENGTH FORMULA_NESTING TERMS PARAMETERS CURVES CENTERS"
+    )
     real = [limits.COLUMNS, limits.CELLS, limits.SHEET_CELLS]
     real += [getattr(model_limits, name) for name in names.split()]
     assert re.findall(r"\| ([\d,]+) \|", SECTIONS["Limits"]) == [f"{each:,}" for each in real]
