@@ -64,8 +64,42 @@ class Trial:
 
 
 @dataclass(frozen=True)
+class FunctionAxis:
+    """From a variable z to its place u in [0, 1]. Dates count in days since 1970, times in hours.
+
+    With v = (z − low)/(high − low), u is v, or its fractional part if `cyclic`. With `strength`
+    and `at`, u is asinh(strength·(v − at)), scaled to run from 0 at v = 0 to 1 at v = 1.
+    """
+
+    low: float
+    high: float
+    strength: Figure
+    at: Figure
+    cells: int
+    cyclic: bool
+    reach: list[float]
+    """The lowest and the highest z at which ĝ is estimated."""
+
+
+@dataclass(frozen=True)
+class SmoothFunction:
+    """ĝ exactly, as a function of the places.
+
+    `spline`: the coefficients of uniform cubic B-splines, `cells` + 3 on each axis.
+    `gaussians`: those of 1, of each v, and of Gaussians with these `centers` and `widths`, each
+    interpolated linearly between the `cells` + 1 nodes of each axis.
+    """
+
+    form: str
+    axes: list[FunctionAxis]
+    coefficients: list[float]
+    centers: list[list[float]]
+    widths: list[float]
+
+
+@dataclass(frozen=True)
 class SmoothDocument:
-    """A fitted curve or surface. Under `reml`, k and the centres are the leading candidate's.
+    """A fitted curve or surface. `function` is ĝ itself; the centres are the leading candidate's.
 
     `rejected` holds the candidates that scored better and were passed over: the data do not pin
     them down everywhere, or they are far larger and only just better.
@@ -86,6 +120,7 @@ class SmoothDocument:
     grid: Grid
     selection: list[Trial]
     rejected: list[Trial]
+    function: SmoothFunction | None = None
 
 
 @dataclass(frozen=True)

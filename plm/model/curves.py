@@ -14,12 +14,16 @@ from plm.data.schema import LARGEST
 from plm.errors import DataError, LimitError, quoted
 from plm.inference.fitted import Fitted
 from plm.linalg import row_squares, square_root
+from plm.model.beyond import Beyond, mesh
 from plm.results import Figure, Grid
 from plm.spec.spec import Spec
 from plm.spec.terms import Smooth
 from plm.terms.smooths import SmoothTerm
 
-_GRID_SIZES = {1: 100, 2: 30, 3: 10}
+_GRID_SIDES = {1: (100, 200, 400, 800), 2: (30, 60, 100), 3: (10, 15)}
+_FOLLOWS = 0.05
+"""Between the default grid's points, interpolation errs by at most this share of ĝ's range."""
+_BAND_POINTS = 1_000
 _CHUNK = 2_000
 
 
@@ -84,10 +88,38 @@ class FittedCurve:
             else [list(point) for point in zip(*columns, strict=True)]
         )
 
+    @property
+    def reach(self) -> Floats:
+        return self.term.reach[:, :, self.slot]
+
     def grid_points(self, side: int | None = None) -> list[Floats]:
-        side = side or _GRID_SIZES[len(self.term.variables)]
-        sides = [np.linspace(low, high, side) for low, high in self.term.reach[:, :, self.slot].T]
-        return [axis.ravel() for axis in np.meshgrid(*sides, indexing="ij")]
+        """A stated number of points are evenly spaced."""
+        if side := side or self.term.grid_side:
+            return mesh([np.linspace(low, high, side) for low, high in self.reach.T])
+        return self._default_grid
+
+    @cached_property
+    def _default_grid(self) -> list[Floats]:
+        """The coarsest whose picture follows ĝ."""
+        *coarser, finest = _GRID_SIDES[len(self.term.variables)]
+        return mesh(next(filter(self._follows, map(self._sides, coarser)), self._sides(finest)))
+
+    def _sides(self, count: int) -> list[Floats]:
+        pairs = zip(self.term.grid.axes, self.reach.T, strict=True)
+        return [axis.points(low, high, count) for axis, (low, high) in pairs]
+
+    def _follows(self, sides: list[Floats]) -> bool:
+        middles = mesh([(side[1:] + side[:-1]) / 2 for side in sides])
+        g, exact = (
+            self.term.block_at(points, self._slots(points)).times(self._columns[:, 0])
+            for points in (mesh(sides), middles)
+        )
+        between = g.reshape([len(side) for side in sides])
+        for axis in range(len(sides)):
+            between = (np.delete(between, 0, axis) + np.delete(between, -1, axis)) / 2
+        seen = ~self._outside(middles)
+        errors = np.abs(between.ravel() - exact)[seen]
+        return not seen.any() or bool(errors.max() <= _FOLLOWS * np.ptp(exact[seen]) + 1e-12)
 
     def read_points(self, at: Sequence[Any]) -> list[Floats]:
         variables = self.smooth.variables
@@ -127,16 +159,30 @@ class FittedCurve:
         found = []
         for start in range(0, len(points[0]), _CHUNK):
             rows = self._rows([z[start : start + _CHUNK] for z in points], slope)
-            found.append([rows[:, 0], np.sqrt(row_squares(rows[:, 1:]))])
-        values, errors = np.concatenate(found, axis=1)
-        return values, errors
+            found.append([rows[:, 0], row_squares(rows[:, 1:])])
+        values, variances = np.concatenate(found, axis=1)
+        return values, np.sqrt(variances + self.variance_beyond(points, slope))
+
+    def variance_beyond(self, points: list[Floats], slope: bool = False) -> Floats:
+        """What extrapolation adds to the variance of ĝ, or of its derivative."""
+        outside = self._outside(points)
+        if self.term.widens and self.term.extrapolation != "wrap" and outside.any():
+            return self._beyond.variance(points, outside, slope)
+        return np.zeros(len(outside))
+
+    @cached_property
+    def _beyond(self) -> Beyond:
+        follows_tangent = self.term.extrapolation == "linear"
+        return Beyond.of(self.reach, self._rows, self._outside, follows_tangent)
 
     def with_bands(self, points: list[Floats], level: float) -> Grid:
         uncertainty = self.fitted.uncertainty
         pointwise = simultaneous = None
         if uncertainty:
             whole = self.grid_points()
-            rows = self._rows(whole)[~self._outside(whole), 1:]
+            seen = np.flatnonzero(~self._outside(whole))
+            seen = seen[:: 1 + len(seen) // (_BAND_POINTS + 1)]
+            rows = self._rows([z[seen] for z in whole])[:, 1:] if len(seen) else np.zeros((0, 0))
             pointwise, simultaneous = (
                 uncertainty.critical(level),
                 uncertainty.simultaneous(rows, level),

@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from plm.arrays import Array, Bools, Floats, Ints
+from plm.arrays import Array, Floats, Ints
 from plm.columns import Column, cell_text
 from plm.data.conventions import left_out_of, names_of
 from plm.data.doubts import check_all_codes
@@ -18,6 +18,7 @@ from plm.data.schema import ABSENT, UNSEEN
 from plm.data.source import Table
 from plm.errors import DataError, quoted
 from plm.inference.fitted import Fitted
+from plm.model.curves import FittedCurve, curves_of
 from plm.model.intervals import Intervals, check_interval
 from plm.model.row import OneRow
 from plm.results import Metrics, Prediction, Skipped
@@ -136,13 +137,33 @@ class Scorer:
         blocks = self.design.blocks(frame)
         found: dict[Any, Floats] = {"eta": self.fitted.predictor.eta(frame, blocks)}
         if options.interval:
-            found["variance"] = self._intervals.variance(blocks)
+            found["variance"] = self._intervals.variance(blocks) + self._beyond(frame)
         if options.terms:
             found |= {("term", name): values for name, values in self._terms(frame, blocks).items()}
         return found
 
+    def _beyond(self, frame: Frame) -> Floats:
+        """The variance that the smooths add where they extrapolate."""
+        variance = np.zeros(len(frame))
+        outside = [term.outside(frame.values) for term in self.design.smooths]
+        for curve, (number, _) in zip(self._curves, self.design.curves, strict=False):
+            term, rows = curve.term, outside[number]
+            if (slots := term.slots_of(frame.values)) is not None:
+                rows = rows & (slots == curve.slot)
+            if rows.any():
+                added = curve.variance_beyond([frame.values[key][rows] for key in term.variables])
+                multiplier = frame.values[term.by][rows] if term.by and slots is None else 1
+                variance[rows] += added * multiplier**2
+        return variance
+
+    @cached_property
+    def _curves(self) -> list[FittedCurve]:
+        return curves_of(self.spec, self.fitted)
+
     def _extrapolated(self, frame: Frame, columns: Mapping[str, Column]) -> Ints:
-        found: Bools | None = None
+        found = np.zeros(len(frame), dtype=bool)
+        for key, (low, high) in self.fitted.coding.ranges.items():
+            found |= (frame.values[key] < low) | (frame.values[key] > high)
         for term, smooth in zip(self.design.smooths, self.spec.formula.smooths, strict=True):
             outside = term.outside(frame.values)
             if term.extrapolation == "error" and outside.any():
@@ -157,8 +178,8 @@ class Scorer:
                     "and the model has `extrapolation=error`. Remove the row, or refit with "
                     "`hold`.",
                 )
-            found = outside if found is None else found | outside
-        rows = np.zeros(0, dtype=np.intp) if found is None else found.nonzero()[0]
+            found |= outside
+        rows = found.nonzero()[0]
         return rows if isinstance(frame.positions, range) else frame.positions[rows]
 
     @cached_property

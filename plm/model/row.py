@@ -1,7 +1,7 @@
 """The linear predictors of one ordinary row, in plain floats.
 
 One row is the commonest request, and numpy's cost for each call is most of its time. A row that
-needs any rule (a gap, a new spelling, a z past the range) is left to `Scorer`, which has them all.
+needs any rule (a gap, a new spelling, a value out of range) is left to `Scorer`, which knows all.
 """
 
 from collections.abc import Sequence
@@ -14,6 +14,7 @@ from plm.data.schema import LARGEST
 from plm.data.source import Table
 from plm.inference.fitted import Fitted
 from plm.spec.spec import Spec
+from plm.terms.axis import turned
 from plm.terms.linear import product
 from plm.terms.spline_grid import SplineGrid
 
@@ -24,6 +25,11 @@ class OneRow:
     def __init__(self, spec: Spec, fitted: Fitted) -> None:
         self._fitted, self._design = fitted, fitted.predictor.design
         self._variables, self._needs = spec.predictors, fitted.schema.needs(spec.predictors)
+        ranges = (fitted.coding.ranges.get(v.key, (-LARGEST, LARGEST)) for v in self._variables)
+        self._ranges = [
+            (variable, max(low, -LARGEST / 2), min(high, LARGEST / 2))
+            for variable, (low, high) in zip(self._variables, ranges, strict=True)
+        ]
         self._origin = self._design.linear.origin.tolist()
         self._tables = [[table.tolist() for table in own] for own in fitted.predictor.tables]
         self._missing = fitted.schema.conventions.missing_numbers
@@ -71,12 +77,12 @@ class OneRow:
             if need == "number" and (not abs(cell) < LARGEST or cell in self._missing):
                 return None
             cells[name] = float(cell) if need == "number" else cell
-        for variable in self._variables:
+        for variable, low, high in self._ranges:
             if (codes := self._fitted.schema.codes_by_label.get(variable.key)) is not None:
                 value = codes.get(cells[variable.name])
             else:
                 value = variable.expression.evaluate(cells)
-            if value is None or not abs(value) < LARGEST:
+            if value is None or not low <= value <= high:
                 return None
             values[variable.key] = value
         return values
@@ -96,5 +102,8 @@ class OneRow:
             if term.extrapolation != "wrap" and not term.reach.item(0) <= z <= term.reach.item(1):
                 return None
             assert isinstance(term.grid, SplineGrid)
+            for _, low, high in term.unseen:
+                if low <= turned(term.grid.axis.place(z)) < high:
+                    return None
             blocks.append(term.grid.at_point(z))
         return blocks

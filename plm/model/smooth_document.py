@@ -5,7 +5,7 @@ import numpy as np
 from plm.arrays import Floats
 from plm.errors import quoted
 from plm.model.curves import FittedCurve
-from plm.results import Note, SmoothDocument, Trial, figure
+from plm.results import FunctionAxis, Note, SmoothDocument, SmoothFunction, Trial, figure
 from plm.smoothing.curve import Choice
 from plm.smoothing.methods import method_of
 
@@ -42,7 +42,17 @@ def smooth_document(curve: FittedCurve, choice: Choice, edfs: Floats) -> SmoothD
             if index not in choice.rejected and (trial.score is not None or trial.weight)
         ],
         rejected=[trials[index] for index in sorted(choice.rejected)],
+        function=_function_of(curve),
     )
+
+
+def _function_of(curve: FittedCurve) -> SmoothFunction:
+    grid, axes = curve.term.grid, []
+    for axis, division, reach in zip(grid.axes, grid.divisions, curve.reach.T, strict=True):
+        focus = (axis.focus.strength, axis.focus.at) if axis.focus else (None, None)
+        axes.append(FunctionAxis(axis.low, axis.high, *focus, *division, reach.tolist()))
+    parts = (part.tolist() for part in grid.parts_of(curve.coefficients))
+    return SmoothFunction(grid.form, axes, *parts)
 
 
 def _formula_of(

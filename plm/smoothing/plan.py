@@ -1,6 +1,6 @@
 """From a smooth in the formula to its term in the design, and the curves to be searched."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 
 import numpy as np
@@ -18,7 +18,7 @@ from plm.smoothing.plan_surface import SurfacePlan
 from plm.smoothing.sizes import RESOLUTIONS
 from plm.spec.spec import Spec
 from plm.spec.terms import Smooth, Variable
-from plm.terms.axis import Axis
+from plm.terms.axis import Axis, histogram
 from plm.terms.coding import Coding, has_term, reference_level
 from plm.terms.extents import extent, extent_by_cell
 from plm.terms.linear import Factor
@@ -59,7 +59,15 @@ class Planner:
         groups = self._groups(smooth, axes, n)
         rule = "wrap" if smooth.period else shape.extrapolation or "hold"
         by = smooth.by.key if smooth.by else None
-        term = SmoothTerm(groups.names, keys, plan.grid, groups.reach, rule, by, groups.slots)
+        plans, unseen = [plan] * len(groups.names), []
+        if isinstance(plan, CurvePlan) and plan.grid.cyclic:
+            if by and groups.slots is not None:
+                counts = histogram(self.rows, keys[0], axes[0], True, (by, len(groups.slots)))
+                plans = [replace(plan, counts=own) for own in counts[groups.slots >= 0]]
+            unseen = [(index, *gap) for index, own in enumerate(plans) for gap in own.gaps]
+        term = SmoothTerm(
+            groups.names, keys, plan.grid, groups.reach, rule, by, groups.slots, tuple(unseen)
+        )
 
         centred = self._is_centred(smooth)
         free = (
@@ -68,7 +76,9 @@ class Planner:
         # The article's recipe has no constant or line of its own, but its tests need both.
         free, lacking = (free, free[:, :0]) if method.adapts else (free[:, :0], free)
         curves = []
-        for index, (name, size) in enumerate(zip(groups.names, groups.sizes, strict=True)):
+        for index, (name, size, plan) in enumerate(
+            zip(groups.names, groups.sizes, plans, strict=True)
+        ):
             stated = shape.k is not None or not method.adapts
             spare = max(min(size, n - len(self.coding.kept) + 1), size // 4)
             searched = max(spare // method.rows_per_center, shape.k_min or 0)

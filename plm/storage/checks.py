@@ -46,6 +46,7 @@ def _linear_part(spec: Spec, fitted: Fitted) -> Checks:
     yield "origins", linear.origin.shape == (count,) and abs(fitted.origin) < LARGEST
     yield "scalings", linear.whitener is None or linear.whitener.shape == (count, count)
     yield "offsets", design.offsets == tuple(offset.key for offset in spec.formula.offsets)
+    yield "ranges", coding.ranges.keys() <= {variable.key for variable in spec.predictors}
     yield "names", coding.kept.shape == (len(coding.names),)
     yield "names", len(coding.terms) == count + len(linear.factors)
     yield "levels", coding.seen.shape == (linear.size,) and coding.seen[: 1 + count].all()

@@ -132,6 +132,7 @@ class StoredCoding(Stored):
     seen: Indices
     spans_constant: bool
     references: dict[str, str]
+    ranges: dict[str, tuple[float, float]]
 
 
 class StoredFactor(Stored):
@@ -188,6 +189,9 @@ class StoredSmooth(Stored):
     extrapolation: Literal["hold", "linear", "error", "wrap"]
     by: str | None
     slots: Indices | None
+    unseen: tuple[tuple[Count, float, float], ...]
+    widens: bool
+    grid_side: Count | None
 
 
 class StoredDesign(Stored):

@@ -59,6 +59,16 @@ class Axis:
             self.focus.inverse(place) if self.focus else place
         )
 
+    def points(self, low: float, high: float, count: int) -> Floats:
+        """Evenly spaced or, under a focus, halfway between that and evenly placed."""
+        even = np.linspace(low, high, count)
+        if not self.focus or low == high:
+            return even
+        ends, share = self.place(even[[0, -1]]), np.linspace(0, 1, 1000)
+        z = self.value(ends[0] + share * (ends[1] - ends[0]))
+        z[[0, -1]] = low, high
+        return np.interp(np.linspace(0, 2, count), share + (z - low) / (high - low), z)
+
 
 def bin_of(place: Floats, bins: int) -> Ints:
     return np.minimum(np.maximum(place * bins, 0), bins - 1).astype(np.intp)

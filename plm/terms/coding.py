@@ -13,10 +13,12 @@ from plm.data.schema import Schema
 from plm.errors import DataError, FitError, LimitError, quoted, suggestion
 from plm.spec.spec import Spec
 from plm.spec.terms import Term, Variable, term_name
-from plm.terms.extents import Extent, extent_by_cell, level_counts
+from plm.terms.extents import Extent, extent, extent_by_cell, level_counts
 from plm.terms.linear import Factor, Linear, Values
 
 INTERCEPT = "(Intercept)"
+_FAR = 0.5
+"""A number is far out of range when it is past an end by this share of the range."""
 
 
 @dataclass(frozen=True)
@@ -31,6 +33,8 @@ class Coding:
     spans_constant: bool
     references: dict[str, str]
     """For each category with contrasts, the level that the others are measured against."""
+    ranges: dict[str, tuple[float, float]]
+    """For each number that enters linearly, the values past which a row is far out of range."""
 
     def unseen(self, linear: Linear, values: Values) -> Bools | None:
         """The rows that fall where no training row did, or `None` if that cannot happen."""
@@ -168,8 +172,26 @@ def code(
         names += _cell_names(term, factor, cells, schema)
         start += factor.size
     spans_constant = frozenset() in present and not spec.curve_holds_level
+    ranges = _ranges(linear, numbers, spec, schema, rows)
     columns, labels = np.array(kept, dtype=np.intp), (*numeric, *categorical)
-    return Coding(columns, tuple(names), labels, seen, spans_constant, references)
+    return Coding(columns, tuple(names), labels, seen, spans_constant, references, ranges)
+
+
+def _ranges(
+    linear: Linear, numbers: Extent, spec: Spec, schema: Schema, rows: Rows
+) -> dict[str, tuple[float, float]]:
+    used = [variable for term in spec.formula.terms for variable in term]
+    used += [smooth.by for smooth in spec.formula.smooths if smooth.by]
+    wanted = dict.fromkeys((v.key,) for v in used if not schema.is_category(v))
+    ends = dict(zip(linear.products, zip(numbers.low, numbers.high, strict=True), strict=False))
+    if others := tuple(keys for keys in wanted if keys not in ends):
+        found = extent(rows, others)[1]
+        ends |= zip(others, zip(found.low, found.high, strict=True), strict=True)
+    return {
+        keys[0]: (float(low - _FAR * (high - low)), float(high + _FAR * (high - low)))
+        for keys, (low, high) in ends.items()
+        if keys in wanted
+    }
 
 
 def _spans(term: frozenset[Variable], part: frozenset[Variable], schema: Schema) -> bool:

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass, replace
 from functools import cached_property, reduce
+from typing import ClassVar
 
 import numpy as np
 
@@ -30,6 +31,12 @@ class Lattice:
     """Of the lattice, along each axis."""
     tabulated: bool
     """Blocks hold the corners' shares instead of the columns, which is quicker for many rows."""
+
+    form: ClassVar[str] = "gaussians"
+
+    @property
+    def divisions(self) -> list[tuple[int, bool]]:
+        return [(self.cells, False)] * len(self.axes)
 
     @property
     def size(self) -> int:
@@ -108,8 +115,14 @@ class Lattice:
         share = place * self.cells - index
         return Local(index, np.array([1 - share, share]), self.cells + 1, (0, 1))
 
-    def unsupported(self, points: list[Floats]) -> Bools | None:
+    def unsupported(self, points: list[Floats]) -> Bools:
         return self.near_data.ravel()[_cells(self.axes, points, len(self.near_data))] == 0  # type: ignore[no-any-return]
+
+    def parts_of(self, coefficients: Floats) -> tuple[Floats, Floats, Floats]:
+        """The coefficients that a document lists, and the centres and widths of their Gaussians."""
+        used = np.flatnonzero(coefficients[1 + len(self.axes) :])
+        listed = np.append(np.arange(1 + len(self.axes)), used + 1 + len(self.axes))
+        return coefficients[listed], self.centers[used], self.widths[used]
 
     def finer(self, count: int) -> Floats:
         """The first Gaussians, to look for detail that a fit has missed."""

@@ -8,6 +8,7 @@ import numpy as np
 from plm.arrays import Bools, Floats, Ints
 from plm.data.schema import LARGEST
 from plm.errors import Checks
+from plm.terms.axis import turned
 from plm.terms.blocks import Block, Dense, Local
 from plm.terms.lattice import Lattice
 from plm.terms.linear import Values
@@ -26,6 +27,12 @@ class SmoothTerm:
     by: str | None = None
     slots: Ints | None = None
     """For a category `by`: each level's curve, or −1 where it has none."""
+    unseen: tuple[tuple[int, float, float], ...] = ()
+    """The parts of a cycle without rows: a curve, and the places between which it has none."""
+    widens: bool = True
+    """Its variance grows with the distance from the rows."""
+    grid_side: int | None = None
+    """Evenly spaced points on each side of the default grid. With `None` they follow the fit."""
 
     @property
     def size(self) -> int:
@@ -56,16 +63,22 @@ class SmoothTerm:
     def outside(self, values: Values) -> Bools:
         """The rows at which this term extrapolates."""
         points = [values[key] for key in self.variables]
-        if self.by is None or self.slots is None:
+        if (slots := self.slots_of(values)) is None:
             return self.outside_at(points, None)
-        slots = self.slots[values[self.by]]
         return self.outside_at(points, np.maximum(slots, 0)) & (slots >= 0)
 
     def outside_at(self, points: list[Floats], slots: Ints | None) -> Bools:
         found = self.grid.unsupported(points)
         for z, held in zip(points, self._held(points, slots), strict=True):
-            found = z != held if found is None else found | (z != held)
-        return found  # type: ignore[return-value]
+            found |= z != held
+        for curve, low, high in self.unseen:
+            place = turned(self.grid.axes[0].place(points[0]))
+            found |= (place >= low) & (place < high) & (slots is None or slots == curve)
+        return found
+
+    def slots_of(self, values: Values) -> Ints | None:
+        """Each row's curve, or −1. `None` where one curve has all the rows."""
+        return None if self.by is None or self.slots is None else self.slots[values[self.by]]
 
     def checks(self, levels: tuple[str, ...] | None) -> Checks:
         """`levels` are those of `by`, if it is a category."""
@@ -82,6 +95,7 @@ class SmoothTerm:
                 "curves",
                 self.slots.shape == (len(levels),) and self.slots.max() < len(self.names),
             )
+        yield "grids", self.grid_side is None or self.grid_side ** len(self.variables) <= 1000
         yield from self.grid.checks(self.extrapolation)
 
     def _held(self, points: list[Floats], slots: Ints | None) -> list[Floats]:

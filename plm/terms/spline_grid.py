@@ -5,7 +5,7 @@ prediction costs the same whatever the number of centres.
 """
 
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, ClassVar
 
 import numpy as np
 
@@ -43,6 +43,13 @@ class SplineGrid:
     axis: Axis
     cells: int
     cyclic: bool
+
+    form: ClassVar[str] = "spline"
+
+    @property
+    def divisions(self) -> list[tuple[int, bool]]:
+        """Each axis's number of cells, and whether it is cyclic."""
+        return [(self.cells, self.cyclic)]
 
     @property
     def axes(self) -> tuple[Axis, ...]:
@@ -111,8 +118,11 @@ class SplineGrid:
         t = place - index
         return index, [a + t * (b + t * (c + t * d)) for a, b, c, d in _PIECE_ROWS]
 
-    def unsupported(self, points: list[Floats]) -> Bools | None:
-        return None
+    def unsupported(self, points: list[Floats]) -> Bools:
+        return np.zeros(len(points[0]), dtype=bool)
+
+    def parts_of(self, coefficients: Floats) -> tuple[Floats, Floats, Floats]:
+        return coefficients, coefficients[:0], coefficients[:0]
 
     def finer(self, count: int) -> Floats:
         """The first waves along the axis, to look for detail that a fit has missed."""
