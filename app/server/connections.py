@@ -3,9 +3,11 @@
 Each connection looks at itself once a second, so a request pays for no timer.
 """
 
+import math
 import resource
 from dataclasses import dataclass, field
 from functools import cache
+from itertools import islice
 from typing import Any, Literal
 
 from uvicorn.protocols.http.httptools_impl import (
@@ -27,8 +29,10 @@ KEEP_ALIVE_SECONDS = 95
 SPARE_FILES = 256
 """Descriptors that are kept for the database, the pool and uploads."""
 _LINGER_SECONDS = 2
+_CANDIDATES = 100
+"""How many of the oldest connections are looked at for one to close."""
 
-State = Literal["headers", "working", "replying", "idle", "refused"]
+State = Literal["headers", "body", "working", "replying", "idle", "refused"]
 Refusal = tuple[int, str, str]
 
 _TOO_LARGE = (
@@ -48,10 +52,11 @@ class _Connections:
     """What the connections of one worker share. `open` is in order of age."""
 
     most: int
-    most_unsent_bytes: int
+    most_held_bytes: int
     timeouts: dict[State, float]
     open: dict["LimitedConnection", None] = field(default_factory=dict)
-    unsent_bytes: int = 0
+    held_bytes: int = 0
+    """The memory of unsent replies and unfinished bodies."""
 
 
 @cache
@@ -63,7 +68,8 @@ def _connections() -> _Connections:
         settings.queue_bytes,
         {
             "headers": settings.header_timeout_seconds,
-            "working": float("inf"),
+            "body": math.inf,  # The route that reads it has a timeout, and explains it.
+            "working": math.inf,
             "replying": settings.body_timeout_seconds,
             "idle": KEEP_ALIVE_SECONDS,
             "refused": _LINGER_SECONDS,
@@ -79,7 +85,7 @@ class LimitedConnection(HttpToolsProtocol):
         """Received since the last whole headers or piece of a body. Trailers count too."""
         self._refusal: Refusal | None = None
         self._answering: RequestResponseCycle | None = None
-        self._unsent = self._drains = self._stalled_seconds = 0
+        self._held = self._body_bytes = self._drains = self._stalled_seconds = 0
         self._progress = self._position()
         self._timer = self.loop.call_later(1, self._check)
         self._all.open[self] = None
@@ -111,11 +117,12 @@ class LimitedConnection(HttpToolsProtocol):
                 self._stop_parsing(_TOO_LARGE)
         if len(self.pipeline) >= PIPELINED_REQUESTS:
             self._stop_parsing(_TOO_MANY)
-        self._header_bytes = 0
+        self._header_bytes = self._body_bytes = 0
         super().on_headers_complete()
 
     def on_body(self, body: bytes) -> None:
         self._header_bytes = 0
+        self._body_bytes += len(body)
         super().on_body(body)
 
     def on_message_complete(self) -> None:
@@ -144,40 +151,46 @@ class LimitedConnection(HttpToolsProtocol):
         if self.transport.get_write_buffer_size():
             return "replying"
         if self.cycle and not self.cycle.response_complete:
-            return "working"
+            return "body" if self.cycle.more_body else "working"
         return "idle" if self.cycle and not self._header_bytes else "headers"
 
     def _position(self) -> tuple[object, ...]:
         """Changes when the caller has got somewhere. A trickle of bytes does not change it."""
-        return self._state(), self.cycle, self._drains, self._unsent // MIB
+        unsent = self.transport.get_write_buffer_size()
+        received = self._body_bytes if (state := self._state()) == "body" else 0
+        return state, self.cycle, self._drains, unsent // MIB, received // MIB
 
     def _check(self) -> None:
         self._timer = self.loop.call_later(1, self._check)
-        shared, state, unsent = self._all, self._state(), self.transport.get_write_buffer_size()
-        shared.unsent_bytes += unsent - self._unsent
-        self._unsent = unsent
-        position = self._position()
+        shared, state, position = self._all, self._state(), self._position()
+        # Past its first mebibyte a body goes to the disk.
+        body = min(self._body_bytes, MIB) if state == "body" else 0
+        held = body + self.transport.get_write_buffer_size()
+        shared.held_bytes += held - self._held
+        self._held = held
         self._stalled_seconds = self._stalled_seconds + 1 if position == self._progress else 0
         self._progress = position
-        is_crowded = unsent and shared.unsent_bytes > max(shared.most_unsent_bytes, unsent)
+        is_crowded = held and shared.held_bytes > max(shared.most_held_bytes, held)
         if self._stalled_seconds < (1 if is_crowded else shared.timeouts[state]):
             return
         if state == "headers" and self._header_bytes:
             self._refuse(_TOO_SLOW)
             return
-        if state == "replying":
-            log("info", "connection dropped", code="reply_not_read")
+        if held:
+            log("info", "connection dropped", code="body_stalled" if body else "reply_not_read")
         self._drop()
 
     def _make_room(self) -> None:
-        """The oldest connection with no request in hand gives way, so that probes get in."""
-        oldest = next(
-            each for each in self._all.open if each._state() not in ("working", "replying")
-        )
-        if oldest is self:
-            self._refuse(_NO_ROOM)
+        """Close an idle connection, or else the one that has stalled longest, to let probes in."""
+        others = (each for each in self._all.open if each is not self)
+        oldest = [each for each in islice(others, _CANDIDATES) if each._state() != "working"]
+        if oldest:
+            max(oldest, key=LimitedConnection._expendability)._drop()
         else:
-            oldest._drop()
+            self._refuse(_NO_ROOM)
+
+    def _expendability(self) -> tuple[bool, int]:
+        return self._state() not in ("body", "replying"), self._stalled_seconds
 
     def _refuse(self, refusal: Refusal) -> None:
         status, code, message = refusal
@@ -201,5 +214,5 @@ class LimitedConnection(HttpToolsProtocol):
 
     def _leave(self) -> None:
         self._all.open.pop(self, None)
-        self._all.unsent_bytes -= self._unsent
-        self._unsent = 0
+        self._all.held_bytes -= self._held
+        self._held = 0

@@ -37,6 +37,7 @@ def _cases() -> dict[str, tuple[bytes, int]]:
         "Nothing sent": (b"", 12_000),
         "Half the headers, 60 KB": (_PROBE + b"X: " + b"a" * 60_000, 3_000),
         "A header of 8 MiB": (_PROBE + b"X: " + b"a" * 2**23, 500),
+        "Most of a body of 0.5 MB": (large[:-1], 5_000),
         "10,000 pipelined requests": ((_PROBE + b"\r\n") * 10_000, 300),
         "Eight large predictions, never read": (large * 8, 30),
     }

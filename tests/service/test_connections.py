@@ -19,6 +19,10 @@ from tests.service.support import output_of
 
 PROBE = b"GET /healthz HTTP/1.1\r\nHost: localhost\r\n"
 LARGE_FILE = b"GET /docs/static/swagger-ui-bundle.js HTTP/1.1\r\nHost: localhost\r\n\r\n"
+UPLOAD = (
+    b"POST /predict HTTP/1.1\r\nHost: localhost\r\nContent-Type: application/json\r\n"
+    b"Content-Length: 900000\r\n\r\n"
+)
 MOST = 20
 
 
@@ -114,11 +118,23 @@ def test_requests_cannot_pile_up_behind_unread_replies(strict, connect):
     eventually(lambda: "too_many_requests" in strict.log(), 5)
 
 
-def test_a_probe_gets_in_when_every_connection_is_taken(connect):
-    lines = [connect() for _ in range(3 * MOST)]
+@pytest.mark.parametrize("sent", [b"", UPLOAD], ids=["silent", "no body"])
+def test_a_probe_gets_in_when_every_connection_is_taken(strict, connect, sent):
+    for _ in range(3 * MOST):
+        connect(sent)
     assert reply_on(connect(PROBE + b"\r\n")) == (200, None)
-    lines[0].setblocking(False)
-    assert lines[0].recv(1) == b""
+    assert len(psutil.Process(strict.process.pid).net_connections()) <= MOST + 1
+
+
+@pytest.mark.outside
+def test_stalled_bodies_have_a_budget_of_memory(serve):
+    service = serve(queue_bytes=10**6)
+    with ExitStack() as stack:
+        for _ in range(3):
+            line = stack.enter_context(socket.create_connection(("127.0.0.1", service.port)))
+            line.sendall(UPLOAD + b" " * 800_000)
+        eventually(lambda: service.log().count("body_stalled") == 2, 10)
+        assert service.client.get("/healthz").status_code == 200
 
 
 def test_a_log_that_nobody_reads_stops_nothing(serve, tmp_path):
