@@ -6,7 +6,7 @@ import plm
 from app.intake import Choices, Payload, TableForm
 from app.intake.fingerprint import fingerprint
 from app.jobs.intake import RequestSummary
-from app.replies import to_json
+from app.replies import merged, to_json
 from app.storage import Stores
 from app.streaming import DatasetChoice, Progress, with_dataset
 from plm import limits
@@ -32,7 +32,7 @@ def compare(stores: Stores, payload: Payload, progress: Progress | None = None) 
     for spec in plan.candidates.values():
         progress.expect(spec, plan.folding.folds)
     with submission.rows(plan.needs) as rows:
-        return to_json(plm.compare(rows, plan))
+        return merged(to_json(plm.compare(rows, plan)), to_json({"read_as": submission.read_as}))
 
 
 def check(stores: Stores, payload: Payload) -> RequestSummary:

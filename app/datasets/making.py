@@ -59,13 +59,15 @@ def _store(stores: Stores, upload: Received, choices: Choices) -> Made:
         raise SpecError("conflicting_options", "Give a table or `source`, not both.")
     with tempfile.TemporaryFile() as converted, ThreadPoolExecutor(1) as beside:
         hashing, parquet = beside.submit(file_sha256, upload.file), _path(converted)
-        convert_to_parquet(
+        read_as = convert_to_parquet(
             _path(upload.file), parquet, upload.media_type, upload.filename, choices[ReadOptions]
         )
         footer, now = pq.read_metadata(parquet), datetime.now(UTC)
         _check_rows(footer.num_rows)
         names, size = footer.schema.to_arrow_schema().names, parquet.stat().st_size
-        dataset = Dataset(new_id(now), now, footer.num_rows, names, size, hashing.result(), None)
+        dataset = Dataset(
+            new_id(now), now, footer.num_rows, names, size, hashing.result(), None, read_as
+        )
         converted.seek(0)
         stores.files.put(upload_name(dataset.id), parquet)
     # With no ETag, which a backup and restore would change.

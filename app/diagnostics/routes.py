@@ -13,6 +13,7 @@ from app.http.openapi import errors, form_body
 from app.http.responses import json_response, not_modified, validators
 from app.models.schemas import ModelChoice
 from app.models.visibility import visible_json, visible_tag
+from app.tables import ReadAs
 from plm.results import Diagnostics
 
 router = APIRouter(tags=["Diagnostics"])
@@ -27,6 +28,7 @@ class ModelDiagnostics(Diagnostics):
     """A model judged on its training rows, or on others."""
 
     model_id: str
+    read_as: ReadAs | None = None
 
 
 @router.get(

@@ -17,9 +17,11 @@ def diagnose(stores: Stores, payload: Payload) -> bytes:
     stored = stores.models.load(submission.choices[ModelChoice].model_id)
     if submission.data is None:
         return with_id(stored.id, visible_json(stored, payload.full_key))
+    submission.read_for(stored.model)
     with submission.rows(stored.model.needs, stored.model.optional_needs) as rows:
         found = plm.diagnose(stored.model, rows)
-    return with_id(stored.id, to_json(found if payload.full_key else without_rows(found)))
+    report = to_json(found if payload.full_key else without_rows(found))
+    return with_id(stored.id, merged(report, to_json({"read_as": submission.read_as})))
 
 
 def with_id(model_id: str, diagnostics: bytes) -> bytes:

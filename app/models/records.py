@@ -9,6 +9,7 @@ from app.replies import merged, to_json
 from app.storage.archive import Archive, pack
 from app.storage.models import NewModel
 from app.storage.schema import new_id
+from app.tables import ReadAs
 from plm.results import Diagnostics
 
 
@@ -18,6 +19,7 @@ def prepare(
     provenance: Provenance,
     options: StoreOptions,
     fingerprint: str | None = None,
+    read_as: ReadAs | None = None,
 ) -> NewModel:
     fitted, now = model.document, datetime.now(UTC)
     record = Record(new_id(now), now, as_tuple(options.tags), provenance)
@@ -29,7 +31,7 @@ def prepare(
         n=fitted.n,
         metrics=fitted.metrics,
     )
-    document = merged(to_json(record), to_json(fitted))
+    document = merged(to_json(record), to_json(fitted), to_json({"read_as": read_as}))
     content = pack(Archive(model, document, to_json(diagnostics)))
     return NewModel(
         id=record.id,

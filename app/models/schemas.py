@@ -11,6 +11,7 @@ from app.http.dependencies import QueryOptions
 from app.http.examples import ALIAS
 from app.storage.aliases import check_alias
 from app.storage.models import Filter
+from app.tables import ReadAs
 from plm import limits
 from plm.errors import SpecError, quoted
 from plm.results import Diagnostics, Metrics, ModelDocument
@@ -151,6 +152,7 @@ class Model(ModelDocument, Record):
     """Everything that a fit reports. A model never changes."""
 
     links: Links
+    read_as: ReadAs | None = None
 
 
 @dataclass(frozen=True)
@@ -180,3 +182,4 @@ class Export(Record):
     format: Literal[1, 2]
     state: dict[str, Any]
     diagnostics: Diagnostics
+    read_as: ReadAs | None = None

@@ -29,7 +29,7 @@ def fit(stores: Stores, payload: Payload, progress: Progress | None = None) -> N
     dataset_id = submission.choices[DatasetChoice].dataset_id
     provenance = Provenance(hashing.result(), spec.options.seed, VERSION, dataset_id)
     request_hash = fingerprint(submission.choices, provenance.data_sha256)
-    return prepare(model, diagnostics, provenance, filing, request_hash)
+    return prepare(model, diagnostics, provenance, filing, request_hash, submission.read_as)
 
 
 def check(stores: Stores, payload: Payload) -> RequestSummary:

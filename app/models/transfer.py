@@ -20,6 +20,7 @@ def export_model(stores: Stores, model_id: str, full_key: bool) -> Reply:
     export = {
         "format": 2,
         **{item.name: document[item.name] for item in fields(Record)},
+        "read_as": document.get("read_as"),
         "state": stored.model.to_state(),
         "diagnostics": orjson.Fragment(visible_json(stored, full_key)),
     }
@@ -33,4 +34,5 @@ def import_model(stores: Stores, payload: Payload, filing: StoreOptions) -> NewM
         export.diagnostics,
         replace(export.provenance, imported_from=export.id),
         StoreOptions(tags=export.tags + as_tuple(filing.tags), alias=filing.alias),
+        read_as=export.read_as,
     )

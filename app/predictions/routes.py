@@ -14,7 +14,7 @@ from app.predictions import tasks
 from app.replies import NeedsPool, Reply
 from app.services import Services
 from app.streaming import DatasetChoice
-from app.tables import ANSWER_TYPES
+from app.tables import ANSWER_TYPES, ReadAs
 from plm.results import Figure, Grid, Metrics, Skipped
 
 router = APIRouter(tags=["Predictions"])
@@ -39,6 +39,7 @@ class Predictions:
     probabilities: dict[str, list[Figure]] | None = None
     metrics: Metrics | None = None
     keys: dict[str, list[float | str | bool | None]] | None = None
+    read_as: ReadAs | None = None
 
 
 @dataclass(frozen=True, kw_only=True)

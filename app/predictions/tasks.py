@@ -23,6 +23,7 @@ from plm.results import Prediction
 from plm.spec.options import Declared, Items, option
 
 _FORMATS = (JSON, *tables.ANSWER_TYPES)
+_AS_SENT = tables.ReadAs("JSON")
 
 _INLINE_ROWS = 25_000
 _INLINE_WORK = 2_000_000
@@ -56,6 +57,7 @@ def score(stored: StoredModel, submission: Submission, accept: str, inline: bool
         raise NeedsPool
     # A key that the model does not use keeps its text, so that `007` comes back as `007`.
     key_needs: dict[str, Need] = {key: model.optional_needs.get(key, "category") for key in names}
+    submission.read_for(model)
     table = submission.table(key_needs | model.needs, model.optional_needs, every_row=True)
     prediction = evaluate(model, table, submission.choices[plm.PredictOptions], inline)
     keys = {name: table[name] for name in names}
@@ -72,6 +74,8 @@ def score(stored: StoredModel, submission: Submission, accept: str, inline: bool
         content = tables.write_predictions(prediction, keys, media_type)
         return counted(prediction, Reply(content, media_type, {"X-Model-Id": stored.id}))
     parts = {name: part for name, part in vars(prediction).items() if part is not None}
+    if submission.read_as not in (None, _AS_SENT):
+        parts["read_as"] = submission.read_as
     if keys:
         # orjson refuses whole numbers past 64 bits, and an id may be one.
         lists = {name: tables.to_list(column) for name, column in keys.items()}

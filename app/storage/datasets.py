@@ -13,6 +13,7 @@ from app.storage.database import Database
 from app.storage.files import Files
 from app.storage.models import check_same_request
 from app.storage.schema import ID, check_cursor, datasets, jobs
+from app.tables import ReadAs
 from plm.errors import listed, quoted
 
 
@@ -30,6 +31,7 @@ class Dataset:
         Field(description="Of the file as it was sent, or of a `source`'s names, sizes and ETags."),
     ]
     source: str | None
+    read_as: ReadAs | None = None
 
 
 @dataclass(frozen=True)

@@ -93,8 +93,16 @@ def assert_agree(found, expected, tolerance=1e-9, place=""):
     if isinstance(expected, bytes):
         found, expected = orjson.loads(found), orjson.loads(expected)
     if isinstance(expected, dict):
-        assert found.keys() == expected.keys(), place
-        for name in expected.keys() - {"id", "model_id", "created_at", "provenance", "links"}:
+        # `read_as` tells how the table came, which is what differs between the two.
+        assert found.keys() - {"read_as"} == expected.keys() - {"read_as"}, place
+        for name in expected.keys() - {
+            "read_as",
+            "id",
+            "model_id",
+            "created_at",
+            "provenance",
+            "links",
+        }:
             within = 1e-6 if name in _ILL_CONDITIONED else tolerance
             assert_agree(found[name], expected[name], within, f"{place}.{name}")
     elif isinstance(expected, list):

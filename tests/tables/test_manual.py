@@ -27,6 +27,8 @@ def test_the_commands_run(service, program, tmp_path):
     script = strict + script.replace("localhost:8000", f"localhost:{service.port}")
     printed = output_of("bash", "-euo", "pipefail", "-c", script, cwd=tmp_path, encoding="utf-8")
     assert '"n":5,' in printed
+    shown = json.loads(re.search(r"```json\n(.*?)```", PAGE, re.DOTALL)[1])
+    assert json.dumps(shown, separators=(",", ":")) in printed
     assert float(re.search(r'"007",([\d.]+)', printed)[1]) == pytest.approx(1000)
     assert '"008",,' in printed
 

@@ -80,6 +80,9 @@ def sums(rows, label):
 def test_a_total_is_left_out_whatever_it_is_called(send):
     rows = pd.concat([table(), sums(table(), "Razem")])
     send.reads(rows, table())
+    for route, options in (("/fit", {"formula": "y ~ x"}), ("/datasets", {})):
+        read_as = send.post(route, rows, **options).json()["read_as"]
+        assert [each["row"] for each in read_as["left_out"]] == [60]
     assert send.post("/fit", rows, formula="y ~ x", skip_rows="none").json()["n"] == 61
 
 
@@ -173,3 +176,23 @@ def test_a_dataset_takes_the_options_later_too(client):
     request = {"dataset_id": dataset, "formula": "y ~ x", "missing": [-99.99], "skip_rows": [0]}
     model = client.post("/fit", json=request).json()
     assert (model["n"], model["n_dropped"]) == (56, 3)
+
+
+def test_read_as(client):
+    text = "Läden\nday;shop;y\n;;(€)\n13.01.2024;Köln;1,5\n14.01.2024;München;2,5\n"
+    text += "15.01.2024;Köln;4,25\nQuelle: die Kasse\n"
+    files = {"data": text.encode("cp1252")}
+    read_as = client.post("/fit", files=files, data={"formula": "y ~ day"}).json()["read_as"]
+    assert [each["reason"] for each in read_as.pop("left_out")] == [
+        "Above the header: 1 line.",
+        "Units: 1 line.",
+        "Below the table: 1 line.",
+    ]
+    assert read_as == {
+        "format": "CSV",
+        "encoding": "cp1252",
+        "separator": ";",
+        "sheet": None,
+        "decimal": ",",
+        "date_order": "dmy",
+    }
