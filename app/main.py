@@ -31,6 +31,7 @@ from app.logs import capture_library_logs
 from app.models.routes import router as models
 from app.oip.routes import router as oip
 from app.predictions.routes import router as predictions
+from app.preload import preload
 from app.reports.routes import router as reports
 from app.services import Services
 from app.settings import MIB, Settings
@@ -78,6 +79,8 @@ def create_app(services: Services) -> FastAPI:
         # Migrate now if the database is up. If not, `/readyz` says so until it is.
         with suppress(PlmError):
             await run_sync(services.stores.database.check)
+        if settings.pool_spare:
+            services.pool.keep_spare(preload)
         async with running_jobs(services):
             yield
         services.close()

@@ -8,7 +8,7 @@ import threading
 from collections.abc import Awaitable, Callable, Iterator
 from concurrent.futures import ProcessPoolExecutor
 from concurrent.futures.process import BrokenProcessPool
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from multiprocessing.connection import Connection
 from multiprocessing.process import BaseProcess
 from typing import Any, TypeVar
@@ -29,6 +29,8 @@ Abandoned = Callable[[], Awaitable[bool]]
 
 _CHECK_SECONDS = 0.25
 """How often a task's caller is looked for. A quicker task ends by itself, and keeps its process."""
+_PREPARE_AFTER = 2
+"""Seconds. A task that comes sooner need not wait for libraries that it may not use."""
 
 
 class Pool:
@@ -38,8 +40,15 @@ class Pool:
         self._settings = settings
         self._turns = asyncio.Semaphore(settings.processes)
         self._idle: list[_Process] = []
+        self._busy = 0
+        self._prepare_spare: Callable[[], None] | None = None
         self._admitted = 0
         self._admitted_bytes = 0
+
+    def keep_spare(self, prepare: Callable[[], None]) -> None:
+        """From now on, start a process whenever there is none, and have it `prepare` for work."""
+        self._prepare_spare = prepare
+        self._replenish()
 
     @contextmanager
     def place(self, size: int = 0) -> Iterator[Callable[[int], None]]:
@@ -83,6 +92,7 @@ class Pool:
         async with self._turns:
             await _check_caller(abandoned)
             process = self._take()
+            self._busy += 1
             try:
                 result: Result = await process.run(task, arguments, time_limit, abandoned)
             except BrokenProcessPool:
@@ -98,11 +108,13 @@ class Pool:
                     "Ask for less, or run a fit as a job with `Prefer: respond-async`.",
                 ) from None
             finally:
+                self._busy -= 1
                 self._give_back(process)
             await _check_caller(abandoned)
             return result
 
     def close(self) -> None:
+        self._prepare_spare = None
         while self._idle:
             self._retire(self._idle[0], wait=True)
 
@@ -110,8 +122,8 @@ class Pool:
         # The most recently used goes first, so that the others can reach their idle limit.
         while self._idle:
             process = self._idle.pop()
-            process.retirement.cancel()
-            if process.living():
+            process.stop_idling()
+            if process.is_starting or process.living():
                 return process
             process.end()
         return _Process(self._settings)
@@ -119,16 +131,22 @@ class Pool:
     def _give_back(self, process: "_Process") -> None:
         if not process.is_free:
             process.end()
+            self._replenish()
             return
         self._idle.append(process)
-        process.retirement = asyncio.get_running_loop().call_later(
-            self._settings.pool_idle_seconds, self._retire, process
-        )
+        process.after_idling(self._settings.pool_idle_seconds, self._retire, process)
 
     def _retire(self, process: "_Process", wait: bool = False) -> None:
         self._idle.remove(process)
-        process.retirement.cancel()
+        process.stop_idling()
         process.end(wait)
+        self._replenish()
+
+    def _replenish(self) -> None:
+        """A new process, and not the last used one, which may still hold a large fit's memory."""
+        if self._prepare_spare and not (self._idle or self._busy):
+            self._idle.append(spare := _Process(self._settings))
+            spare.after_idling(_PREPARE_AFTER, spare.submit, self._prepare_spare)
 
 
 async def _check_caller(abandoned: Abandoned | None) -> None:
@@ -139,15 +157,13 @@ async def _check_caller(abandoned: Abandoned | None) -> None:
 class _Process:
     """An executor of its own for each process: an executor that loses one fails all its tasks."""
 
-    retirement: asyncio.TimerHandle
-
     def __init__(self, settings: Settings) -> None:
         self._pipe, theirs = multiprocessing.Pipe()
         context = multiprocessing.get_context("spawn")
         self._executor = ProcessPoolExecutor(1, context, _connect, (theirs,))
         self._started = self._executor.submit(_start, settings)
         theirs.close()
-        self._pid: int | None = None
+        self._timer: asyncio.TimerHandle | None = None
         self.is_free = False
 
     async def run(
@@ -158,7 +174,7 @@ class _Process:
         abandoned: Abandoned | None,
     ) -> Any:
         self.is_free = False
-        self._pid = self._pid or await asyncio.wrap_future(self._started)
+        await asyncio.wrap_future(self._started)
         try:
             call = pickles.dumps((task, arguments), self._pipe)
         except BrokenPipeError:
@@ -176,9 +192,27 @@ class _Process:
             raise outcome
         return outcome
 
+    @property
+    def is_starting(self) -> bool:
+        return not self._started.done()
+
+    def after_idling(self, seconds: float, action: Callable[[Any], None], argument: object) -> None:
+        self._timer = asyncio.get_running_loop().call_later(seconds, action, argument)
+
+    def stop_idling(self) -> None:
+        if self._timer:
+            self._timer.cancel()
+
+    def submit(self, chore: Callable[[], None]) -> None:
+        with suppress(BrokenProcessPool):
+            self._executor.submit(chore)
+
     def living(self) -> BaseProcess | None:
+        started = self._started
+        if self.is_starting or started.cancelled() or started.exception():
+            return None
         children = multiprocessing.active_children()
-        return next((child for child in children if child.pid == self._pid), None)
+        return next((child for child in children if child.pid == started.result()), None)
 
     def end(self, wait: bool = False) -> None:
         if not self.is_free and (process := self.living()):

@@ -63,6 +63,7 @@ class Settings(BaseSettings):
     time_limit_seconds: float = Field(300, gt=0)
     pool_size: int | None = Field(None, ge=1)
     pool_idle_seconds: float = Field(600, gt=0)
+    pool_spare: bool = True
     queue_size: int = Field(32, ge=0)
     queue_bytes: int = Field(1024 * MIB, ge=1)
     cache_bytes: int = Field(256 * MIB, ge=1)

@@ -87,7 +87,7 @@ def _fitting(ours: Service) -> Section:
         ["", "plm-service, ms", "gamrs, ms", "Times faster"],
         [
             ["Median of 5", 1e3 * later, 1e3 * gamrs, gamrs / later],
-            ["The first, which starts a pool process", 1e3 * first, None, None],
+            ["The first, on the spare pool process", 1e3 * first, None, None],
         ],
     )
 
@@ -98,7 +98,7 @@ def _starting(ours: Service, theirs: Server) -> Section:
         with server:
             seconds = time.perf_counter() - started
             call.timed(connect(server.port))
-            time.sleep(1)
+            time.sleep(5)
             return seconds, traffic.memory_mib(server)
 
     pair = [(ours, traffic.predict_call(1)), (theirs, rivals.mlserver_call(traffic.features(1)))]
@@ -109,12 +109,12 @@ def _starting(ours: Service, theirs: Server) -> Section:
     return Section(
         "Starting and idling",
         "From the command to one loaded model, and resident memory of all processes after one "
-        "prediction. A pool process starts with the first heavy request, and ends after ten idle "
-        "minutes.",
+        "prediction. Ours includes the spare pool process, which `PLM_POOL_SPARE=false` leaves "
+        "out.",
         ["", "plm-service", "MLServer", "Ratio"],
         [
             ["Ready, s", *seconds, seconds[0] / seconds[1]],
             ["Idle, MiB", *memory, memory[0] / memory[1]],
-            ["Just after a fit, with its pool process, MiB", with_pool, None, None],
+            ["Just after a fit, MiB", with_pool, None, None],
         ],
     )

@@ -2,12 +2,13 @@
 
 import socket
 import subprocess
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from http.client import HTTPResponse
 
 import numpy as np
 import orjson
 import pandas as pd
+import psutil
 
 from tests.servers import ROOT
 
@@ -54,7 +55,11 @@ def refusal(reply, status, code=None):
 
 
 def pool_processes(service):
-    return [child for child in service.processes()[1:] if "spawn_main" in " ".join(child.cmdline())]
+    found = []
+    for child in service.processes()[1:]:
+        with suppress(psutil.NoSuchProcess):
+            found += [child] if "spawn_main" in " ".join(child.cmdline()) else []
+    return found
 
 
 @contextmanager

@@ -150,3 +150,13 @@ def test_a_request_that_is_costly_to_refuse_costs_the_server_little(lone, name):
     before = server.cpu_times().user
     refusal(lone.client.post(path, json={"model_id": "standing", **request}), 422)
     assert server.cpu_times().user - before < 1
+
+
+def test_an_idle_process_gives_way_to_a_spare_that_is_ready_for_work(serve):
+    service = serve(pool_idle_seconds=0.2)
+    (first,) = eventually(lambda: pool_processes(service))
+    fit(service.client)
+    eventually(lambda: is_gone(first))
+    (spare,) = eventually(lambda: pool_processes(service))
+    eventually(lambda: any("matplotlib" in part.path for part in spare.memory_maps()))
+    assert pool_processes(service) == [spare]

@@ -22,7 +22,9 @@ def pair(service, tmp_path_factory):
 @pytest.fixture(scope="module")
 def connections(pair):
     """A client connected to each worker."""
-    workers = [child for child in pair.processes()[1:] if "spawn_main" in str(child.cmdline())]
+    workers = [
+        child for child in pair.processes()[0].children() if "spawn_main" in str(child.cmdline())
+    ]
     clients = []
     for other in workers:
         other.suspend()
