@@ -70,12 +70,14 @@ def json_body(kind: Any, example: Mapping[str, Any]) -> Schema:
 def form_body(name: str, form: Form, example: Mapping[str, Any]) -> Schema:
     """Likewise, for options in JSON. With a table they may also come in a form or the query."""
     fields: Schema = {"data": _TABLE} if isinstance(form, TableForm) else {}
-    fields |= {key: (field.annotation, field) for key, field in form.fields.items()}
+    # A form on `/docs` shows its boxes in this order, and most fits need only these.
+    names = sorted(form.fields, key=lambda key: key not in ("formula", "y", "x", "z"))
+    fields |= {key: (form.fields[key].annotation, form.fields[key]) for key in names}
     config = ConfigDict(extra="forbid")
     extra = json_body(create_model(f"{name}Request", __config__=config, **fields), example)
     if isinstance(form, TableForm):
         whole = extra["x-schemas"][f"{name}Request"]
-        texts = {key: _as_text(whole["properties"][key]) for key in form.fields}
+        texts = {key: _as_text(whole["properties"][key]) for key in names}
         lists = [key for key, schema in texts.items() if schema.get("type") == "array"]
         # Swagger UI invents a value for each box that has no example.
         boxes = {key: {"examples": [[] if key in lists else ""]} | texts[key] for key in texts}
