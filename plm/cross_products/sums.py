@@ -66,11 +66,11 @@ def _add_beside_dense(
     widest = max(len(block.steps) for block in local.values())
     *spans, own = slices([*map(len, dense.values()), widest])
     n = dense[0].shape[1]
-    beside = np.empty((n, own.stop))
+    beside = np.zeros((n, own.stop))
     for span, values in zip(spans, dense.values(), strict=True):
         beside[:, span] = values.T
     for j, block in local.items():
-        beside[:, own] = block.weights.T if len(block.steps) == widest else block.weights[:1].T
+        beside[:, own.start : own.start + len(block.steps)] = block.weights.T
         cells, offsets = block.size - block.steps[-1], diagonals(block.steps)
         adder = csc_array((scaled[j][0], block.index, np.arange(n + 1)), shape=(cells, n))
         for a, step in enumerate(block.steps):
