@@ -8,7 +8,7 @@ import pyarrow as pa
 from app.tables.content import Content, release
 from app.tables.limits import UNPACKED_BYTES, check_size, check_unpacked
 from app.tables.table import ReadAs
-from app.tables.table_file import Reading, TableFile, declared
+from app.tables.table_file import Reading, TableFile, declared, table_of
 from plm.columns import Need
 
 _FILE_SIGNATURE = b"ARROW1"
@@ -38,7 +38,7 @@ class ArrowFile(TableFile):
             # The buffers are the caller's own bytes, and Arrow trusts their offsets.
             table.validate(full=True)
             is_empty = False
-            yield table.cast(pa.schema(map(_without_views, table.schema)))
+            yield table_of(list(map(_without_views, table.columns)))
             release(self._content)
         if is_empty:
             yield self._schema.empty_table().select(positions)
@@ -47,11 +47,13 @@ class ArrowFile(TableFile):
         return declared(self._schema, position)
 
 
-def _without_views(field: pa.Field) -> pa.Field:
-    """polars writes text as views, which Arrow can neither filter nor store as a dictionary."""
-    if getattr(field.type, "value_type", None) == pa.string_view() and not field.type.num_fields:
-        field = field.with_type(pa.dictionary(pa.int32(), pa.large_string(), field.type.ordered))
-    return field.with_nullable(True)
+def _without_views(values: pa.ChunkedArray) -> pa.ChunkedArray:
+    """polars writes text as views, from which Arrow cannot take rows."""
+    if values.type == pa.string_view():
+        values = values.dictionary_encode()
+    if pa.types.is_dictionary(values.type) and values.type.value_type == pa.string_view():
+        return values.cast(pa.dictionary(pa.int32(), pa.large_string()))
+    return values
 
 
 def _messages(content: Content) -> Iterator[pa.Message]:

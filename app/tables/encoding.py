@@ -5,7 +5,7 @@ import codecs
 from app.tables.content import Content, release, spooled
 from plm.errors import DataError, quoted
 
-_GUESSED = ["ascii", "utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be"]
+_GUESSED = ["ascii", "utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32"]
 _GUESSED += ["cp1252", "cp1250", "cp1251", "gb18030", "cp932", "cp949"]
 _STRETCH_BYTES = 2**22
 

@@ -12,7 +12,7 @@ from app.tables.columns import blanked, is_text, to_column
 from app.tables.content import Content
 from app.tables.delimited import CsvFile
 from app.tables.formats import Format, unreadable
-from app.tables.layout import WIDEST, Row, name_of, oddities, rows_left_out
+from app.tables.layout import WIDEST, Row, name_of, rows_left_out
 from app.tables.names import locate
 from app.tables.notation import report
 from app.tables.options import ReadOptions
@@ -98,7 +98,7 @@ def left_out_in(
                 return [column[row].as_py() for column in batch.columns if is_text(column.type)]
         return []
 
-    return rows_left_out(named, count, options, every_row, cells_in, *oddities(file.last_rows))
+    return rows_left_out(named, count, options, every_row, cells_in, file.last_rows)
 
 
 def _stands_out(rows: Sequence[Row], position: int) -> bool:

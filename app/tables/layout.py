@@ -2,14 +2,14 @@
 
 import re
 from collections.abc import Callable, Collection, Mapping, Sequence
-from itertools import filterfalse
+from itertools import filterfalse, takewhile
 from statistics import median_low
 
 from app.tables.names import loose
 from app.tables.options import ReadOptions
 from app.tables.table import LeftOut
 from plm.columns import MISSING, Column
-from plm.data.totals import find_totals
+from plm.data.totals import FOOT_ROWS, find_totals
 from plm.errors import DataError, listed, quoted
 
 Row = Sequence[object]
@@ -22,7 +22,9 @@ WIDEST = 50
 
 _SAMPLE_CELLS = 2_000
 _NUMERIC = re.compile(r"[-+(]?[$€£]?[\d.,][-+\d.,:/eET %)]*+|\W*+")
-_UNIT = re.compile(r"[(\[].{1,30}[)\]]|(?:[^\W\d]|[%‰°$€£¥]).{0,20}", re.DOTALL)
+_UNIT = re.compile(r"[(\[].{1,30}[)\]]|(?:[^\W\d]|[%‰°$€£¥](?!\d)).{0,20}", re.DOTALL)
+_MARK = re.compile(r"[(\[]?[\d*†]{1,3}[.)\]]?|[(\[]?[a-z][.)\]]|.{1,30}:")
+"""What stands in the cell before a footnote, such as `1)` or `Source:`."""
 
 
 def is_empty(cell: object) -> bool:
@@ -77,51 +79,37 @@ def has_units(rows: Sequence[Row]) -> bool:
         return False
     units = []
     for position, cell in enumerate(rows[0]):
-        text = name_of(cell).strip()
-        if is_empty(cell) or text in MISSING or text == "-":
+        if (text := name_of(cell).strip()) in MISSING or text == "-":
             continue
-        if (
-            not (isinstance(cell, str) and _UNIT.fullmatch(text))
-            or text[1:2].isdigit() > text[:1].isalpha()
-        ):
+        below = _column(rows[1:], position)
+        if cell in below or not (isinstance(cell, str) and _UNIT.fullmatch(text)):
             return False
-        if cell in (below := _column(rows[1:], position)):
-            return False
-        units += [text] if below and not any(map(is_word, below)) else []
+        if below and not any(map(is_word, below)):
+            units.append(text)
     # One bare word among other words may be a mistake in a row of data.
-    return len(units) > 1 or any(
-        len(cells) == 1 or "-" in cells or not unit.isalpha() for unit in units
-    )
+    is_bare = all(map(str.isalnum, units)) and len(cells) > 1 and "-" not in cells
+    return len(units) > is_bare
 
 
 def find_end(tail: Sequence[Row], first_rows: Sequence[Row], width: int) -> int:
     """How many of a file's last rows come before its footnotes."""
     end = len(tail)
-    for index in reversed(range(len(tail))):
-        row, cells = tail[index], filled(tail[index])
+    for index, row in reversed(list(enumerate(tail))):
+        cells = filled(row)
         if not cells:
             # An empty row at the very end is not ours to drop, but one above notes sets them off.
-            if not all(map(is_blank, tail[index:end])):
-                end = index
+            end = end if all(map(is_blank, tail[index:end])) else index
             continue
-        if len(row) == 1 < width and not any(map(str.isalnum, name_of(row[0]))):
-            end = index  # A rule such as -----.
-            continue
-        # A note may have a mark of its own, such as `1)` or `Source:`, in the cell before it.
-        has_mark = len(cells) == 2 and (is_word(cells[0]) or len(name_of(cells[0])) < 4)
-        if not (width > 1 and is_word(cells[-1]) and (len(cells) == 1 or has_mark)):
+        *marks, text = (name_of(cell).strip() for cell in cells)
+        is_rule = len(row) == 1 and not any(map(str.isalnum, text))
+        is_prose = text.count(" ") > 1
+        is_marked = is_prose and len(marks) == 1 and _MARK.fullmatch(marks[0])
+        if width == 1 or not (is_rule or is_word(cells[-1])) or (marks and not is_marked):
             break
         above = _column(first_rows[:-1], row.index(cells[-1]))
-        is_prose = str(cells[-1]).strip().count(" ") > 1 and above.count(cells[-1]) < 2
-        is_misplaced = 2 * sum(map(is_word, above)) < len(above) and (not has_mark or is_prose)
-        if (
-            (len(row) < width and (is_prose or not has_mark))
-            or is_misplaced
-            or (is_prose and ":" in str(cells[0]) and not has_mark)
-        ):
+        is_among_numbers = 2 * sum(map(is_word, above)) < len(above)
+        if len(row) < width or is_among_numbers or (is_prose and ":" in name_of(cells[0])):
             end = index
-        elif has_mark and (width == 2 or not is_prose):
-            break
     return end
 
 
@@ -135,21 +123,26 @@ def _column(rows: Sequence[Row], position: int) -> list[object]:
     return filled([row[position] for row in rows if position < len(row)])
 
 
-def oddities(rows: Sequence[Row]) -> tuple[bool, bool]:
-    """Whether the last row is labelled, and whether it is odd, as `find_totals` means them."""
-    *above, last = rows or [[]]
-    is_labelled = is_odd = False
-    for position, cell in enumerate(last[:WIDEST] if len(above) > 1 else ()):
-        if not (is_empty(cell) or is_word(cell)):
-            continue
-        column = _column(above, position)
+def oddities(rows: Sequence[Row]) -> tuple[int, bool]:
+    """How many last rows are labelled, and whether the last is odd, as `find_totals` means them."""
+    if len(rows) < 3:
+        return 0, False
+    *above, last = rows
+    is_odd = False
+    for position, cell in enumerate(last[:WIDEST]):
         if is_empty(cell):
-            is_odd |= len(column) == len(above)
-        elif cell not in column:
+            is_odd |= len(_column(above, position)) == len(above)
+        elif is_word(cell) and cell not in (column := _column(above, position)):
             is_odd |= len(set(column)) < len(column)
-            is_first = is_blank(last[:position]) and not any(map(str.isdigit, str(cell)))
-            is_labelled |= is_first and len(column) > 1 and not any(map(is_word, column))
-    return is_labelled, is_odd
+    column = _column(rows, last.index(filled(last)[0]))
+    labels = list(takewhile(_is_label, reversed(column)))
+    rest = column[: len(column) - len(labels)]
+    is_foot = len(labels) <= FOOT_ROWS and len(rest) > max(1, len(labels))
+    return len(labels) * (is_foot and not any(map(is_word, rest))), is_odd
+
+
+def _is_label(cell: object) -> bool:
+    return is_word(cell) and not any(map(str.isdigit, str(cell)))
 
 
 def rows_left_out(
@@ -158,25 +151,24 @@ def rows_left_out(
     options: ReadOptions,
     every_row: bool,
     cells_in: Callable[[int], Row],
-    *hints: bool,
+    last_rows: Sequence[Row] = (),
 ) -> list[LeftOut]:
     """The rows in `skip_rows`, and the totals. Subtotals may be wanted, so a fit asks first."""
     found = [LeftOut(row, "In `skip_rows`.") for row in options.skipped_rows(count)]
     if options.keeps_totals:
         return found
-    rows, names, is_sure = find_totals(columns, options, *hints)
-    if options.skips_totals or (
-        is_sure and (every_row or len(rows) <= rows[-1] - rows[0] + 1 <= 2)
-    ):
+    rows, names, is_sure = find_totals(columns, options, *oddities(last_rows))
+    is_one_place = bool(rows) and rows[-1] - rows[0] < 2
+    if options.skips_totals or (is_sure and (every_row or is_one_place)):
         return found + [LeftOut(row, "A total or mean of other rows.") for row in rows]
     if rows and not every_row and (is_sure or not found):
-        label = "".join(
-            f", {quoted(cell)}," for cell in list(filter(is_word, cells_in(rows[0])))[:1]
-        )
+        label = next(filter(is_word, cells_in(rows[0])), None)
+        subject = f"Row {rows[0]}, {quoted(label)}," if label else f"Row {rows[0]}"
         sign = f"sums up other rows in {listed(names)}" if names else "is unlike the rows above it"
+        others = f" There are {len(rows):,} such rows." if len(rows) > 1 else ""
         raise DataError(
             "totals_row",
-            f"Row {rows[0]}{label} {sign}{f', as do {len(rows) - 1:,} more' * (len(rows) > 1)}. "
+            f"{subject} {sign}.{others} "
             "Leave totals out with `skip_rows=totals`, or keep them with `skip_rows=none`.",
         )
     return found

@@ -27,6 +27,8 @@ _READ_BY_THE_CORE = re.compile(
     r"|\d{4}-\d\d-\d\d([T ]\d\d:[-+:.\dZ]++)?|\d\d:\d\d(:\d\d)?",
     re.ASCII,
 )
+_ESCAPED_HALF = re.compile(rb"\\u[dD][89a-fA-F]")
+"""JSON can spell half a character, which UTF-8 cannot."""
 
 
 def read_json(
@@ -148,6 +150,8 @@ def parse(content: Content) -> object:
                 raise
             lines = filter(str.strip, error.doc.split("\n"))
             data = json.loads("[" + ",\n".join(lines) + "]")
+        if _ESCAPED_HALF.search(content):
+            json.dumps(data, ensure_ascii=False).encode()
     except (ValueError, RecursionError) as error:
         raise unreadable("JSON", error) from None
     is_one_row = isinstance(data, dict) and data and list not in map(type, data.values())

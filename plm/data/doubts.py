@@ -117,16 +117,13 @@ def check_codes(name: str, extremes: Extremes) -> None:
 
 def check_not_numbers(name: str, labels: Collection[str]) -> None:
     """Refuse to give a level to each number, merely because most rows hold a sign such as `?`."""
-    numbers = {
-        label
-        for label in labels
-        if _QUANTITY.fullmatch(label) or meaning(label)[0] in ("number", "date", "time")
-    }
-    words = sorted(set(labels) - numbers) or sorted(x for x in numbers if meaning(x)[0] == "word")
+    plain = {label for label in labels if meaning(label)[0] in ("number", "date", "time")}
+    numbers = plain | set(filter(_QUANTITY.fullmatch, labels))
+    words = sorted(set(labels) - numbers) or sorted(numbers - plain)
     are_signs = not any(character.isalnum() for word in words for character in word)
-    is_fractional = sum("." in number or "," in number for number in numbers) > 2
-    are_many = len(numbers) > (2 if is_fractional else 12) and 3 * len(numbers) > 2 * len(labels)
-    if numbers and words and (are_signs or are_many):
+    # A few labels such as `2 rooms` are a category like any other.
+    are_many = len(numbers) > 12 or sum(each in plain or "." in each for each in numbers) > 2
+    if numbers and words and (are_signs or (are_many and 3 * len(numbers) > 2 * len(labels))):
         raise DataError(
             "ambiguous_missing",
             f"Column {quoted(name)} holds {listed(sorted(numbers), 2)}, but most rows have text "
@@ -135,9 +132,10 @@ def check_not_numbers(name: str, labels: Collection[str]) -> None:
         )
 
 
-def check_na(name: str, labels: Collection[str]) -> None:
-    """Refuse `NA` among labels such as `EU`, in a format that has no other way to say missing."""
-    if 2 * sum(bool(_SHORT_CODE.fullmatch(label)) for label in labels) > len(labels):
+def check_na(name: str, labels: Collection[str], counts: Counter[str]) -> None:
+    """Refuse `NA` where it looks like the other labels, such as `EU`, or is about as common."""
+    is_alike = 2 * sum(bool(_SHORT_CODE.fullmatch(label)) for label in labels) > len(labels)
+    if counts["NA"] and (is_alike or counts["NA"] >= max(10, counts.total() / 4)):
         raise DataError(
             "ambiguous_missing",
             f"Column {quoted(name)} has 'NA' among labels such as {listed(sorted(labels), 2)}. If "

@@ -242,8 +242,11 @@ class Survey:
     def is_mostly_words(self) -> bool:
         """A few words among numbers are mistakes, and so are no sign of a category."""
         others = sum(self.kinds[kind] for kind in ("number", "code", "date", "time"))
-        annotated = -self.kinds["annotated"] if self.kinds["number"] else self.kinds["annotated"]
-        return self.kinds["word"] + self.kinds["flag"] + annotated > others
+        words, annotated = self.kinds["word"] + self.kinds["flag"], self.kinds["annotated"]
+        # A few labels such as `5 b` and `5 c`, with no plain number among them, are names.
+        if self.kinds["number"] or len(self.labels) > 12:
+            return words > others + annotated
+        return words + annotated > others
 
 
 def survey(
@@ -325,13 +328,11 @@ def _holds_serials(name: str, found: Survey) -> bool:
 def _labels(name: str, found: Survey, conventions: Conventions) -> list[str]:
     """A category's labels, without those that mean missing or are another's in another case."""
     labels = list(found.labels)
-    are_labels = found.kinds["declared"] or (
-        found.kinds["word"] and not found.kinds["without_null"]
-    )
-    if conventions.missing is None and not are_labels:
+    has_words, has_null = found.kinds["word"] > 0, not found.kinds["without_null"]
+    if conventions.missing is None and not (found.kinds["declared"] or (has_words and has_null)):
         labels = [label for label in labels if label not in MISSING]
-        if "NA" in found.labels:
-            doubts.check_na(name, labels)
+        if has_words:
+            doubts.check_na(name, labels, found.labels)
     if conventions.label_case == "ignore":
         commonest_last = sorted(labels, key=lambda label: (found.labels[label], label))
         return list({label.casefold(): label for label in commonest_last}.values())

@@ -121,7 +121,7 @@ def test_times_with_and_without_a_zone_need_timezone():
 
 @pytest.mark.parametrize(
     "cells",
-    [["?", "?", "?", "0", "1"] * 12, [f"{x} kg" for x in X], ["n.d."] * 40 + X[40:].tolist()],
+    [["?", "?", "?", "0", "1"] * 12, [f"{x} kg" for x in X], ["n.d."] * 40 + [1, 2, 3, 4] * 5],
 )
 def test_no_level_for_each_number(cells):
     assert refusal({"x": cells}).code == "ambiguous_missing"

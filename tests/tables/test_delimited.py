@@ -4,7 +4,9 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from app.tables import delimited
+import plm
+from app.tables import ReadOptions, delimited, read_file
+from plm.errors import DataError
 from tests.tables.reading import read, refusal
 
 CLEAN = "price,city,size\n1250.5,Zürich,3\n980.25,Bern,12\n14000,Zürich,7\n"
@@ -108,6 +110,19 @@ def test_garbled_names_point_to_the_encoding():
 def test_options_settle_the_encoding_and_separator():
     content = "t °C;a,b\n1;2,3\n".encode("cp1252")
     assert read(content, "t °C", encoding="cp1252", separator="semicolon") == {"t °C": [1]}
+
+
+def test_na_is_missing_in_a_few_rows_and_in_doubt_in_many():
+    def fit(count):
+        text = "g,y\n" + "Asia,1\nEurope,2\nAsia,3\n" * 10 + "NA,3\n" * count
+        return plm.fit(
+            read_file(text.encode(), None, None, {"g": "any", "y": "any"}, {}, ReadOptions()),
+            "y ~ g",
+        )
+
+    assert fit(3).document.n_dropped == 3
+    with pytest.raises(DataError, match="`missing=NA`"):
+        fit(15)
 
 
 def test_pandas_index_and_gaps():

@@ -191,6 +191,16 @@ def test_parquet_in_a_delta_encoding():
     assert read(parquet({"a": ["x", "xy"]}, **encoding), "a") == {"a": ["x", "xy"]}
 
 
+def test_half_a_character_is_refused_and_a_pair_is_read():
+    assert refusal(r'{"a": ["\ud800"]}', "a").code == "unreadable_table"
+    assert read(r'{"a": ["\ud83d\ude00"]}', "a") == {"a": ["😀"]}
+
+
+def test_rows_can_be_skipped_in_polars_text():
+    content = written(pl.DataFrame({"a": ["1,5", "$2", "2,5"]}).write_ipc)
+    assert read(content, "a", skip_rows=1) == {"a": [1.5, 2.5]}
+
+
 def test_json_rows_may_leave_cells_out():
     table = read_json(
         [{"a": 1}, {"b": 2, "y": 3}], {"a": "any", "b": "any"}, {"y": "any"}, ReadOptions()

@@ -14,6 +14,8 @@ DRAWS = {
     "changes": lambda chance, n: chance.normal(0, 1, n).round(2),
     "sorted": lambda chance, n: np.sort(chance.lognormal(4, 1.5, n).round()),
     "doses": lambda chance, n: np.resize([10, 20, 30], n),
+    "rare": lambda chance, n: chance.random(n) < 2 / n,
+    "heaped": lambda chance, n: 50 * chance.integers(1, 9, n) + 0.37 * (np.arange(n) == 0),
     "doubling": lambda chance, n: 2.0 ** np.arange(n),
     "panel": lambda chance, n: chance.integers(1, 999, n).repeat(2)[:n],
 }
@@ -28,8 +30,8 @@ SHEETS = {
 def test_no_clean_table_loses_a_row():
     chance, asked = np.random.default_rng(0), 0
     for _ in range(1_000):
-        n, kinds = chance.choice([3, 5, 8, 12, 30]), chance.choice(list(DRAWS), 2)
-        found = find_totals({kind: DRAWS[kind](chance, n) for kind in kinds}, CellOptions())
+        n, kinds = chance.choice([3, 5, 8, 12, 30, 48]), chance.choice(list(DRAWS), 2)
+        found = find_totals({kind: 1.0 * DRAWS[kind](chance, n) for kind in kinds}, CellOptions())
         assert not found.is_sure
         asked += bool(found.rows)
     assert asked <= 3
@@ -49,6 +51,14 @@ def test_totals_of_rounded_numbers_at_any_depth(levels, is_above):
     found = find_totals(dict(zip("ab", np.round(rows, 1)[order].T, strict=True)), CellOptions())
     assert found.is_sure
     assert found.rows == np.flatnonzero(is_total[order]).tolist()
+
+
+def test_subtotals_of_only_some_groups_and_rows_below_a_total():
+    rows = np.random.default_rng(2).uniform(10, 90, (40, 2)).round(2)
+    some = np.insert(rows, [15, 30], [rows[5:15].sum(axis=0), rows[22:30].sum(axis=0)], axis=0)
+    foot = np.vstack([rows, rows.sum(axis=0), rows.min(axis=0), rows.max(axis=0)])
+    for table, expected in ((some, [15, 31]), (foot, [40, 41, 42])):
+        assert find_totals(dict(zip("ab", table.T, strict=True)), CellOptions()).rows == expected
 
 
 @pytest.mark.parametrize("file_of", SHEETS.values(), ids=SHEETS)
