@@ -41,7 +41,7 @@ class Services:
 
     @staticmethod
     def of(request: Request) -> "Services":
-        services: Services = request.app.state.services
+        services: Services = request.app.state["services"]
         return services
 
     def close(self) -> None:

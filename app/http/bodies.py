@@ -8,7 +8,6 @@ from typing import IO, TypeVar
 
 from anyio import to_thread
 from starlette.requests import Request
-from starlette.types import Message
 
 from app.errors import Stalled, TooLarge, disk_errors
 from app.http.access import has_full_key
@@ -90,23 +89,27 @@ class Body:
 
     async def _receive_past(self, size: int) -> None:
         """One deadline for the whole stretch, so that a trickle cannot hold a place for ever."""
+        if "plm.has_arrived" in self._request.scope:
+            # Nothing can stall now, and a timer would add a tenth to a one-row prediction.
+            return await self._receive_until(size)
         patience = self._services.settings.body_timeout_seconds
         try:
             async with asyncio.timeout(patience):
-                while self._has_more and self._received <= size:
-                    self._hold(await self._request.receive())
+                await self._receive_until(size)
         except TimeoutError:
             raise Stalled(
                 "body_timeout", f"Less than 1 MiB of the body came in {patience:g} seconds."
             ) from None
 
-    def _hold(self, message: Message) -> None:
-        if message["type"] == "http.disconnect":
-            raise Stalled("disconnected", "The caller hung up before the end of the body.")
-        self._held.append(message.get("body", b""))
-        self._has_more = message.get("more_body", False)
-        self._received += len(self._held[-1])
-        self._check_size(self._received)
+    async def _receive_until(self, size: int) -> None:
+        while self._has_more and self._received <= size:
+            message = await self._request.receive()
+            if message["type"] == "http.disconnect":
+                raise Stalled("disconnected", "The caller hung up before the end of the body.")
+            self._held.append(message.get("body", b""))
+            self._has_more = message.get("more_body", False)
+            self._received += len(self._held[-1])
+            self._check_size(self._received)
 
     def _check_size(self, size: int) -> None:
         if size > self._limit:
