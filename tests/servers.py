@@ -15,6 +15,7 @@ from pathlib import Path
 
 import httpx
 import psutil
+from obstore.store import S3Store
 
 ROOT = Path(__file__).parent.parent
 PLM = Path(sys.executable).with_name("plm")
@@ -248,4 +249,10 @@ class S3(Server):
     def _takes_files(self):
         with httpx.Client(trust_env=False) as client:
             client.get(self._endpoint)
-            return client.put(f"{self._filer}/buckets/plm/ready", content=b"1" * 4096).is_success
+            if not client.put(f"{self._filer}/buckets/plm/ready", content=b"1" * 4096).is_success:
+                return False
+        # The first write through S3 takes seconds, which the service would take for an outage.
+        keys = {name.lower(): value for name, value in self.env.items() if "_KEY" in name}
+        store = S3Store("plm", endpoint=self._endpoint, client_options={"allow_http": True}, **keys)
+        store.put("ready", b"1" * 4096)
+        return True

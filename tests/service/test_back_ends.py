@@ -126,7 +126,7 @@ def test_replicas_behind_pgbouncer_in_transaction_mode(postgres, program, tmp_pa
 def test_a_silent_object_store_is_reported_within_the_time_limit(s3, serve):
     service = serve(storage_url=s3.new_prefix(), env=s3.env, time_limit_seconds=6)
     client, body = service.client, {"formula": FORMULA, "data": sample()}
-    model_id = eventually(lambda: client.post("/fit", json=body).json().get("id"))
+    model_id = fit(client)["id"]
     dataset_id = client.post("/datasets", json={"data": sample()}).json()["id"]
     s3.process.send_signal(signal.SIGSTOP)
     try:
