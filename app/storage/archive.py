@@ -8,9 +8,10 @@ from typing import Any
 
 import joblib
 from joblib.numpy_pickle import NumpyUnpickler
+from pydantic import ValidationError
 
 import plm
-from app.logs import log
+from app.logs import log, trace
 from plm.errors import FitError, StateError
 
 FORMAT = 2
@@ -41,22 +42,21 @@ class _ArrayUnpickler(NumpyUnpickler):  # type: ignore[misc]
 def pack(archive: Archive) -> bytes:
     """The file's content, which is loaded once here so that a 201 never names a damaged model."""
     content = io.BytesIO()
-    parts = {
-        "format": FORMAT,
-        "state": archive.model.to_state(),
-        "document": archive.document,
-        "diagnostics": archive.diagnostics,
-    }
-    joblib.dump(parts, content, protocol=5)
-    packed = content.getvalue()
     try:
-        _load(packed)
-    except StateError as error:
-        log("error", "model not storable", cause=error.code)
+        parts = {
+            "format": FORMAT,
+            "state": archive.model.to_state(),
+            "document": archive.document,
+            "diagnostics": archive.diagnostics,
+        }
+        joblib.dump(parts, content, protocol=5)
+        _load(packed := content.getvalue())
+    except (StateError, ValidationError) as error:
+        log("error", "model not storable", trace=trace(error))
         raise FitError(
             "model_not_storable",
-            f"The model was fitted, but would not load again, so nothing was stored. {error} "
-            "Look for extreme values, or rescale the columns.",
+            "The model was fitted, but would not load again, so nothing was stored. Look for "
+            "extremely small or large values, and rescale their columns.",
         ) from None
     return packed
 

@@ -137,6 +137,7 @@ def test_stalled_bodies_have_a_budget_of_memory(serve):
         assert service.client.get("/healthz").status_code == 200
 
 
+@pytest.mark.outside
 def test_a_log_that_nobody_reads_stops_nothing(serve, tmp_path):
     os.mkfifo(pipe := tmp_path / "pipe")
     reader = os.open(pipe, os.O_RDONLY | os.O_NONBLOCK)

@@ -76,6 +76,16 @@ def test_a_model_that_would_not_load_is_not_stored(monkeypatch):
         archive.pack(archive.Archive(model, b"{}", b"{}"))
 
 
+@pytest.mark.parametrize("scale", [1e-150, 1e-160])
+def test_a_fit_on_an_extreme_scale_is_refused_or_loads(client, scale):
+    data = sample() | {"x": [scale * value for value in sample()["x"]]}
+    reply = client.post("/fit", json={"formula": "y ~ x", "data": data, "alias": "extreme"})
+    loaded = client.get("/models/extreme/summary")
+    assert (reply.status_code, loaded.status_code) in [(201, 200), (422, 404)]
+    if reply.is_success:
+        client.delete("/aliases/extreme")
+
+
 @pytest.fixture
 def disk(tmp_path):
     disk = tmp_path / "disk"
