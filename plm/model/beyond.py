@@ -31,6 +31,7 @@ class Beyond:
     def of(
         cls,
         reach: Floats,
+        cyclic: list[bool],
         rows_at: Callable[[list[Floats]], Floats],
         outside_at: Callable[[list[Floats]], Bools],
         follows_tangent: bool,
@@ -50,7 +51,7 @@ class Beyond:
             by_step = (slopes**2).sum(axis=-1).reshape(_STEPS, -1).mean(axis=1)
             squares[:, i] = by_step.mean() + by_step[[0, -1]] * (not follows_tangent)
         spread = row_squares(rows[seen]).mean() if count > 1 and seen.any() else 0.0
-        return cls(reach, squares / 2, float(spread))
+        return cls(reach, np.where(cyclic, 0, squares / 2), float(spread))
 
     def variance(self, points: list[Floats], outside: Bools, slope: bool = False) -> Floats:
         """What is added for ĝ, or for its derivative."""

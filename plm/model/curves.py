@@ -166,14 +166,14 @@ class FittedCurve:
     def variance_beyond(self, points: list[Floats], slope: bool = False) -> Floats:
         """What extrapolation adds to the variance of ĝ, or of its derivative."""
         outside = self._outside(points)
-        if self.term.widens and self.term.extrapolation != "wrap" and outside.any():
+        if self.term.widens and outside.any():
             return self._beyond.variance(points, outside, slope)
         return np.zeros(len(outside))
 
     @cached_property
     def _beyond(self) -> Beyond:
         follows_tangent = self.term.extrapolation == "linear"
-        return Beyond.of(self.reach, self._rows, self._outside, follows_tangent)
+        return Beyond.of(self.reach, self.term.cyclic, self._rows, self._outside, follows_tangent)
 
     def with_bands(self, points: list[Floats], level: float) -> Grid:
         uncertainty = self.fitted.uncertainty

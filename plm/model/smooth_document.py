@@ -23,7 +23,7 @@ def smooth_document(curve: FittedCurve, choice: Choice, edfs: Floats) -> SmoothD
     return SmoothDocument(
         name=curve.name,
         variables=[variable.name for variable in curve.smooth.variables],
-        basis=shape.basis or "rbf",
+        basis=shape.basis or grid.basis,
         k=leader.k,
         placement=leader.placement,
         centers=curve.in_caller_units(
@@ -61,14 +61,14 @@ def _formula_of(
     """The offset, slopes and γ of ĝ(z) = offset + slopes·z + Σ γⱼφⱼ(z), by least squares."""
     grid = curve.term.grid
     straight = np.column_stack([grid.constant, grid.lines])[:, : None if with_line else 0]
+    axes = [grid.axes[i] for i in grid.sloped]
     weights = np.linalg.lstsq(np.hstack([straight, functions]), curve.coefficients, rcond=1e-13)[0]
     level, gamma = np.split(weights, [straight.shape[1]])
     slopes = [
-        unit / (axis.high - axis.low)
-        for unit, axis in zip(level[1:].tolist(), grid.axes, strict=False)
+        unit / (axis.high - axis.low) for unit, axis in zip(level[1:].tolist(), axes, strict=False)
     ]
     offset = level[:1].sum() - sum(
-        slope * axis.low for slope, axis in zip(slopes, grid.axes, strict=False)
+        slope * axis.low for slope, axis in zip(slopes, axes, strict=False)
     )
     return float(offset), slopes, gamma.tolist()
 

@@ -9,17 +9,20 @@ from plm import limits
 from plm.arrays import Floats, Ints
 from plm.data.rows import Rows
 from plm.data.schema import Schema
-from plm.errors import FitError, LimitError, quoted
+from plm.errors import FitError, LimitError, SpecError, quoted
 from plm.smoothing.curve import Curve
 from plm.smoothing.methods import Method
-from plm.smoothing.plan_axis import Margin, cyclic_margin, open_margin
+from plm.smoothing.plan_axis import Margin, cyclic_margin, open_margin, to_scale
 from plm.smoothing.plan_curve import CurvePlan, may_bend_axis
+from plm.smoothing.plan_overlaps import Components, Overlaps, clear_of
 from plm.smoothing.plan_surface import SurfacePlan
+from plm.smoothing.plan_tensor import TensorPlan
 from plm.smoothing.sizes import RESOLUTIONS
+from plm.spec.options import given
 from plm.spec.spec import Spec
 from plm.spec.terms import Smooth, Variable
 from plm.terms.axis import Axis, histogram
-from plm.terms.coding import Coding, has_term, reference_level
+from plm.terms.coding import Coding, reference_level
 from plm.terms.extents import extent, extent_by_cell
 from plm.terms.linear import Factor
 from plm.terms.smooths import SmoothTerm
@@ -47,17 +50,16 @@ class Planner:
         shape, method = self.spec.shape(smooth), self.method
         keys = tuple(variable.key for variable in smooth.variables)
         n, found = extent(self.rows, tuple((key,) for key in keys))
-        ranges = zip(smooth.variables, found.low.tolist(), found.high.tolist(), strict=True)
-        margins = [self._margin(smooth, *each) for each in ranges]
+        ranges = zip(found.low.tolist(), found.high.tolist(), strict=True)
+        margins = [
+            self._margin(smooth, variable, period, *ends)
+            for variable, period, ends in zip(smooth.variables, smooth.periods, ranges, strict=True)
+        ]
         axes = tuple(margin.axis for margin in margins)
-        seed = self.spec.options.seed
-        plan: CurvePlan | SurfacePlan
-        if smooth.is_joint:
-            plan = SurfacePlan.of(self.rows, keys, axes, n, shape, method, resolution, seed)
-        else:
-            plan = CurvePlan.of(margins[0], shape, method, resolution, self._least_cells(n), seed)
-        groups = self._groups(smooth, axes, n)
-        rule = "wrap" if smooth.period else shape.extrapolation or "hold"
+        overlaps = Overlaps(smooth, self.spec.formula, self.schema)
+        plan = self._plan(smooth, margins, overlaps.components, n, resolution)
+        groups = self._groups(smooth, axes, n, overlaps.is_difference)
+        rule = "wrap" if smooth.period and not smooth.is_joint else shape.extrapolation or "hold"
         by = smooth.by.key if smooth.by else None
         plans, unseen = [plan] * len(groups.names), []
         if isinstance(plan, CurvePlan) and plan.grid.cyclic:
@@ -69,7 +71,7 @@ class Planner:
             groups.names, keys, plan.grid, groups.reach, rule, by, groups.slots, tuple(unseen)
         )
 
-        centred = self._is_centred(smooth)
+        centred = overlaps.is_centred(self.coding.spans_constant)
         free = (
             plan.grid.lines if centred else np.column_stack([plan.grid.constant, plan.grid.lines])
         )
@@ -84,6 +86,9 @@ class Planner:
             searched = max(spare // method.rows_per_center, shape.k_min or 0)
             most = min(plan.most_centers, size if stated else searched)
             room = min(size // 4, (n - len(self.coding.kept)) // 4, plan.most_centers)
+            ladders, warped = plan.ladders(most), plan.warped(most)
+            if isinstance(plan, CurvePlan) and (periods := overlaps.shorter_periods):
+                ladders, warped = (clear_of(periods, plan.grid, own) for own in (ladders, warped))
             curves.append(
                 Curve(
                     name,
@@ -91,8 +96,8 @@ class Planner:
                     plan.grid.constant,
                     free,
                     centred,
-                    plan.ladders(most),
-                    plan.warped(most),
+                    ladders,
+                    warped,
                     np.concatenate([lacking, plan.reference(room)], axis=1),
                     plan.probe(groups.reach[0, :, index], groups.reach[1, :, index]),
                     may_be_straight=not stated and not shape.k_min,
@@ -106,6 +111,26 @@ class Planner:
             )
         return term, curves
 
+    def _plan(
+        self, smooth: Smooth, margins: list[Margin], components: Components, n: int, resolution: int
+    ) -> CurvePlan | SurfacePlan | TensorPlan:
+        shape, method, seed = self.spec.shape(smooth), self.method, self.spec.options.seed
+        keys = tuple(variable.key for variable in smooth.variables)
+        if not smooth.is_joint:
+            return CurvePlan.of(margins[0], shape, method, resolution, self._least_cells(n), seed)
+        if not smooth.period and len(components) == 2 ** len(keys) - 1:
+            if may_bend_axis(shape, method):
+                margins = to_scale(self.rows, smooth.variables, margins)
+            return SurfacePlan.of(self.rows, keys, margins, n, shape, method, resolution, seed)
+        for name, value in given(smooth.own).items():
+            if name in ("basis", "centers", "m0", "sigma") and value != "auto":
+                raise SpecError(
+                    "conflicting_options",
+                    f"`{name}={value}` does not apply to {smooth.name}: beside a smooth of one of "
+                    "its variables it is an interaction, which has no centres.",
+                )
+        return TensorPlan.of(self.rows, keys, margins, components, n, shape, method, resolution)
+
     def _least_cells(self, n: int) -> int:
         """The cross-products of two smooths take the square of this, so several get fewer."""
         smooths = self.spec.formula.smooths
@@ -113,20 +138,24 @@ class Planner:
             return 512 if n > 2_000 or not self.method.adapts else 256
         return 256
 
-    def _margin(self, smooth: Smooth, variable: Variable, low: float, high: float) -> Margin:
+    def _margin(
+        self, smooth: Smooth, variable: Variable, period: float | None, low: float, high: float
+    ) -> Margin:
         if high - low <= 1e-14 * max(abs(low), abs(high), 1e-80):
             raise FitError(
                 "constant_z",
                 f"Column {quoted(variable.name)} has only one value, so no curve can be fitted to "
                 "it. Leave the smooth out.",
             )
-        if smooth.period:
-            return cyclic_margin(self.rows, variable, low, high, smooth.period)
+        if period:
+            return cyclic_margin(self.rows, variable, low, high, period)
         shape = self.spec.shape(smooth)
         may_bend = may_bend_axis(shape, self.method)
         return open_margin(self.rows, variable, low, high, shape.z_range, may_bend)
 
-    def _groups(self, smooth: Smooth, axes: tuple[Axis, ...], n: int) -> _Groups:
+    def _groups(
+        self, smooth: Smooth, axes: tuple[Axis, ...], n: int, are_differences: bool
+    ) -> _Groups:
         by = smooth.by
         reach = np.array([[axis.low for axis in axes], [axis.high for axis in axes]])[:, :, None]
         if by is None or not self.schema.is_category(by):
@@ -139,7 +168,7 @@ class Planner:
         has_curve = found[0].total > 0
         if self.rows.is_fold:
             has_curve &= np.all([each.high > each.low for each in found], axis=0)
-        if self._shares_a_curve(smooth):
+        if are_differences:
             has_curve[reference_level(by, self.schema, self.rows)] = False
         chosen = np.flatnonzero(has_curve)
         if len(chosen) > limits.CURVES:
@@ -148,33 +177,13 @@ class Planner:
                 f"Column {quoted(by.name)} has {len(chosen):,} levels; `by` makes a curve for "
                 f"each, and the limit is {limits.CURVES}.",
             )
+        whole = [bool(period or self.spec.shape(smooth).z_range) for period in smooth.periods]
         own_reach = np.array(
             [[each.low[chosen] for each in found], [each.high[chosen] for each in found]]
         )
         return _Groups(
             tuple(f"{smooth.name}:{by.name}[{levels[code]}]" for code in chosen),
             found[0].total[chosen].astype(int).tolist(),
-            reach.repeat(len(chosen), axis=2)
-            if smooth.period or self.spec.shape(smooth).z_range
-            else own_reach,
+            np.where(np.array(whole)[:, None], reach, own_reach),
             np.where(has_curve, has_curve.cumsum() - 1, -1),
         )
-
-    def _shares_a_curve(self, smooth: Smooth) -> bool:
-        """Whether another smooth of this z covers all rows, so that these are differences."""
-        smooths = self.spec.formula.smooths
-        earlier = smooths[: smooths.index(smooth)]
-        return any(
-            other.variables == smooth.variables
-            and (other.by is None or (other in earlier and self.schema.is_category(other.by)))
-            for other in smooths
-        )
-
-    def _is_centred(self, smooth: Smooth) -> bool:
-        """A curve averages zero wherever another term carries its level."""
-        if smooth.by is not None:
-            return self.schema.is_category(smooth.by) or has_term(
-                list(self.spec.formula.terms), smooth.by
-            )
-        first = next(other for other in self.spec.formula.smooths if other.by is None)
-        return self.coding.spans_constant or smooth is not first

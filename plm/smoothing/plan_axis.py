@@ -1,7 +1,9 @@
 """The axis of each of a smooth's variables, and how the rows are spread along it."""
 
 import math
+import re
 from dataclasses import dataclass
+from itertools import product
 
 import numpy as np
 
@@ -18,6 +20,14 @@ _OCTAVES = 40
 """The strongest focus magnifies by 2 to this power."""
 _LEAST_GAIN = math.log(2)
 """A focus must double the geometric mean of the steps between the values."""
+_WORD = re.compile("[a-z]+")
+_COORDINATES = (
+    ({"lon", "long", "lng", "longitude"}, {"lat", "latitude"}),
+    ({"east", "easting"}, {"north", "northing"}),
+    ({"x"}, {"y"}),
+)
+_LONGEST_MAP = 12
+"""Variables whose ranges differ by more than this are taken to have different units."""
 
 
 @dataclass(frozen=True)
@@ -28,6 +38,10 @@ class Margin:
     counts: Ints
     """Of the rows, in equal bins of their places."""
     cyclic: bool = False
+
+    @property
+    def mean_square(self) -> float:
+        return float(self.counts @ np.arange(BINS) ** 2.0 / self.counts.sum())
 
 
 def open_margin(
@@ -65,6 +79,29 @@ def cyclic_margin(rows: Rows, variable: Variable, low: float, high: float, perio
         f"With `period={period:g}`, all values of {quoted(variable.name)} fall at one point of "
         "the cycle. Give the period in the column's own units.",
     )
+
+
+def to_scale(rows: Rows, variables: tuple[Variable, ...], margins: list[Margin]) -> list[Margin]:
+    """Where the variables are a map's coordinates, axes of the same length on the ground."""
+    words = [set(_WORD.findall(variable.name.lower())) for variable in variables]
+    if len(margins) != 2 or any(margin.axis.focus for margin in margins):
+        return margins
+    for (east, north), (across, up) in product(_COORDINATES, ((0, 1), (1, 0))):
+        if words[across] & east and words[up] & north:
+            break
+    else:
+        return margins
+    axes, scales = [margin.axis for margin in margins], [1.0, 1.0]
+    if "lon" in east and axes[up].low >= -90 and axes[up].high <= 90:
+        scales[across] = math.cos(math.radians((axes[up].low + axes[up].high) / 2))
+    lengths = [(axis.high - axis.low) * scale for axis, scale in zip(axes, scales, strict=True)]
+    if max(lengths) > _LONGEST_MAP * min(lengths):
+        return margins
+    short = lengths.index(min(lengths))
+    spare = (max(lengths) - min(lengths)) / scales[short] / 2
+    axis = Axis(axes[short].low - spare, axes[short].high + spare)
+    wider = Margin(axis, histogram(rows, variables[short].key, axis))
+    return [wider if i == short else margin for i, margin in enumerate(margins)]
 
 
 def _focus_on_crowd(rows: Rows, key: str, margin: Margin) -> Focus | None:

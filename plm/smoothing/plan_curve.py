@@ -19,15 +19,13 @@ from plm.smoothing.bases.candidates import (
 )
 from plm.smoothing.bases.placement import kmeans, random_points
 from plm.smoothing.bases.warps import (
-    Even,
     Gaps,
     Log,
-    Squeeze,
     Warp,
     Zoom,
-    arc_between,
     find_cyclic_gaps,
     find_gaps,
+    gaps_closed,
     uneven_ranks,
 )
 from plm.smoothing.curve import Probe
@@ -110,11 +108,7 @@ class CurvePlan:
 
     @property
     def _gaps_closed(self) -> Warp:
-        if not self.gaps:
-            return Even()
-        if self.grid.cyclic:
-            return arc_between(find_cyclic_gaps(self.counts), 2 / self.grid.cells)
-        return Squeeze(self.gaps)
+        return gaps_closed(self.counts, self.grid.cyclic, self.grid.cells)
 
     @property
     def _settings(self) -> BasisSettings:

@@ -9,14 +9,17 @@ from plm.arrays import Floats
 from plm.data.rows import Rows
 from plm.smoothing.bases.candidates import Candidate, Ladder, stated_width
 from plm.smoothing.bases.placement import kmeans, local_spacings, random_points
+from plm.smoothing.bases.warps import Gaps
 from plm.smoothing.curve import Probe
 from plm.smoothing.methods import Method
+from plm.smoothing.plan_axis import Margin
 from plm.smoothing.plan_curve import widths_tried
 from plm.smoothing.sizes import Rungs
 from plm.spec.options import ShapeOptions
-from plm.terms.axis import Axis
 from plm.terms.design import slices
-from plm.terms.lattice import Lattice, near, occupied
+from plm.terms.lattice import Lattice
+from plm.terms.support import near, occupied
+from plm.terms.tensor import Tensor
 
 _RUNGS = Rungs((3, 6, 12, 25, 50), 2.0, (50, 200, 400))
 _SPACINGS = 1.0
@@ -29,8 +32,31 @@ _PROBES = 400
 _REFERENCE_CENTERS = 12
 
 
+class JointPlan:
+    """What the plans for several variables have in common."""
+
+    grid: Lattice | Tensor
+    places: Floats
+    """The middles of the cells that hold rows."""
+
+    @property
+    def gaps(self) -> Gaps:
+        return ()
+
+    def warped(self, most: int) -> tuple[Ladder, ...]:
+        return ()
+
+    def zooms(self, most: int, near: object) -> list[Ladder]:
+        return []
+
+    def probe(self, low: Floats, high: Floats) -> Probe:
+        places = self.places[:: math.ceil(len(self.places) / _PROBES)]
+        points = [axis.value(place) for axis, place in zip(self.grid.axes, places.T, strict=True)]
+        return self.grid.untabulated.block(points, None, 1).times
+
+
 @dataclass(frozen=True)
-class SurfacePlan:
+class SurfacePlan(JointPlan):
     grid: Lattice
     levels: list[slice]
     """The Gaussians of each resolution."""
@@ -38,24 +64,27 @@ class SurfacePlan:
     placement: str
     ks: tuple[int, ...]
     places: Floats
-    """The middles of the cells that hold rows."""
-    gaps: tuple[tuple[float, float], ...] = ()
 
     @classmethod
     def of(
         cls,
         rows: Rows,
         keys: tuple[str, ...],
-        axes: tuple[Axis, ...],
+        margins: list[Margin],
         n: int,
         shape: ShapeOptions,
         method: Method,
         resolution: int,
         seed: int,
     ) -> "SurfacePlan":
-        ks = _RUNGS.sizes(shape, resolution)
+        ks, axes = _RUNGS.sizes(shape, resolution), tuple(margin.axis for margin in margins)
         bins = math.ceil((_CELLS_PER_CENTER * max(ks[-1], 50)) ** (1 / len(axes)))
-        places, counts = occupied(rows, keys, axes, bins)
+        # An order that the data decide, so that the formula's cannot move the centres.
+        order = sorted(range(len(axes)), key=lambda i: (margins[i].mean_square, keys[i]))
+        back = np.argsort(order)
+        places, counts = occupied(
+            rows, tuple(keys[i] for i in order), [margins[i] for i in order], bins
+        )
         most = max(1, min(len(places) - len(axes) - 1, n if shape.k else n // 2))
         place = random_points if shape.centers == "random" else kmeans
         centers, widths = [], []
@@ -63,12 +92,15 @@ class SurfacePlan:
             points = place(places, counts, k, seed)
             for m0, sigma in widths_tried(shape, method):
                 stated = stated_width(m0, sigma, k)
-                centers.append(points)
+                centers.append(points[:, back])
                 widths.append(np.full(k, stated) if stated else _SPACINGS * local_spacings(points))
+        places = places[:, back]
         cells = max(bins, _LEAST_CELLS[len(axes)])
         tabulated = n > cells ** len(axes)
         gaussians = np.concatenate(centers), np.concatenate(widths)
-        grid = Lattice(axes, *gaussians, near(places, n), cells if tabulated else _FINE, tabulated)
+        grid = Lattice(
+            axes, *gaussians, near(places, n, margins), cells if tabulated else _FINE, tabulated
+        )
         levels = slices([len(each) for each in widths])
         return cls(
             grid, levels, method, "random" if shape.centers == "random" else "kmeans", ks, places
@@ -106,18 +138,7 @@ class SurfacePlan:
                 found.append(self._candidate(k, slice(0, level.stop), amplitudes, name))
         return (Ladder.of(found, self.grid.size),)
 
-    def warped(self, most: int) -> tuple[Ladder, ...]:
-        return ()
-
-    def zooms(self, most: int, near: object) -> list[Ladder]:
-        return []
-
     def reference(self, most_parameters: int) -> Floats:
         wanted = min(_REFERENCE_CENTERS, most_parameters)
         level = min(self.levels, key=lambda level: abs(level.stop - level.start - wanted))
         return self._columns(level)[:, : max(0, most_parameters)]
-
-    def probe(self, low: Floats, high: Floats) -> Probe:
-        places = self.places[:: math.ceil(len(self.places) / _PROBES)]
-        points = [axis.value(place) for axis, place in zip(self.grid.axes, places.T, strict=True)]
-        return self.grid.untabulated.block(points, None, 1).times

@@ -27,7 +27,12 @@ def smooth_from(options: SmoothOptions, variables: tuple[Variable, ...]) -> Smoo
         raise SpecError("invalid_option", "A smooth takes one, two or three different variables.")
     own = {key: value for key, value in given(options).items() if key in SHAPE_OPTIONS}
     by = None if options.by is None else column(options.by, "any")
-    return Smooth(variables, by, options.period, ShapeOptions(**own))
+    period = options.period
+    if isinstance(period, tuple) and len(period) != len(variables):
+        raise SpecError("invalid_option", "`period` takes one number, or null, for each variable.")
+    if isinstance(period, tuple) and (len(period) == 1 or not any(period)):
+        period = period[0]
+    return Smooth(variables, by, period, ShapeOptions(**own))
 
 
 def check_term_count(count: int) -> None:

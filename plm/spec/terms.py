@@ -1,6 +1,7 @@
 """The parts of a model: variables, the terms and smooths made of them, and the whole formula."""
 
-from dataclasses import dataclass, field
+from collections import Counter
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any
 
@@ -59,8 +60,21 @@ class Smooth:
 
     variables: tuple[Variable, ...]
     by: Variable | None
-    period: float | None
+    period: float | tuple[float | None, ...] | None
+    """For several variables: each one's, or `None` where it is not cyclic."""
     own: ShapeOptions
+    has_namesake: bool = field(default=False, compare=False)
+    """Another smooth differs from it only in its period."""
+
+    @property
+    def periods(self) -> tuple[float | None, ...]:
+        period = self.period
+        return period if isinstance(period, tuple) else (period,) * len(self.variables)
+
+    @property
+    def margins(self) -> frozenset[tuple[Variable, float | None]]:
+        """Each variable with its period."""
+        return frozenset(zip(self.variables, self.periods, strict=True))
 
     @property
     def is_joint(self) -> bool:
@@ -68,7 +82,8 @@ class Smooth:
 
     @property
     def name(self) -> str:
-        return f"s({', '.join(variable.name for variable in self.variables)})"
+        period = f", period={_literal(self.period)}" if self.has_namesake and self.period else ""
+        return f"s({', '.join(variable.name for variable in self.variables)}{period})"
 
     def __str__(self) -> str:
         options = {"period": self.period, **given(self.own)}
@@ -81,6 +96,8 @@ class Smooth:
 
 
 def _literal(value: Any) -> str:
+    if value is None:
+        return "null"
     if isinstance(value, tuple):
         return f"[{', '.join(map(_literal, value))}]"
     return escaped(value, '"') if isinstance(value, str) else number_text(value)
@@ -123,6 +140,12 @@ class Formula:
     smooths: tuple[Smooth, ...]
     offsets: tuple[Variable, ...] = ()
     intercept: bool = True
+
+    def __post_init__(self) -> None:
+        names = Counter((smooth.variables, smooth.by) for smooth in self.smooths)
+        named = (replace(s, has_namesake=names[s.variables, s.by] > 1) for s in self.smooths)
+        object.__setattr__(self, "smooths", tuple(named))
+
     absorbed: tuple[Grouping, ...] = ()
     random: tuple[Grouping, ...] = ()
     endogenous: tuple[Term, ...] = ()

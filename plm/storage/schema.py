@@ -35,6 +35,7 @@ from plm.terms.layout import Basis, Layout, Predictor
 from plm.terms.linear import Factor, Linear
 from plm.terms.smooths import SmoothTerm
 from plm.terms.spline_grid import SplineGrid
+from plm.terms.tensor import Tensor
 
 FORMAT = 2
 
@@ -180,11 +181,18 @@ class StoredLattice(Stored):
     tabulated: bool
 
 
+class StoredTensor(Stored):
+    builds = Tensor
+    margins: tuple[StoredSplineGrid, ...]
+    near_data: Indices
+    sloped: tuple[Count, ...]
+
+
 class StoredSmooth(Stored):
     builds = SmoothTerm
     names: Names
     variables: Names
-    grid: StoredSplineGrid | StoredLattice
+    grid: StoredSplineGrid | StoredLattice | StoredTensor
     reach: Numbers
     extrapolation: Literal["hold", "linear", "error", "wrap"]
     by: str | None

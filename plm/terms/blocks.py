@@ -54,6 +54,17 @@ class Local:
 Block = Dense | Local
 
 
+def crossed(sides: list[Local], slots: Ints | None, curves: int) -> Local:
+    """Every product of one column from each side. `slots` says whose curve each row is on."""
+    index = np.zeros_like(sides[0].index) if slots is None else slots
+    weights, size, steps = np.ones((1, len(index))), curves, [0]
+    for side in sides:
+        index, size = index * side.size + side.index, size * side.size
+        steps = [step * side.size + own for step in steps for own in side.steps]
+        weights = (weights[:, None] * side.weights).reshape(len(steps), -1)
+    return Local(index, weights, size, tuple(steps))
+
+
 @lru_cache(maxsize=32)
 def diagonals(steps: Steps) -> Steps:
     """The diagonals of B'B, from the main one outwards, that are not zero for a local block B."""

@@ -7,11 +7,11 @@ from typing import ClassVar
 import numpy as np
 
 from plm.arrays import Bools, Floats, Ints
-from plm.data.rows import Frame, Rows
 from plm.errors import Checks
 from plm.terms.axis import Axis, bin_of
-from plm.terms.blocks import Block, Dense, Local, Steps
+from plm.terms.blocks import Block, Dense, Local, Steps, crossed
 from plm.terms.spline_grid import MOST_CELLS
+from plm.terms.support import cell_of
 
 
 @dataclass(frozen=True)
@@ -33,6 +33,7 @@ class Lattice:
     """Blocks hold the corners' shares instead of the columns, which is quicker for many rows."""
 
     form: ClassVar[str] = "gaussians"
+    basis: ClassVar[str] = "rbf"
 
     @property
     def divisions(self) -> list[tuple[int, bool]]:
@@ -45,6 +46,10 @@ class Lattice:
     @property
     def constant(self) -> Floats:
         return np.eye(self.size, 1)[:, 0]
+
+    @property
+    def sloped(self) -> tuple[int, ...]:
+        return tuple(range(len(self.axes)))
 
     @property
     def lines(self) -> Floats:
@@ -100,11 +105,7 @@ class Lattice:
         sides = [self._between(axis.place(z)) for axis, z in zip(self.axes, points, strict=True)]
         n = len(points[0])
         if self.tabulated:
-            index, weights = 0 if slots is None else slots, np.ones((1, n))
-            for side in sides:
-                index = index * side.size + side.index
-                weights = (weights[:, None] * side.weights).reshape(-1, n)
-            return Local(np.asarray(index), weights, curves * self.block_size, self._corners)
+            return crossed(sides, slots, curves)
         values = reduce(np.multiply, map(Local.times, sides, self._profiles)).T
         if slots is not None:
             values = values * (slots == np.arange(curves)[:, None, None])
@@ -116,7 +117,8 @@ class Lattice:
         return Local(index, np.array([1 - share, share]), self.cells + 1, (0, 1))
 
     def unsupported(self, points: list[Floats]) -> Bools:
-        return self.near_data.ravel()[_cells(self.axes, points, len(self.near_data))] == 0  # type: ignore[no-any-return]
+        places = [axis.place(z) for axis, z in zip(self.axes, points, strict=True)]
+        return self.near_data.ravel()[cell_of(places, len(self.near_data))] == 0  # type: ignore[no-any-return]
 
     def parts_of(self, coefficients: Floats) -> tuple[Floats, Floats, Floats]:
         """The coefficients that a document lists, and the centres and widths of their Gaussians."""
@@ -135,34 +137,3 @@ class Lattice:
         yield "centres", self.widths.ndim == 1 and self.centers.shape == (len(self.widths), count)
         yield "centres", (self.widths > 1e-9).all() and (np.abs(self.centers) < 2).all()
         yield "supports", near.size and near.shape == (len(near),) * count
-
-
-def _cells(axes: tuple[Axis, ...], points: list[Floats], bins: int) -> Ints:
-    index = [bin_of(axis.place(z), bins) for axis, z in zip(axes, points, strict=True)]
-    return np.ravel_multi_index(index, (bins,) * len(axes))
-
-
-def occupied(
-    rows: Rows, keys: tuple[str, ...], axes: tuple[Axis, ...], bins: int
-) -> tuple[Floats, Ints]:
-    """The middles (cells × variables) and counts of the cells of a grid that hold rows."""
-
-    def count(frame: Frame) -> Ints:
-        cells = _cells(axes, [frame.values[key] for key in keys], bins)
-        return np.bincount(cells, minlength=bins ** len(axes))
-
-    counts = rows.total(count, key=("occupied", keys, axes, bins))
-    cells = np.flatnonzero(counts)
-    return (np.column_stack(np.unravel_index(cells, (bins,) * len(axes))) + 0.5) / bins, counts[
-        cells
-    ]
-
-
-def near(places: Floats, n: int) -> Ints:
-    """`Lattice.near_data`. Fewer rows get a coarser grid, so that chance holes do not count."""
-    count = places.shape[1]
-    bins = int(np.clip((n / 4) ** (1 / count), 4, 100 if count == 2 else 24))
-    grid = np.zeros((bins,) * count, dtype=np.intp)
-    for shift in np.ndindex((3,) * count):
-        grid[tuple(bin_of(places + (np.array(shift) - 1) / bins, bins).T)] = 1
-    return grid

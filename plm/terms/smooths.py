@@ -13,6 +13,7 @@ from plm.terms.blocks import Block, Dense, Local
 from plm.terms.lattice import Lattice
 from plm.terms.linear import Values
 from plm.terms.spline_grid import SplineGrid
+from plm.terms.tensor import Tensor
 
 
 @dataclass(frozen=True)
@@ -20,7 +21,7 @@ class SmoothTerm:
     names: tuple[str, ...]
     """One for each curve: several where `by` is a category."""
     variables: tuple[str, ...]
-    grid: SplineGrid | Lattice
+    grid: SplineGrid | Lattice | Tensor
     reach: Floats
     """2 × variables × curves: the lowest and the highest z at which each curve is estimated."""
     extrapolation: Literal["hold", "linear", "error", "wrap"]
@@ -37,6 +38,10 @@ class SmoothTerm:
     @property
     def size(self) -> int:
         return len(self.names) * self.grid.size
+
+    @property
+    def cyclic(self) -> list[bool]:
+        return [cyclic for _, cyclic in self.grid.divisions]
 
     def block(self, values: Values) -> Block:
         points = [values[key] for key in self.variables]
@@ -99,12 +104,10 @@ class SmoothTerm:
         yield from self.grid.checks(self.extrapolation)
 
     def _held(self, points: list[Floats], slots: Ints | None) -> list[Floats]:
-        if self.extrapolation == "wrap":
-            return points
         curve = 0 if slots is None else slots
         return [
-            np.minimum(np.maximum(z, self.reach[0, i, curve]), self.reach[1, i, curve])
-            for i, z in enumerate(points)
+            z if cyclic else np.minimum(np.maximum(z, low[curve]), high[curve])
+            for z, low, high, cyclic in zip(points, *self.reach, self.cyclic, strict=True)
         ]
 
 

@@ -4,8 +4,9 @@ A row touches only four of its coefficients, so one cheap pass serves the whole 
 prediction costs the same whatever the number of centres.
 """
 
+from abc import ABC, abstractmethod
 from dataclasses import dataclass
-from typing import Any, ClassVar
+from typing import Any, ClassVar, Self
 
 import numpy as np
 
@@ -38,26 +39,16 @@ def straight_line(cells: int, focus: Focus | None) -> Floats:
     return tabulate(focus.inverse(nodes(cells)) if focus else nodes(cells))[:, None]
 
 
-@dataclass(frozen=True)
-class SplineGrid:
-    axis: Axis
-    cells: int
-    cyclic: bool
+class Spline(ABC):
+    """A grid whose coefficients are those of cubic B-splines, and so are the columns of `block`."""
 
     form: ClassVar[str] = "spline"
+    basis: ClassVar[str] = "rbf"
+    """Of its candidates, unless the caller names another."""
 
     @property
-    def divisions(self) -> list[tuple[int, bool]]:
-        """Each axis's number of cells, and whether it is cyclic."""
-        return [(self.cells, self.cyclic)]
-
-    @property
-    def axes(self) -> tuple[Axis, ...]:
-        return (self.axis,)
-
-    @property
-    def size(self) -> int:
-        return self.cells + 3
+    @abstractmethod
+    def size(self) -> int: ...
 
     @property
     def block_size(self) -> int:
@@ -67,22 +58,50 @@ class SplineGrid:
         return coefficients
 
     @property
-    def steps(self) -> Steps | None:
-        """From a row's first column in `block` to each of its others. `None` if rows are dense."""
-        return _STEPS
-
-    @property
     def interpolation(self) -> Floats | None:
         """The columns at each of `block`'s, where the two differ."""
         return None
 
     @property
-    def untabulated(self) -> "SplineGrid":
+    def untabulated(self) -> Self:
         return self
 
     @property
     def constant(self) -> Floats:
         return np.ones(self.size)
+
+    def parts_of(self, coefficients: Floats) -> tuple[Floats, Floats, Floats]:
+        return coefficients, coefficients[:0], coefficients[:0]
+
+
+@dataclass(frozen=True)
+class SplineGrid(Spline):
+    axis: Axis
+    cells: int
+    cyclic: bool
+
+    @property
+    def axes(self) -> tuple[Axis, ...]:
+        return (self.axis,)
+
+    @property
+    def divisions(self) -> list[tuple[int, bool]]:
+        """Each axis's number of cells, and whether it is cyclic."""
+        return [(self.cells, self.cyclic)]
+
+    @property
+    def size(self) -> int:
+        return self.cells + 3
+
+    @property
+    def steps(self) -> Steps | None:
+        """From a row's first column in `block` to each of its others. `None` if rows are dense."""
+        return _STEPS
+
+    @property
+    def sloped(self) -> tuple[int, ...]:
+        """The variables of `lines`."""
+        return () if self.cyclic else (0,)
 
     @property
     def lines(self) -> Floats:
@@ -120,9 +139,6 @@ class SplineGrid:
 
     def unsupported(self, points: list[Floats]) -> Bools:
         return np.zeros(len(points[0]), dtype=bool)
-
-    def parts_of(self, coefficients: Floats) -> tuple[Floats, Floats, Floats]:
-        return coefficients, coefficients[:0], coefficients[:0]
 
     def finer(self, count: int) -> Floats:
         """The first waves along the axis, to look for detail that a fit has missed."""

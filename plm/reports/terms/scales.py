@@ -28,7 +28,7 @@ _DATE_FORMS = (
 
 
 def effect_label(model: ModelDocument, smooth: SmoothDocument) -> str:
-    by = smooth.name.partition(f"s({', '.join(smooth.variables)}):")[2]
+    by = smooth.name.partition(f"s({', '.join(smooth.variables)}")[2].partition("):")[2]
     is_slope = by and not by.endswith("]")
     return f"Effect {f'of {by} ' if is_slope else ''}on {glossary.scale(model)}"
 

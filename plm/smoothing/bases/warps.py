@@ -155,9 +155,14 @@ def find_cyclic_gaps(counts: Ints) -> Gaps:
     return tuple(zip(*ends.tolist(), strict=True))
 
 
-def arc_between(gaps: Gaps, margin: float) -> Arc:
-    """From the end of the longest gap round to its start, with a margin on each side."""
+def gaps_closed(counts: Ints, cyclic: bool, cells: int) -> Even | Squeeze | Arc:
+    """A cycle is opened at its longest gap, and keeps a margin of a few cells at each end."""
+    if not (gaps := find_cyclic_gaps(counts) if cyclic else find_gaps(counts)):
+        return Even()
+    if not cyclic:
+        return Squeeze(gaps)
     low, high = max(gaps, key=lambda gap: gap[1] - gap[0])
+    margin = min(2 / cells, (high - low) / 4)
     start, length = high - margin, 1 - (high - low) + 2 * margin
     others = tuple(
         ((a - start) % 1 / length, (b - start) % 1 / length) for a, b in gaps if a != low
