@@ -11,7 +11,6 @@ from app.replies import Reply
 from app.storage import Stores
 from app.storage.models import StoredModel
 from plm import reports
-from plm.model.plotting import with_fine_grids
 from plm.results import Diagnostics, ModelDocument
 from plm.spec.options import Declared, option
 
@@ -57,5 +56,4 @@ def report(stores: Stores, model_id: str, full_key: bool) -> Reply:
 
 
 def _results(stored: StoredModel, full_key: bool) -> tuple[ModelDocument, Diagnostics]:
-    model = stored.model
-    return with_fine_grids(model.spec, model.fitted, model.document), visible(stored, full_key)
+    return stored.model.document, visible(stored, full_key)

@@ -6,7 +6,6 @@ import sys
 from functools import cache
 from xml.etree import ElementTree
 
-import numpy as np
 import pytest
 from matplotlib import font_manager
 from matplotlib.figure import Figure
@@ -15,7 +14,6 @@ from rich.cells import cell_len
 
 import plm
 from plm import reports
-from plm.model.plotting import with_fine_grids
 from plm.reports import figures, image
 from plm.reports.checks import check_panels
 from plm.reports.formatting import number
@@ -90,15 +88,6 @@ def test_without_a_sample_the_dots_are_the_bins():
     panel.draw(axes)
     bins = diagnostics.bins.partial["s(z)"]
     assert axes.collections[2].get_offsets().T.tolist() == [bins.at, bins.means]
-
-
-@pytest.mark.parametrize("z", [np.linspace(0, 300, 3000), np.geomspace(0.01, 3000, 3000)])
-def test_a_drawn_curve_misses_no_bend(z):
-    model = plm.fit({"z": z, "y": np.sin(z) if z[0] == 0 else np.log(z)}, "y ~ s(z)")
-    fine = with_fine_grids(model.spec, model.fitted, model.document).smooths[0].grid
-    true, coarse = np.array(model.curve(at=z).g), model.smooths[0].grid
-    missed = [np.abs(np.interp(z, grid.z, grid.g) - true).mean() for grid in (fine, coarse)]
-    assert missed[0] < min(0.05, missed[1] / 10)
 
 
 def test_the_ring_marks_the_lowest_score():
