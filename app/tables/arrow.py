@@ -33,12 +33,13 @@ class ArrowFile(TableFile):
         batches = (
             map(reader.get_batch, range(reader.num_record_batches)) if self._is_file else reader
         )
+        has_views = any("string_view" in str(self._schema.field(at).type) for at in positions)
         for batch in batches:
             table = pa.Table.from_batches([batch.select(positions)])
             # The buffers are the caller's own bytes, and Arrow trusts their offsets.
             table.validate(full=True)
             is_empty = False
-            yield table_of(list(map(_without_views, table.columns)))
+            yield table_of(list(map(_without_views, table.columns))) if has_views else table
             release(self._content)
         if is_empty:
             yield self._schema.empty_table().select(positions)

@@ -46,7 +46,7 @@ def read_local(values: pa.ChunkedArray, need: Need, survey: Survey) -> pa.Chunke
     """A long column of amounts or moments in one local notation."""
     if len(values) < _MANY or _swells(values):
         return None
-    sample = _present(values.take(np.arange(0, len(values), len(values) // _PROBE + 1)), survey)
+    sample = _present(values[:_MANY].take(np.arange(0, _MANY, _MANY // _PROBE)), survey)
     if not (cells := sample.unique().drop_null().to_pylist()):
         return None
     if ":" in cells[0] and need in ("any", "quantity", "date"):
@@ -100,20 +100,22 @@ def _amounts(
     group = "," if mark == "." else "."
     digits = rf"(0|[1-9]\d*|[1-9]\d{{0,2}}([{group}]\d{{3}})+)([{mark}]\d+)?"
     forms = [f"-?{re.escape(before)}{digits}{re.escape(after)}", *map(re.escape, survey.missing)]
-    cells = values.cast(pa.string()).combine_chunks().fill_null("")
-    lines = pc.binary_join(pa.ListArray.from_arrays([0, len(cells)], cells), "\n")
     cell = f"(?:{'|'.join(forms)})"
-    if not pc.match_substring_regex(lines, f"^{cell}(?:\n{cell})*$")[0].as_py():
-        return None
 
     def bare(text: bytes) -> bytes:
         for affix in filter(None, (before, after)):
             text = text.replace(affix.encode(), b"")
         return text.translate(None, group.encode())
 
+    texts = values.cast(pa.string())
+    chunks = filter(len, (texts.fill_null("") if texts.null_count else texts).chunks)
+    lists = pa.chunked_array([pa.ListArray.from_arrays([0, len(each)], each) for each in chunks])
+    lines = pc.binary_join(lists, "\n").cast(pa.binary())
+    if not pc.all(pc.match_substring_regex(lines, f"^{cell}(?:\n{cell})*$".encode())).as_py():
+        return None
     numbers = pyarrow.csv.read_csv(
-        pa.py_buffer(bare(lines[0].as_buffer().to_pybytes() + b"\n")),
-        pyarrow.csv.ReadOptions(column_names=["0"]),
+        pa.py_buffer(b"\n".join([*(bare(each.as_py()) for each in lines), b""])),
+        pyarrow.csv.ReadOptions(column_names=["0"], use_threads=False),
         pyarrow.csv.ParseOptions(delimiter="|", quote_char=False, ignore_empty_lines=False),
         pyarrow.csv.ConvertOptions(
             column_types={"0": pa.float64()},

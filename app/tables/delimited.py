@@ -199,16 +199,20 @@ class CsvFile(TableFile):
         return ends + int(data[-1] != newline)
 
 
+def _may_have_gaps(column: pa.ChunkedArray) -> bool:
+    """An empty row's cells have a space or two at most, and lengths are quick to find."""
+    if column.type == pa.string():
+        return (pc.min(pc.binary_length(column)).as_py() or 0) < 4
+    return bool(column.null_count) or is_text(column.type)
+
+
 def _may_have_empty_rows(table: pa.Table) -> bool:
-    if not all(column.null_count or is_text(column.type) for column in table.columns):
+    if not all(map(_may_have_gaps, table.columns)):
         return False
     all_empty = pa.scalar(True)
     for column in table.columns:
         if is_text(column.type):
-            # Of text, only an empty cell or one that opens with a space sorts before "!".
-            is_empty = pc.less(column.cast(pa.string()), "!")
-            if pc.any(is_empty).as_py():
-                is_empty = pc.equal(pc.ascii_trim_whitespace(column.cast(pa.string())), "")
+            is_empty = pc.equal(pc.ascii_trim_whitespace(column.cast(pa.string())), "")
         else:
             is_empty = column.is_null()
         if not pc.any(all_empty := pc.and_(all_empty, is_empty)).as_py():

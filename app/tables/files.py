@@ -12,7 +12,7 @@ from app.tables.columns import blanked, is_text, to_column
 from app.tables.content import Content
 from app.tables.delimited import CsvFile
 from app.tables.formats import Format, unreadable
-from app.tables.layout import WIDEST, Row, name_of, rows_left_out
+from app.tables.layout import WIDEST, Row, may_need_totals, name_of, rows_left_out
 from app.tables.names import locate
 from app.tables.notation import report
 from app.tables.options import ReadOptions
@@ -56,15 +56,16 @@ def read_columns(
             values = values if wanted[name] == "category" else blanked(values, skipped)
             columns[name] = to_column(values, wanted[name], surveys[-1], file.reading(at))
         report(file.read_as, surveys)
-        used = {positions[name]: columns[name] for name in columns if wanted[name] != "category"}
-        columns.leave_out(left_out_in(file, used, (), len(table), options, every_row))
-    # Totals at the foot of a sheet get no answer, as no footnote does.
-    count = len(table)
-    while (
-        every_row and file.last_rows and count - 1 in columns.left_out and count - 1 not in skipped
-    ):
-        count -= 1
-    if count < len(table):
+        if file.last_rows or may_need_totals(columns, needs, options, every_row):
+            used = {
+                positions[name]: columns[name] for name in columns if wanted[name] != "category"
+            }
+            columns.leave_out(left_out_in(file, used, (), len(table), options, every_row))
+    if every_row and file.last_rows:
+        # Totals at the foot of a sheet get no answer, as no footnote does.
+        count = len(table)
+        while count - 1 in columns.left_out and count - 1 not in skipped:
+            count -= 1
         columns.update({name: head_of(column, count) for name, column in columns.items()})
         columns.left_out = {row: why for row, why in columns.left_out.items() if row < count}
     return columns

@@ -1,7 +1,7 @@
 """Finding the table among the rows of a sheet: titles lie above it, and notes and totals below."""
 
 import re
-from collections.abc import Callable, Collection, Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence, Sized
 from itertools import filterfalse, takewhile
 from statistics import median_low
 
@@ -143,6 +143,11 @@ def oddities(rows: Sequence[Row]) -> tuple[int, bool]:
 
 def _is_label(cell: object) -> bool:
     return is_word(cell) and not any(map(str.isdigit, str(cell)))
+
+
+def may_need_totals(found: Sized, needs: Sized, options: ReadOptions, every_row: bool) -> bool:
+    """A prediction for a total does no harm, unless a response is there to score it against."""
+    return options.skip_rows is not None or not every_row or len(found) > len(needs)
 
 
 def rows_left_out(

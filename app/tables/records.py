@@ -11,7 +11,7 @@ import numpy as np
 
 from app.tables.content import Content
 from app.tables.formats import unreadable
-from app.tables.layout import rows_left_out
+from app.tables.layout import may_need_totals, rows_left_out
 from app.tables.limits import CELLS, check_unpacked
 from app.tables.names import locate
 from app.tables.notation import Survey, report
@@ -59,10 +59,7 @@ def read_json(
                 columns[name] = _settled(cells, wanted[name], surveys, name, options)
     report(columns.read_as, surveys)
     columns.conventions = Conventions.of(options)
-    # A prediction for a total does no harm, unless it is scored against a response.
-    if options.skip_rows is not None or (
-        count > 2 and not (every_row and len(columns) == len(needs))
-    ):
+    if may_need_totals(columns, needs, options, every_row):
         names = [
             name for name in columns if wanted[name] != "category" and len(columns[name]) == count
         ]

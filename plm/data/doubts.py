@@ -63,22 +63,23 @@ def extremes_of(column: Column) -> Extremes:
         rest, end = values, outermost(values)
         for _ in range(_MOST_CODES):
             # Through text, so that -99.99 in single precision is still -99.99.
-            if not is_code(code := float(str(end))):
+            if not is_code(code := float(end if values.itemsize == 8 else str(end))):
                 break
             others = rest[rest != end]
             codes[code] = len(rest) - len(others)
             rest, end = others, outermost(others) if len(others) else np.nan
         ends.append(float(end))
-    low, high = (math.inf, -math.inf) if np.isnan(ends).any() else ends
+    low, high = (math.inf, -math.inf) if math.isnan(ends[0] - ends[1]) else ends
     return Extremes(low, high, codes, len(values), are_dates)
 
 
 def _looks_like_a_code(value: float) -> bool:
+    if 1e20 <= abs(value) < 1e39:
+        return True
+    if -1 < value < 10 or round(value, 6) != value:
+        return False
     text = str(value).removesuffix(".0")
-    is_huge = 1e20 <= abs(value) < 1e39
-    return is_huge or (
-        not 0 < value < 10 and bool(_NINES.fullmatch(text) or _ROUND.fullmatch(text))
-    )
+    return bool(_NINES.fullmatch(text) or _ROUND.fullmatch(text))
 
 
 def check_all_codes(extremes: Mapping[str, Extremes]) -> None:
