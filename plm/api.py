@@ -16,7 +16,7 @@ from plm.estimators.alternation import Estimate
 from plm.estimators.estimate import estimate
 from plm.estimators.problem import Problem
 from plm.inference.fitted import Fitted
-from plm.inference.histograms import histograms, predicted, rows_to_bin, used_columns
+from plm.inference.histograms import histograms, predicted, used_columns
 from plm.inference.infer import Inference, infer
 from plm.model.document import describe
 from plm.model.model import Model
@@ -63,7 +63,7 @@ def _fit(data: Table | Source, spec: Spec) -> tuple[Model, Problem, Estimate, In
     # The names of the clusters are the caller's data, and predictions do not need them.
     used = {variable.key for variable in (spec.response, *spec.predictors)}
     levels = {key: levels for key, levels in schema.levels.items() if key in used}
-    sample = rows_to_bin(spec, schema, rows, problem.n)
+    sample = problem.sample()
     predict = partial(predicted, found.predictor, problem.likelihood.family)
     fitted = Fitted(
         family=problem.likelihood.family,

@@ -169,6 +169,27 @@ class Descent:
 
 
 @dataclass(frozen=True)
+class Noise:
+    """The errors that were used, and the noise that was found. `None` is: not found.
+
+    `cov` is `classical`, `hc`, `cluster` or `hac` under `cov=auto`, and otherwise the one asked
+    for. Noise at neighbouring values of `along` is correlated by `rho`, and that of rows with the
+    same value by `icc`. `dispersion` is the variance over the family's. `variance_follows` names
+    what the variance changes with, and `reweighted` says that `reml` weighted the rows by it.
+    """
+
+    cov: str
+    clusters: int | None = None
+    lags: int | None = None
+    along: str | None = None
+    rho: Figure = None
+    icc: Figure = None
+    dispersion: Figure = None
+    variance_follows: list[str] = field(default_factory=list)
+    reweighted: bool = False
+
+
+@dataclass(frozen=True)
 class ModelDocument:
     """Everything that a fit reports."""
 
@@ -190,6 +211,7 @@ class ModelDocument:
     path: PenaltyPath | None
     descent: Descent | None
     warnings: list[Note]
+    noise: Noise | None = None
 
 
 @dataclass(frozen=True)

@@ -147,7 +147,7 @@ class Links:
     export: str
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True)
 class Model(ModelDocument, Record):
     """Everything that a fit reports. A model never changes."""
 

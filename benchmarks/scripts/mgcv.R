@@ -2,6 +2,9 @@
 #   fitter     "gam" (REML, the default), "bam" (fREML) or "discrete"
 #   family     an R family, such as "poisson()"
 #   cycle      list(name, low, high) for a cyclic smooth
+#   weights    a column of weights
+#   rho        the AR(1) correlation, for "bam"
+#   scale      "link" to predict the linear predictor, less any term named in `exclude`
 #   test       rows to predict
 #   repeats    how often to time the fit; the best time is returned
 #   inference  also return standard errors, the smooth's band and its p-value
@@ -22,10 +25,12 @@ fit_once <- function(job, train) {
   formula <- if (length(formulas) == 1) formulas[[1]] else formulas
   family <- eval(str2lang(if (is.null(job$family)) "gaussian()" else job$family))
   knots <- if (!is.null(job$cycle)) setNames(list(unlist(job$cycle[2:3])), job$cycle[[1]])
+  train$.weights <- if (is.null(job$weights)) 1 else train[[job$weights]]
   if (is.null(job$fitter) || job$fitter == "gam") {
-    gam(formula, family, train, knots = knots, method = "REML")
+    gam(formula, family, train, weights = .weights, knots = knots, method = "REML")
   } else {
-    bam(formula, family, train, knots = knots, discrete = job$fitter == "discrete")
+    bam(formula, family, train, weights = .weights, knots = knots, rho = job$rho %||% 0,
+        discrete = job$fitter == "discrete")
   }
 }
 
@@ -39,7 +44,7 @@ run <- function(job) {
   }
   if (is.null(job$test)) return(result)
   test <- read_table(job$test)
-  result$predictions <- unname(predict(model, test, type = "response"))
+  result$predictions <- unname(predict(model, test, type = job$scale %||% "response", exclude = job$exclude))
   if (isTRUE(job$inference)) {
     terms <- predict(model, test, type = "terms", se.fit = TRUE)
     last <- ncol(terms$fit)

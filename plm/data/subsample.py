@@ -9,12 +9,23 @@ from numpy.typing import NDArray
 
 from plm.arrays import Ints
 from plm.data.rows import Frame, Rows
+from plm.data.schema import Schema
+from plm.spec.spec import Spec
 
 Hashes = NDArray[np.uint64]
 
+SAMPLED_ROWS = 10_000
+"""With so many rows, the share of any range is known to about 0.01."""
 _MIXER = np.uint64(0x9E3779B97F4A7C15)
 _HALF = np.uint64(32)
 _QUICK_COLUMNS = 3
+
+
+def sample_rows(spec: Spec, schema: Schema, rows: Rows, n: int, size: int = SAMPLED_ROWS) -> Frame:
+    smoothed = [variable for smooth in spec.formula.smooths for variable in smooth.variables]
+    variables = dict.fromkeys([spec.response, *smoothed, *spec.predictors])
+    keys = [variable.key for variable in sorted(variables, key=schema.is_category)]
+    return subsample(rows, n, size, keys)
 
 
 def subsample(rows: Rows, n: int, size: int, first: Sequence[str]) -> Frame:

@@ -4,7 +4,7 @@ import numpy as np
 
 from plm.arrays import Ints
 from plm.data.rows import Frame, Rows
-from plm.inference.residuals import Residuals
+from plm.noise.residuals import Residuals
 from plm.results import Classification, figure
 
 _EXACT_ROWS = 20_000

@@ -7,7 +7,6 @@ usual 5% would trouble a quarter of all clean fits, and a million rows would fai
 from collections.abc import Iterator
 
 from plm.errors import listed, quoted
-from plm.inference.covariances import COVARIANCES
 from plm.results import Diagnostics, Note, Test
 from plm.smoothing.methods import method_of
 from plm.spec.spec import Spec
@@ -44,8 +43,8 @@ def findings(report: Diagnostics, spec: Spec, shape: tuple[float, float]) -> lis
 
 
 def _on_standard_errors(report: Diagnostics, spec: Spec) -> Iterator[Note]:
-    tests, cov = report.tests, COVARIANCES[spec.options.cov]
-    if cov.allows_correlation or spec.is_penalised:
+    tests, cov = report.tests, spec.options.cov
+    if cov in ("hac", "cluster") or spec.cluster or spec.time or spec.is_penalised:
         return
     rho = 1 - (tests["durbin_watson"].statistic or 2) / 2
     correlated = _fails(tests["breusch_godfrey"]) and abs(rho) > _LEAST_CORRELATION
@@ -59,13 +58,13 @@ def _on_standard_errors(report: Diagnostics, spec: Spec) -> Iterator[Note]:
         )
     also = " `cov=hac` and `cov=cluster` deal with this too." * correlated
     unequal, spread = tests["breusch_pagan"], tests["overdispersion"]
-    if not cov.is_robust and _fails(unequal) and _matters(unequal, report.n):
+    if spec.trusts_variance and _fails(unequal) and _matters(unequal, report.n):
         yield Note(
             "heteroscedasticity",
             "The spread of the residuals changes with the terms, so the standard errors are wrong. "
             f"Use `cov=hc3`, or give `weights`.{also}",
         )
-    if not cov.is_robust and _fails(spread) and (spread.statistic or 0) > 1.2:
+    if spec.trusts_variance and _fails(spread) and (spread.statistic or 0) > 1.2:
         yield Note(
             "overdispersion",
             f"The counts vary {spread.statistic:.1f} times as much as a Poisson allows, so the "

@@ -7,11 +7,9 @@ import numpy as np
 
 from plm.arrays import Floats
 from plm.data.rows import Frame
-from plm.inference.lengths import SquaredLengths
-from plm.inference.residuals import Chunk, Residuals, Tables
-from plm.linalg import row_squares, square_root
+from plm.noise.lengths import SquaredLengths
+from plm.noise.residuals import Chunk, Residuals, Tables
 from plm.results import Influence, InfluentialRow
-from plm.terms.blocks import Dense
 
 _LISTED = 10
 
@@ -41,7 +39,7 @@ class InfluenceTracker:
 
     def update(self, known: Extremes | None, frame: Frame, chunk: Chunk, r2: Floats) -> Extremes:
         if known and len(known.rows) == _LISTED:
-            bound = self._bound(chunk)
+            bound = chunk.precision * self._lengths.bound(chunk.blocks)
             room = np.maximum(1 - bound, 0)
             rows = np.flatnonzero(
                 (bound > known.leverage) | (r2 * bound > known.rows[-1, 2] * room**2)
@@ -60,25 +58,6 @@ class InfluenceTracker:
     @cached_property
     def _lengths(self) -> SquaredLengths:
         return SquaredLengths(self.residuals.predictor.design, self.root[0])
-
-    @cached_property
-    def _norms(self) -> list[Floats]:
-        return [np.sqrt(row_squares(table)) for table in self.root[0]]
-
-    @cached_property
-    def _linear(self) -> Floats:
-        return square_root(self.root[0][0] @ self.root[0][0].T).T
-
-    def _bound(self, chunk: Chunk) -> Floats:
-        """√h is a norm, so it is at most the sum of the norms of its parts."""
-        linear, *others = chunk.blocks
-        assert isinstance(linear, Dense)
-        turned = self._linear @ linear.values
-        total = np.sqrt(np.einsum("in,in->n", turned, turned))
-        for block, norms in zip(others, self._norms[1:], strict=True):
-            # A block's entries share one sign within each row.
-            total += np.abs(block.times(norms))
-        return np.asarray(chunk.precision * total * total)
 
 
 def influence(extremes: Extremes | None, edf: float, scale: float) -> Influence:

@@ -10,6 +10,7 @@ from plm.cross_products.gram import Gram
 from plm.data.loading import load
 from plm.data.rows import Frame, Rows
 from plm.data.source import Source, Table
+from plm.data.subsample import sample_rows
 from plm.diagnostics.assumptions import Assumptions, run_tests
 from plm.diagnostics.classification import classification
 from plm.diagnostics.collinearity import concurvity, inflation, shares_left
@@ -25,11 +26,10 @@ from plm.estimators.alternation import Estimate
 from plm.estimators.problem import Problem
 from plm.estimators.working import Likelihood
 from plm.families.error_sums import ErrorSums
-from plm.inference.histograms import rows_to_bin
 from plm.inference.infer import Inference
-from plm.inference.residuals import Residuals, Tables
 from plm.model.curves import curves_of
 from plm.model.model import Model
+from plm.noise.residuals import Residuals, Tables
 from plm.results import Anova, Diagnostics, Influence, Metrics, SmoothChecks, Test, figure
 from plm.terms.layout import Basis, Layout
 
@@ -110,7 +110,7 @@ def _on_labelled_rows(model: Model, data: Table | Source) -> Diagnostics | None:
     errors = likelihood.error_sums(predictor, model.fitted.origin)
     if errors is None:
         return None
-    sample = rows_to_bin(model.spec, model.fitted.schema, rows, errors.n)
+    sample = sample_rows(model.spec, model.fitted.schema, rows, errors.n)
     residuals = Residuals(predictor, likelihood.family, likelihood.response, likelihood.weight)
     bases = [Basis(basis.columns) for basis in predictor.layouts[0].bases]
     checks = _RowChecks(

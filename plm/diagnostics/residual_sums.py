@@ -11,7 +11,7 @@ from plm.cross_products.gram import Gram
 from plm.cross_products.sums import BlockSums, add_rows
 from plm.data.rows import Frame, Rows, merge
 from plm.diagnostics.influence import Extremes, InfluenceTracker
-from plm.inference.residuals import Residuals, Tables, lagged
+from plm.noise.residuals import Residuals, Tables, lagged
 
 RESIDUAL, LAG, SQUARE, CUBE = range(4)
 """The targets of `ResidualSums.gram`: the residual, the one before it, and powers of the fit."""

@@ -13,8 +13,8 @@ from plm.data.subsample import evenly_spaced
 from plm.diagnostics import bins
 from plm.diagnostics.bins import rounded
 from plm.inference.fitted import Fitted
-from plm.inference.residuals import Residuals
 from plm.model.curves import FittedCurve, curves_of
+from plm.noise.residuals import Residuals
 from plm.results import Bins, Diagnostics, Influence, PartialResiduals, ResidualBins, ResidualSample
 from plm.spec.spec import Spec
 

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 from itertools import chain
+from operator import is_
 
 import numpy as np
 
@@ -14,10 +15,11 @@ from plm.estimators.newton import LOOSE, TIGHT, Direct, Solution
 from plm.estimators.problem import Problem
 from plm.estimators.scaling import column_scales
 from plm.estimators.working import WorkingModel
+from plm.noise.model import NoiseModel
 from plm.results import Descent
 from plm.smoothing.curve import Choice
 from plm.smoothing.methods import Method
-from plm.smoothing.partial_residuals import Noise
+from plm.smoothing.partial_residuals import ErrorScale
 from plm.smoothing.sweep import Search, same
 from plm.terms.layout import Layout, Predictor
 
@@ -37,6 +39,7 @@ class Estimate:
     net: ElasticNet | None = None
     path: paths.Path | None = None
     descent: Descent | None = None
+    noise: NoiseModel | None = None
     polished: Floats | None = None
     """For nearly collinear plain least squares: the linear coefficients to the last digits."""
 
@@ -50,39 +53,71 @@ class Alternation:
     problem: Problem
     method: Method
     seed: int
+    noise: NoiseModel | None = None
+    """`None` takes the family's variance at its word."""
 
-    def search(self, working: WorkingModel, kept: Ints, previous: Choices | None) -> Choices:
+    def error_scale(self, gram: Gram) -> ErrorScale:
+        """The scale of the weights counts for nothing, unless the family is taken at its word."""
+        problem, noise = self.problem, self.noise
+        family, mean_weight = problem.likelihood.family, problem.cross_products.weight / problem.n
+        least = 0.0 if family.has_scale else mean_weight if noise else 1.0
+        is_known = not family.has_scale and not (noise and family.may_be_overdispersed)
+        floor = max(1e-13 * gram.squares[0, 0], problem.rounding_floor)
+        inflation = noise.inflation if noise else 1.0
+        return ErrorScale(problem.n, floor, mean_weight, least, is_known, inflation)
+
+    def searcher(self, at: Predictor) -> Search:
         problem = self.problem
 
         def fold_grams() -> list[Gram]:
             folds = inner_folds(problem.rows, _CRITERION_FOLDS, self.seed)
-            found = problem.likelihood.working_by_fold(working.at, folds)
+            found = problem.likelihood.working_by_fold(at, folds)
             return [fold.grams[0, 0] for fold in found.values()]
 
-        search = Search(problem.curves, problem.cross_products, self.method, fold_grams)
-        known, mean_weight = (
-            not problem.likelihood.family.has_scale,
-            problem.cross_products.weight / problem.n,
+        return Search(
+            problem.curves, (problem.unweighted or problem).cross_products, self.method, fold_grams
         )
+
+    def search(self, working: WorkingModel, kept: Ints, previous: Choices | None) -> Choices:
+        problem, noise, search = self.problem, self.noise, self.searcher(working.at)
         choices = []
         for number in range(len(working.at.layouts)):
-            gram = working.grams[number, number]
-            floor = max(1e-13 * gram.squares[0, 0], problem.rounding_floor)
-            noise = Noise(problem.n, known, floor, mean_weight)
-            choices.append(search.run(gram, kept, noise, previous[number] if previous else ()))
+            gram = searched = working.grams[number, number]
+            if noise and (noise.is_unequal or noise.correlation):
+                at = problem.residuals(working.at)
+                searched = noise.whitened(problem.rows, problem.n, at, number, gram)
+            start = previous[number] if previous else ()
+            found = search.run(searched, kept, self.error_scale(searched), start)
+            if searched is not gram:
+                found = search.transferred(found, kept, searched, gram)
+            choices.append(found)
         return choices
+
+    def protected(self, found: Estimate) -> Estimate:
+        """The estimate again, with any controls that β needs."""
+        problem, working = self.problem, found.solution.working
+        search, kept = self.searcher(working.at), problem.coding.kept
+        choices = [
+            search.protected(each, problem.design, kept, working.grams[number, number], problem.n)
+            for number, each in enumerate(found.choices)
+        ]
+        if all(map(is_, chain(*choices), chain(*found.choices))):
+            return found
+        solution = problem.newton(Direct()).minimise(self.layouts(choices), working, TIGHT)
+        return found if solution.separating_direction is not None else Estimate(solution, choices)
 
     def layouts(self, choices: Choices) -> tuple[Layout, ...]:
         kept = self.problem.coding.kept
         return tuple(Layout(kept, tuple(choice.basis for choice in each)) for each in choices)
 
-    def unpenalised(self) -> Estimate:
+    def unpenalised(self, pilot: Estimate | None = None) -> Estimate:
         problem = self.problem
         newton, kept = problem.newton(Direct()), problem.coding.kept
-        choices = self.search(problem.null, kept, None)
-        solution = newton.minimise(self.layouts(choices), problem.null, LOOSE)
+        start = pilot.solution.working if pilot else problem.null
+        choices = self.search(start, kept, None)
+        solution = newton.minimise(self.layouts(choices), start, LOOSE)
         if problem.likelihood.family.is_least_squares:
-            system, squares = solution.system, problem.cross_products.squares[0, 0]
+            system, squares = solution.system, start.grams[0, 0].squares[0, 0]
             explained = system.right @ (solution.predictor.theta - system.base)
             if squares - explained < _NEARLY_EXACT * squares:
                 working = problem.likelihood.working(solution.predictor)
@@ -90,7 +125,7 @@ class Alternation:
                 solution = newton.minimise(self.layouts(choices), working, TIGHT)
             return Estimate(solution, choices)
         # The working weights depend on the fit, so the search is repeated as they settle.
-        for _ in range(_REWEIGHTED_SEARCHES if problem.curves else 0):
+        for _ in range(_REWEIGHTED_SEARCHES if problem.curves and not pilot else 0):
             previous, choices = choices, self.search(solution.working, kept, choices)
             solution = newton.minimise(self.layouts(choices), solution.working, LOOSE)
             pairs = zip(chain(*choices), chain(*previous), strict=True)

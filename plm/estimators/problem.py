@@ -1,5 +1,6 @@
 """What is to be estimated: a likelihood, the design's columns and the curves to search."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -7,9 +8,10 @@ import numpy as np
 
 from plm.arrays import Floats
 from plm.cross_products.gram import Gram
-from plm.data.rows import Rows
+from plm.data.rows import Frame, Rows
 from plm.estimators.newton import Newton, Solver
 from plm.estimators.working import Likelihood, WorkingModel
+from plm.noise.residuals import Residuals
 from plm.smoothing.curve import Curve
 from plm.terms.coding import Coding
 from plm.terms.design import Design
@@ -27,9 +29,13 @@ class Problem:
     design: Design
     start: tuple[Floats, Floats]
     """The null model's intercepts, and the family's own parameters."""
+    sample: Callable[[], Frame]
+    """Gives a bounded sample of the rows, which is drawn once."""
     curves: tuple[Curve, ...] = ()
     resolutions: tuple[int, ...] = ()
     """Of each smooth's grid."""
+    unweighted: "Problem | None" = None
+    """The caller's own problem, if this one weights its rows by their estimated variance."""
 
     @property
     def rows(self) -> Rows:
@@ -51,7 +57,7 @@ class Problem:
 
     @cached_property
     def cross_products(self) -> Gram:
-        """With the caller's weights."""
+        """With the likelihood's weights."""
         if self.likelihood.family.is_least_squares:
             return self.null.grams[0, 0]
         return self.likelihood.cross_products(self.design)
@@ -75,6 +81,10 @@ class Problem:
             return 0.0
         largest = max(abs(self.numbers.low[-1]), abs(self.numbers.high[-1]))
         return max(self.cross_products.weight * (2e-15 * float(largest)) ** 2, 1e-280)
+
+    def residuals(self, at: Predictor) -> Residuals:
+        likelihood = self.likelihood
+        return Residuals(at, likelihood.family, likelihood.response, likelihood.weight)
 
     def newton(self, solver: Solver) -> Newton:
         return Newton(self.likelihood, self.null, solver, self.cross_products, self.n)

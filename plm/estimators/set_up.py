@@ -2,12 +2,14 @@
 
 from collections import Counter
 from dataclasses import replace
+from functools import cache, partial
 
 from plm import limits
 from plm.arrays import Floats
 from plm.cross_products.sums import count_sums
 from plm.data.rows import Frame, Rows
 from plm.data.schema import Schema
+from plm.data.subsample import sample_rows
 from plm.errors import DataError, LimitError, quoted
 from plm.estimators.conditioning import check_identified, needs_whitening, whitened
 from plm.estimators.problem import Problem
@@ -47,7 +49,8 @@ def set_up(spec: Spec, schema: Schema, rows: Rows) -> Problem:
             likelihood, design, n, spec.response.name, schema.levels.get(spec.response.key, ())
         )
     )
-    problem = Problem(likelihood, n, numbers, coding, design, start)
+    sample = cache(partial(sample_rows, spec, schema, rows, n))
+    problem = Problem(likelihood, n, numbers, coding, design, start, sample)
     problem = with_smooths(problem, spec, schema, (0,) * len(spec.formula.smooths))
     if spec.is_penalised:
         return problem

@@ -50,6 +50,8 @@ class Family(ABC):
     link: ClassVar[Link]
     has_scale: ClassVar[bool]
     """The variance has an unknown factor. So weights are precisions, and tests use t and F."""
+    may_be_overdispersed: ClassVar[bool] = True
+    """A row's variance can differ from the family's though its mean is right. A label's cannot."""
     has_classes: ClassVar[bool]
     is_ordered: ClassVar[bool] = False
     """The order of its classes matters, so the caller must give it."""

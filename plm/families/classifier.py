@@ -16,6 +16,7 @@ from plm.results import Metrics, figure
 class Classifier(Family):
     link = Logit()
     has_scale = False
+    may_be_overdispersed = False
     has_classes = True
     has_residuals = False
     most_classes: ClassVar[int] = limits.CLASSES

@@ -10,7 +10,6 @@ from plm.arrays import Array, Floats, Ints
 from plm.data.binning import LEAST_ROWS, bin_starts
 from plm.data.rows import Frame, Rows
 from plm.data.schema import LARGEST, Schema
-from plm.data.subsample import subsample
 from plm.errors import Checks
 from plm.families import Family
 from plm.spec.expressions import Name
@@ -18,8 +17,6 @@ from plm.spec.spec import Spec
 from plm.spec.terms import Variable
 from plm.terms.layout import Predictor
 
-BINNED_ROWS = 10_000
-"""With so many rows, the share of any range is known to about 0.01."""
 _BINS = 20
 
 
@@ -77,13 +74,6 @@ def used_columns(spec: Spec) -> dict[str, Variable]:
     plain = {variable.name: variable for variable in spec.predictors if variable.is_plain}
     names = (name for variable in spec.predictors for name in variable.columns)
     return {name: plain.get(name) or Variable(_Unchecked(name), "quantity") for name in names}
-
-
-def rows_to_bin(spec: Spec, schema: Schema, rows: Rows, n: int, size: int = BINNED_ROWS) -> Frame:
-    smoothed = [variable for smooth in spec.formula.smooths for variable in smooth.variables]
-    variables = dict.fromkeys([spec.response, *smoothed, *spec.predictors])
-    keys = [variable.key for variable in sorted(variables, key=schema.is_category)]
-    return subsample(rows, n, size, keys)
 
 
 def predicted(predictor: Predictor, family: Family, frame: Frame) -> Array:

@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 from itertools import chain
 
 import numpy as np
+from scipy.special import chdtrc
 
 from plm.arrays import Floats
 from plm.data.schema import Schema
@@ -13,6 +14,7 @@ from plm.estimators.problem import Problem
 from plm.families.error_sums import ErrorSums
 from plm.inference.bands import allowance
 from plm.inference.covariances import COVARIANCES, Classical, Covariance, Scores
+from plm.inference.covariances.modelled import Modelled, raised
 from plm.inference.information import information_at
 from plm.inference.metrics import (
     TotalSquares,
@@ -21,11 +23,14 @@ from plm.inference.metrics import (
     training_metrics,
     with_variance_explained,
 )
-from plm.inference.residuals import Residuals
 from plm.inference.uncertainty import Uncertainty
+from plm.noise.shape import residual_quantiles
+from plm.noise.variance import VarianceFunction
 from plm.results import Metrics, Test, figure
 from plm.smoothing.methods import method_of
 from plm.spec.spec import Spec
+
+_OVERDISPERSED = 0.05
 
 
 @dataclass(frozen=True)
@@ -41,20 +46,23 @@ class Inference:
 
 def infer(problem: Problem, found: Estimate, spec: Spec, schema: Schema) -> Inference:
     family, origin = problem.likelihood.family, problem.response_mean
-    errors = problem.likelihood.error_sums(found.predictor, origin)
+    stated = replace(problem.likelihood, weight=spec.weights.key if spec.weights else None)
+    errors = stated.error_sums(found.predictor, origin)
     if family.is_least_squares and errors.squares <= 100 * problem.rounding_floor:
         errors = replace(errors, loss=0.0, absolute=0.0, squares=0.0, pearson=0.0)
     scores = _scores(problem, found, errors)
     kind = COVARIANCES[spec.options.cov] if scores.scale > 0 and scores.df_residual else Classical
     covariance, uncertainty = kind(scores, spec, schema), None
     if family.has_likelihood and not math.isnan(scores.scale):
-        variance = scores.scale / errors.mean_weight
+        variance = scores.variance / errors.mean_weight
+        uses_t = family.has_scale or (spec.options.cov == "auto" and covariance.allows_correlation)
         uncertainty = Uncertainty(
-            np.ascontiguousarray(covariance.root()),
+            np.ascontiguousarray(_root(covariance, found)),
             _allowances(problem, found, method_of(spec).band_allowance, variance),
-            scores.scale,
+            scores.variance / (1.0 if family.has_scale or not scores.noise else errors.mean_weight),
             errors.mean_weight,
-            covariance.df if family.has_scale else None,
+            covariance.df if uses_t else None,
+            *_new_rows(scores),
         )
 
     has_level = any(smooth.by is None for smooth in spec.formula.smooths)
@@ -79,8 +87,54 @@ def _scores(problem: Problem, found: Estimate, errors: ErrorSums) -> Scores:
     df, scale = problem.n - information.edf, 1.0
     if likelihood.family.has_scale:
         scale = errors.pearson / df if df > 1e-6 else math.nan
-    residuals = Residuals(predictor, likelihood.family, likelihood.response, likelihood.weight)
-    return Scores(likelihood.rows, residuals, information, problem.n, scale)
+    variance = scale
+    if found.noise and not likelihood.family.has_scale:
+        dispersion = errors.pearson / errors.mean_weight
+        is_over = df > 1 and chdtrc(df, dispersion) < _OVERDISPERSED
+        variance = errors.mean_weight * (dispersion / df if is_over else 1.0)
+    priors = np.full(len(predictor.theta), variance)
+    for layout, span, choices in zip(
+        predictor.layouts, predictor.spans, found.choices, strict=True
+    ):
+        for own, choice in zip(layout.spans, choices if found.noise else (), strict=False):
+            priors[span][own.stop - choice.basis.shrunk : own.stop] = choice.prior_variances
+    residuals = problem.residuals(predictor)
+    return Scores(
+        likelihood.rows,
+        residuals,
+        information,
+        problem.n,
+        scale,
+        variance,
+        priors,
+        found.noise,
+        problem.sample,
+    )
+
+
+def _root(covariance: Covariance, found: Estimate) -> Floats:
+    """A searched curve follows some of any correlated noise, which a sandwich then misses.
+
+    The level and the curves get the noise model's variance at least. The slopes stay as asked.
+    """
+    root, scores, spec = covariance.root(), covariance.scores, covariance.spec
+    searched = any(len(choice.candidates) > 1 for choice in chain(*found.choices))
+    if not (searched and scores.noise and scores.noise.correlation) or spec.options.cov == "auto":
+        return root
+    layout = found.predictor.layouts[0]
+    among = np.r_[: int(0 in layout.kept[:1]), len(layout.kept) : layout.size]
+    return raised(root, Modelled(scores, spec, covariance.schema).root(), among, lift=False)
+
+
+def _new_rows(scores: Scores) -> tuple[VarianceFunction, Floats | None]:
+    """How the variance and the shape of a new row's noise differ from the family's."""
+    noise, family = scores.noise, scores.residuals.family
+    if noise is None or not family.is_least_squares:
+        return noise.variance if noise else VarianceFunction(), None
+    sample = scores.sample()
+    chunk = scores.residuals.on(sample)
+    relative = 1.0 if noise.is_applied else noise.variance(sample.values, chunk.eta[0])
+    return noise.variance, residual_quantiles(chunk.pearson / np.sqrt(relative))
 
 
 def _allowances(

@@ -8,6 +8,7 @@ from scipy.special import ndtri, stdtrit
 
 from plm.arrays import Floats
 from plm.linalg import eigen
+from plm.noise.variance import VarianceFunction
 
 _DRAWS = 4_000
 
@@ -23,6 +24,10 @@ class Uncertainty:
     mean_weight: float
     df: float | None
     """Of the t distribution, or `None` for the normal."""
+    variance_function: VarianceFunction = VarianceFunction()  # noqa: RUF009  Frozen.
+    """What multiplies `variance` for each new observation."""
+    quantiles: Floats | None = None
+    """Of the standardised residuals, where they are not normal."""
 
     def critical(self, level: float) -> float:
         share = min((1 + level) / 2, 1 - 1e-15)

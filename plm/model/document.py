@@ -10,7 +10,8 @@ from plm.inference.infer import Inference
 from plm.model.coefficients import coefficients, in_caller_terms
 from plm.model.curves import curves_of
 from plm.model.smooth_document import smooth_document, smooth_warnings
-from plm.results import Metrics, ModelDocument, Note, PenaltyPath
+from plm.noise.variance import FITTED
+from plm.results import Metrics, ModelDocument, Noise, Note, PenaltyPath
 from plm.smoothing.curve import Choice
 from plm.spec.spec import Spec
 from plm.terms.coding import INTERCEPT
@@ -47,7 +48,7 @@ def describe(
         method=spec.method,
         family=spec.family.name,
         cov=spec.options.cov,
-        options={**spec.settings, **inference.covariance.chosen},
+        options=spec.settings,
         n=scores.n,
         n_dropped=scores.rows.n_data - scores.n,
         edf=scores.information.edf,
@@ -59,11 +60,32 @@ def describe(
         metrics=metrics,
         path=_path(spec, fitted, found),
         descent=found.descent,
+        noise=_noise(spec, inference),
         warnings=_warnings(scores.rows.n_data, scores.n, scores.scale)
         + inference.covariance.warnings,
     )
     choices = list(chain(*found.choices))
     return LazyDocument(spec, fitted, outline, choices, scores.information.edfs, found.polished)
+
+
+def _noise(spec: Spec, inference: Inference) -> Noise:
+    scores, covariance = inference.scores, inference.covariance
+    found = Noise(covariance.name, **covariance.details)  # type: ignore[arg-type]
+    if not (noise := scores.noise):
+        return found
+    names = {FITTED: FITTED} | {variable.key: variable.name for variable in spec.predictors}
+    dispersion = scores.variance / inference.errors.mean_weight
+    found = replace(
+        found,
+        dispersion=dispersion if dispersion > 1 and not spec.family.has_scale else None,
+        variance_follows=[names[factor.key] for factor in noise.variance.factors],
+        reweighted=noise.is_applied,
+    )
+    if not (shared := noise.correlation):
+        return found
+    rho = shared.share * shared.rho if shared.groups.are_times else None
+    icc = shared.share if shared.groups.are_shared else None
+    return replace(found, along=shared.groups.name, rho=rho, icc=icc)
 
 
 def _path(spec: Spec, fitted: Fitted, found: Estimate) -> PenaltyPath | None:

@@ -1,7 +1,6 @@
 """Intervals for a row's mean, or for a new observation."""
 
 from functools import cached_property
-from typing import Any
 
 import numpy as np
 
@@ -9,13 +8,15 @@ from plm.arrays import Floats
 from plm.errors import SpecError
 from plm.families import Family
 from plm.inference.fitted import Fitted
-from plm.inference.lengths import SquaredLengths
 from plm.inference.uncertainty import Uncertainty
 from plm.linalg import row_squares
+from plm.noise.lengths import SquaredLengths
+from plm.noise.shape import quantile_at
 from plm.spec.options import PredictOptions
 from plm.spec.spec import Spec
 from plm.terms.blocks import Block
 from plm.terms.layout import Predictor
+from plm.terms.linear import Values
 
 
 def check_interval(spec: Spec, fitted: Fitted, options: PredictOptions) -> None:
@@ -59,15 +60,22 @@ class Intervals:
         return variance
 
     def ends(
-        self, eta: Floats, variance: Floats, options: PredictOptions, weights: Floats | None
+        self,
+        eta: Floats,
+        variance: Floats,
+        options: PredictOptions,
+        values: Values,
+        weights: Floats | None,
     ) -> tuple[Floats, Floats]:
         known, level = self._uncertainty, options.level or 0.95
         critical = known.critical(level)
         if options.interval == "prediction":
-            scale: Any = known.variance
+            scale = known.variance * known.variance_function(values, eta)
             if self._family.has_scale:
                 usual = known.mean_weight
                 scale /= usual if weights is None else np.where(weights > 0, weights, usual)
+            if known.quantiles is not None:
+                return _skewed(eta, variance, scale, known.quantiles, critical)
             return self._family.prediction_interval(eta, variance, scale, level, critical)
         margin = critical * np.sqrt(variance)
         return self._mean(eta - margin), self._mean(eta + margin)
@@ -75,3 +83,13 @@ class Intervals:
     def _mean(self, eta: Floats) -> Floats:
         """For two classes, the probability of the event."""
         return np.asarray(np.atleast_2d(self._family.mean(eta[None], eta[:0]))[-1])
+
+
+def _skewed(
+    mean: Floats, variance: Floats, scale: Floats, quantiles: Floats, critical: float
+) -> tuple[Floats, Floats]:
+    """From the median, each side adds the residuals' and the mean's margins in quadrature."""
+    low, median, high = (quantile_at(quantiles, score) for score in (-critical, 0.0, critical))
+    centre, own = mean + median * np.sqrt(scale), critical**2 * variance
+    below, above = (np.sqrt((end - median) ** 2 * scale + own) for end in (low, high))
+    return centre - below, centre + above

@@ -84,7 +84,9 @@ class Scorer:
         result = self._answers(eta, self._extrapolated(frame, columns), skipped, spread)
         if options.interval:
             weights = self._weights(table, frame)
-            ends = self._intervals.ends(eta[0], joined.pop("variance"), options, weights)
+            ends = self._intervals.ends(
+                eta[0], joined.pop("variance"), options, frame.values, weights
+            )
             result.lower, result.upper = map(spread, ends)
         if options.terms:
             result.terms = {name: spread(values) for (_, name), values in joined.items()}

@@ -66,6 +66,10 @@ class Choice:
     rivals: Floats
     """Space × candidates with weight: how each one's curve differs from the fitted one."""
     needs_finer_grid: bool
+    roughness: float = 0.0
+    """Of the residuals along the curve, in standard deviations."""
+    prior_variances: Floats | float = 0.0
+    """Of the shrunk parameters."""
     unguarded: bool = False
     """No candidate passed the variance guard."""
     truncated: bool = False

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from typing import ClassVar
 
 from plm.smoothing.curve import Choice, Curve
-from plm.smoothing.partial_residuals import Noise, PartialResidualProblem
+from plm.smoothing.partial_residuals import ErrorScale, PartialResidualProblem
 from plm.smoothing.reml import Averager
 from plm.smoothing.select import HeldOutRss, Selector
 from plm.smoothing.sizes import Rungs
@@ -48,7 +48,7 @@ class Method(ABC):
         self,
         curve: Curve,
         problem: PartialResidualProblem,
-        noise: Noise,
+        noise: ErrorScale,
         held_out: HeldOutRss | None,
     ) -> Choice: ...
 
@@ -70,7 +70,7 @@ class Select(Method):
         self,
         curve: Curve,
         problem: PartialResidualProblem,
-        noise: Noise,
+        noise: ErrorScale,
         held_out: HeldOutRss | None,
     ) -> Choice:
         return Selector(noise, self.criterion, self.adapts, held_out).choose(curve, problem)
@@ -109,7 +109,7 @@ class Reml(Method):
         self,
         curve: Curve,
         problem: PartialResidualProblem,
-        noise: Noise,
+        noise: ErrorScale,
         held_out: HeldOutRss | None,
     ) -> Choice:
         return Averager(noise).choose(curve, problem)

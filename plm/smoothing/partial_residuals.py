@@ -11,8 +11,8 @@ from plm.cross_products.gram import Gram, Square
 from plm.linalg import Cholesky
 from plm.terms.layout import Layout
 
-_UNRESOLVED = 5.0
-"""Standard deviations by which the residuals' local means must be too large."""
+UNRESOLVED = 5.0
+"""The `roughness` from which a finer grid is tried."""
 
 
 @dataclass(frozen=True)
@@ -74,14 +74,14 @@ class PartialResidualProblem:
         product -= self.loadings.T @ (self.loadings @ columns)
         return product
 
-    def has_finer_structure(self, fitted: Floats, variance: float) -> bool:
-        """Whether the residuals still move together at the scale of the grid's cells.
+    def roughness(self, fitted: Floats, variance: float) -> float:
+        """By how many standard deviations the residuals move together within the grid's cells.
 
         A curve of many cycles looks like noise to every coarse candidate, so the ladder alone
         would never climb to it. The statistic is Σ rᵢ²/Gᵢᵢ, for the residuals' scores r.
         """
         if not isinstance(self.own, csr_array):
-            return False
+            return 0.0
         diagonal = self.own.diagonal()
         inverse = np.divide(
             1, diagonal, out=np.zeros(len(diagonal)), where=diagonal > 1e-6 * diagonal.mean()
@@ -91,27 +91,37 @@ class PartialResidualProblem:
         )
         rows = inverse.repeat(np.diff(self.own.indptr))
         spread = math.sqrt(2 * (self.own.data**2 * rows) @ inverse[self.own.indices])
-        return bool(excess > _UNRESOLVED * spread)
+        return float(excess / spread)
 
 
 @dataclass(frozen=True)
-class Noise:
+class ErrorScale:
     """What the criteria need to know of the errors."""
 
     n: int
-    known: bool
-    """The working residuals have variance 1, as in every family but the Gaussian."""
     floor: float
     """Sums of squares below this are rounding error."""
     mean_weight: float
 
+    least: float = 0.0
+    """The family's own scale, if it has one. The estimate is never below it."""
+    is_known: bool = False
+    """The scale is `least`, whatever the residuals."""
+    inflation: float = 1.0
+
+    def variance(self, rss: float) -> float:
+        """Of a working residual with weight 1."""
+        return self.inflation * (self.least if self.is_known else max(rss / self.n, self.least))
+
     def misfit(self, rss: Floats, df: float) -> Floats:
-        """−2·log-likelihood, up to a constant: df·log(RSS/df), or RSS where the scale is known."""
-        return (
-            rss
-            if self.known
-            else df * np.log(np.maximum(rss, self.floor) / (df * self.mean_weight))
-        )
+        """−2·log-likelihood up to a constant, at the likeliest scale: df·log(RSS/df) if free."""
+        if self.is_known:
+            return rss / (self.least * self.inflation)
+        mean = np.maximum(rss, self.floor) / df
+        if not self.least:
+            return df / self.inflation * np.log(mean / self.mean_weight)
+        ratio = mean / self.least
+        return df / self.inflation * np.where(ratio < 1, ratio, 1 + np.log(ratio))
 
 
 def akaike_weights(deviances: Floats) -> Floats:

@@ -16,7 +16,12 @@ from plm.arrays import Floats
 from plm.linalg import eigen
 from plm.smoothing.bases.candidates import NESTED_SIZES, Candidate, Ladder, no_curvature
 from plm.smoothing.curve import Choice, Curve
-from plm.smoothing.partial_residuals import Noise, PartialResidualProblem, akaike_weights
+from plm.smoothing.partial_residuals import (
+    UNRESOLVED,
+    ErrorScale,
+    PartialResidualProblem,
+    akaike_weights,
+)
 from plm.terms.layout import Basis
 
 _SIGNALS = np.exp(np.arange(-1.0, 28.0, 0.75))
@@ -47,7 +52,7 @@ class _Scored:
 
 @dataclass(frozen=True)
 class Averager:
-    noise: Noise
+    noise: ErrorScale
 
     def choose(self, curve: Curve, problem: PartialResidualProblem) -> Choice:
         rest = problem.given(curve.free)
@@ -86,8 +91,10 @@ class Averager:
         fits = [_posterior_mean(scored[i].prior, rest) - fitted for i in np.flatnonzero(weights)]
         rivals = problem.adjusted(np.array(fits).T, curve.free)
         rss = rest.rss - float(rest.score @ fitted)
+        variance = self.noise.variance(max(rss, self.noise.floor))
+        roughness = rest.roughness(fitted, variance)
         needs_finer_grid = (curve.may_grow and rss > 1e3 * self.noise.floor) and (
-            leader.k >= curve.largest_k or rest.has_finer_structure(fitted, rss / self.noise.n)
+            leader.k >= curve.largest_k or roughness > UNRESOLVED
         )
         basis = Basis(curve.with_free(columns), shrunk=columns.shape[1])
         candidates = [each.candidate for each in scored]
@@ -100,6 +107,8 @@ class Averager:
             [],
             rivals,
             needs_finer_grid,
+            roughness,
+            variance,
         )
 
     def _zoomed(

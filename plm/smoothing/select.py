@@ -12,7 +12,12 @@ from plm.linalg import eigen
 from plm.smoothing.bases.candidates import Candidate, Ladder, no_curvature
 from plm.smoothing.curve import Choice, Curve
 from plm.smoothing.guard import first_to_pass, stay_close
-from plm.smoothing.partial_residuals import Noise, PartialResidualProblem, akaike_weights
+from plm.smoothing.partial_residuals import (
+    UNRESOLVED,
+    ErrorScale,
+    PartialResidualProblem,
+    akaike_weights,
+)
 from plm.terms.layout import Basis
 
 _PLAUSIBLE = 8.0
@@ -32,7 +37,7 @@ _Fit = tuple[Candidate, Floats, float]
 
 @dataclass(frozen=True)
 class Selector:
-    noise: Noise
+    noise: ErrorScale
     criterion: str
     guarded: bool
     held_out_rss: HeldOutRss | None
@@ -51,6 +56,7 @@ class Selector:
         best = order[rank or 0]
         leader, fitted = candidates[best], _curve_of(fits[best])
         rss = max(rest.rss - float(rest.score @ fitted), self.noise.floor)
+        variance = self.noise.variance(rss)
 
         weights = np.zeros(len(fits))
         near = np.sort(order[rank or 0 :])
@@ -58,17 +64,17 @@ class Selector:
         rivals = problem.adjusted(
             (np.array([_curve_of(fits[i]) for i in near]) - fitted).T, curve.free
         )
-        close = stay_close(curve, rivals, scale, rss / self.noise.n)
+        close = stay_close(curve, rivals, scale, variance)
         weights[near[close]] = akaike_weights(np.minimum(deviances[near[close]], 1e300))
 
         # Orthonormal on the data, so that the final solve loses no digits however skewed z is.
         values, vectors = eigen(leader.columns.T @ rest.times(leader.columns) / scale)
         usable = values > _RANK_TOLERANCE
         columns = leader.columns @ (vectors[:, usable] / np.sqrt(values[usable]))
+        roughness = rest.roughness(fitted, variance)
         # Where the guard has stopped the climb, more centres would only fail it again.
         needs_finer_grid = (curve.may_grow and rss > self.noise.floor) and (
-            leader.k > curve.largest_k / 1.25
-            or (not rank and rest.has_finer_structure(fitted, rss / self.noise.n))
+            leader.k > curve.largest_k / 1.25 or (not rank and roughness > UNRESOLVED)
         )
         return Choice(
             Basis(curve.with_free(columns)),
@@ -79,6 +85,7 @@ class Selector:
             np.flatnonzero(scores < scores[best]).tolist(),
             rivals[:, close],
             needs_finer_grid,
+            roughness,
             unguarded=rank is None,
             truncated=leader.truncated or not usable.all(),
         )

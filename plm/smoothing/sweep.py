@@ -11,11 +11,13 @@ import numpy as np
 
 from plm.arrays import Floats, Ints
 from plm.cross_products.gram import Gram
-from plm.linalg import Cholesky
+from plm.linalg import Cholesky, eigen
+from plm.smoothing.controls import controls
 from plm.smoothing.curve import Choice, Curve
 from plm.smoothing.methods import Method
-from plm.smoothing.partial_residuals import Noise, PartialResidualProblem
+from plm.smoothing.partial_residuals import ErrorScale, PartialResidualProblem
 from plm.smoothing.select import HeldOutRss
+from plm.terms.design import Design
 from plm.terms.layout import Basis, Layout
 
 
@@ -29,7 +31,7 @@ class Search:
     """For `criterion=cv`: the cross-products of each fold."""
 
     def run(
-        self, gram: Gram, kept: Ints, noise: Noise, start: Sequence[Choice] = ()
+        self, gram: Gram, kept: Ints, noise: ErrorScale, start: Sequence[Choice] = ()
     ) -> list[Choice]:
         choices = dict(enumerate(start))
         bases = [choice.basis for choice in start] or [Basis(curve.free) for curve in self.curves]
@@ -50,6 +52,58 @@ class Search:
             if settled == count:
                 break
         return list(choices.values())
+
+    def transferred(
+        self, choices: list[Choice], kept: Ints, searched: Gram, fitted: Gram
+    ) -> list[Choice]:
+        """Priors that shrink least squares on `fitted` as these would shrink it on `searched`.
+
+        In the eigenbasis of a curve's information d under the noise, a direction is shrunk by
+        d/(1 + d). It has information g in the fit, so its column is scaled by √(d/g).
+        """
+        layout, found = Layout(kept, tuple(choice.basis for choice in choices)), []
+        for index, choice in enumerate(choices):
+            free, prior = np.hsplit(choice.basis.columns, [choice.basis.size - choice.basis.shrunk])
+            if prior.size:
+                noisy, plain = (
+                    prior.T
+                    @ PartialResidualProblem.of(gram, layout.without(index), index)
+                    .given(free)
+                    .times(prior)
+                    for gram in (searched, fitted)
+                )
+                values, vectors = eigen(noisy)
+                own = np.einsum("ij,ij->j", vectors, plain @ vectors)
+                # Directions that the rows do not see keep the ratio of those that they do.
+                ratios = (values + 1e-3) / (
+                    np.maximum(own, 0) + 1e-3 * plain.trace() / noisy.trace()
+                )
+                basis = Basis(np.hstack([free, prior @ vectors * np.sqrt(ratios)]), len(ratios))
+                choice = replace(
+                    choice, basis=basis, prior_variances=choice.prior_variances / ratios
+                )
+            found.append(choice)
+        return found
+
+    def protected(
+        self, choices: list[Choice], design: Design, kept: Ints, gram: Gram, n: int
+    ) -> list[Choice]:
+        """The choices, with any controls that β needs among their free columns."""
+        found = list(choices)
+        for index, curve in enumerate(self.curves):
+            layout, basis = (
+                Layout(kept, tuple(choice.basis for choice in found)),
+                found[index].basis,
+            )
+            added = controls(
+                curve, design.smooths[design.curves[index][0]].grid, index, layout, gram, n
+            )
+            if added.size:
+                free, prior = np.hsplit(basis.columns, [basis.size - basis.shrunk])
+                added = curve.centre(added, self.cross_products.own[index])
+                basis = Basis(np.hstack([free, added, prior]), basis.shrunk)
+                found[index] = replace(found[index], basis=basis)
+        return found
 
     def _centred(self, index: int, choice: Choice) -> Choice:
         centre = partial(self.curves[index].centre, own=self.cross_products.own[index])

@@ -205,10 +205,14 @@ class Options(CellOptions, ShapeOptions):
     )
     weights: str | None = option("A column of precision weights.")
     offset: str | None = option("A column added to the linear predictor, such as log exposure.")
-    cov: Literal["classical", "hc0", "hc1", "hc2", "hc3", "cluster", "hac"] = option(
-        "The covariance behind every standard error, band and test.", "classical"
+    cov: Literal["auto", "classical", "hc0", "hc1", "hc2", "hc3", "cluster", "hac"] = option(
+        "The covariance behind every standard error, band and test. `auto` allows for unequal "
+        "variance, and for clusters or serial correlation where they are given or found.",
+        "auto",
     )
-    cluster: str | None = option("The column that names each row's cluster, for `cov=cluster`.")
+    cluster: str | None = option(
+        "The column that names each row's cluster, for `cov=auto` or `cov=cluster`."
+    )
     time: str | None = option("The column that orders the rows. By default their position.")
     lags: int | None = option(
         "Newey–West lags, for `cov=hac`. By default chosen from the residuals.",

@@ -67,7 +67,10 @@ def _term_rules(formula: Formula, options: Options) -> Iterator[Rule]:
     smooths = [(frozenset(smooth.variables), smooth.by) for smooth in formula.smooths]
     yield len(set(smooths)) < len(smooths), "The same smooth is given twice."
     yield options.cov == "cluster" and options.cluster is None, "`cov=cluster` needs `cluster`."
-    yield options.cluster is not None and options.cov != "cluster", "`cluster` needs `cov=cluster`."
+    yield (
+        options.cluster is not None and options.cov not in ("auto", "cluster"),
+        "`cluster` needs `cov=auto` or `cov=cluster`.",
+    )
     yield options.lags is not None and options.cov != "hac", "`lags` needs `cov=hac`."
 
 
@@ -154,7 +157,10 @@ def _family_rules(formula: Formula, options: Options) -> Iterator[Rule]:
         yield not formula.intercept, f"{named} needs the intercept."
     if not family.has_likelihood:
         yield formula.smooths, f"{named} takes linear terms only. Try `family=multinomial`."
-        yield options.cov != "classical", f"{named} gives no standard errors, so takes no `cov`."
+        yield (
+            options.cov not in ("auto", "classical"),
+            f"{named} gives no standard errors, so takes no `cov`.",
+        )
 
 
 def _solver_rules(formula: Formula, options: Options) -> Iterator[Rule]:
@@ -170,7 +176,7 @@ def _solver_rules(formula: Formula, options: Options) -> Iterator[Rule]:
     if penalised:
         yield not formula.terms, "A `penalty` acts on linear terms, and the model has none."
         yield (
-            options.cov != "classical",
+            options.cov not in ("auto", "classical"),
             "A penalised fit has no standard errors, so takes no `cov`.",
         )
     if descends:

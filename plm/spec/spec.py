@@ -10,7 +10,7 @@ from plm.errors import SpecError
 from plm.families import FAMILIES, Family
 from plm.spec import panel_rules, rules
 from plm.spec.formula import check_term_count, parse, smooth_from
-from plm.spec.options import Options, ShapeOptions, SmoothOptions, given
+from plm.spec.options import SHAPE_OPTIONS, Options, ShapeOptions, SmoothOptions, given
 from plm.spec.syntax import check_length
 from plm.spec.terms import Formula, Smooth, Variable, column
 
@@ -46,6 +46,23 @@ class Spec:
     def l1_ratio(self) -> float:
         stated = 0.5 if self.options.l1_ratio is None else self.options.l1_ratio
         return {"ridge": 0.0, "lasso": 1.0}.get(self.options.penalty, stated)
+
+    @property
+    def trusts_variance(self) -> bool:
+        """The errors are taken to be independent, with the family's variance."""
+        return self.options.cov == "classical"
+
+    @property
+    def is_ordered(self) -> bool:
+        """The rows follow each other in time: by `time`, or else by position."""
+        return self.time is not None or self.options.cov == "hac"
+
+    def with_free_curves(self) -> "Spec":
+        """The same terms under `reml`, with nothing said of the curves' shapes."""
+        smooths = tuple(replace(smooth, own=ShapeOptions()) for smooth in self.formula.smooths)
+        reset = dict.fromkeys([*SHAPE_OPTIONS, "criterion"]) | {"method": "reml"}
+        options = self.options.model_copy(update=reset)
+        return replace(self, formula=replace(self.formula, smooths=smooths), options=options)
 
     @cached_property
     def response(self) -> Variable:

@@ -22,7 +22,7 @@ def checks(spec: Spec, fitted: Fitted, document: ModelDocument) -> Checks:
         yield "variables", term.by == (smooth.by.key if smooth.by else None)
         yield from term.checks(fitted.schema.levels.get(term.by or ""))
     yield from _parameters(spec, fitted)
-    yield from _uncertainty(fitted)
+    yield from _uncertainty(spec, fitted)
     if fitted.histograms:
         yield from fitted.histograms.checks(spec, fitted.schema)
     yield from _document(spec, fitted, document)
@@ -72,7 +72,7 @@ def _parameters(spec: Spec, fitted: Fitted) -> Checks:
         yield "parameters", all((np.abs(table) < LARGEST**3).all() for table in tables)
 
 
-def _uncertainty(fitted: Fitted) -> Checks:
+def _uncertainty(spec: Spec, fitted: Fitted) -> Checks:
     if not (known := fitted.uncertainty):
         return
     yield "covariances", known.root.shape[:-1] == fitted.predictor.theta.shape
@@ -81,6 +81,12 @@ def _uncertainty(fitted: Fitted) -> Checks:
     yield "bands", shapes == [_shapes(fitted)] * len(fitted.predictor.layouts)
     yield "variances", known.variance >= 0 and known.mean_weight > 0
     yield "variances", known.df is None or known.df > 0
+    yield from known.variance_function.checks([variable.key for variable in spec.predictors])
+    if (quantiles := known.quantiles) is not None:
+        yield (
+            "quantiles",
+            quantiles.ndim == 1 and 0 < len(quantiles) < 99 and quantiles @ quantiles < LARGEST,
+        )
 
 
 def _document(spec: Spec, fitted: Fitted, document: ModelDocument) -> Checks:

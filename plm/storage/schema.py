@@ -25,6 +25,7 @@ from plm.families import FAMILIES, Family
 from plm.inference.fitted import Fitted
 from plm.inference.histograms import Histogram, Histograms
 from plm.inference.uncertainty import Uncertainty
+from plm.noise.variance import VarianceFactor, VarianceFunction
 from plm.results import ModelDocument
 from plm.spec.options import zone_names
 from plm.terms.axis import Axis, Focus
@@ -228,6 +229,19 @@ class StoredPredictor(Stored):
     theta: Numbers
 
 
+class StoredVarianceFactor(Stored):
+    builds = VarianceFactor
+    key: str
+    knots: Numbers
+    logs: Numbers
+
+
+class StoredVarianceFunction(Stored):
+    builds = VarianceFunction
+    factors: tuple[StoredVarianceFactor, ...]
+    level: float
+
+
 class StoredUncertainty(Stored):
     builds = Uncertainty
     root: Numbers
@@ -235,6 +249,8 @@ class StoredUncertainty(Stored):
     variance: float
     mean_weight: float
     df: float | None
+    variance_function: StoredVarianceFunction
+    quantiles: Numbers | None
 
 
 class StoredHistogram(Stored):

@@ -32,9 +32,9 @@ def same(ours, theirs, tolerance=1e-8):
     assert_allclose(ours, theirs, rtol=tolerance, atol=tolerance / 10)
 
 
-def fitted(name, **more):
+def fitted(name, cov="classical", **more):
     formula, options = MODELS[name]
-    return plm.fit_and_diagnose(TABLE, formula, method="select", **options, **more)
+    return plm.fit_and_diagnose(TABLE, formula, method="select", cov=cov, **options, **more)
 
 
 @pytest.mark.parametrize("name", MODELS)

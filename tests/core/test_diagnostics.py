@@ -28,7 +28,8 @@ FAULTS = {
 @pytest.mark.parametrize("code", FAULTS)
 def test_a_fault_is_found_and_its_remedy_clears_it(code):
     columns, formula, remedy = FAULTS[code]
-    found = {n.code: n.message for n in plm.fit_and_diagnose(TABLE | columns, formula)[1].findings}
+    report = plm.fit_and_diagnose(TABLE | columns, formula, cov="classical")[1]
+    found = {note.code: note.message for note in report.findings}
     assert "`" in found[code], "a finding names an option"
     for name, value in (remedy or {}).items():
         assert f"{name}={value}" in found[code]
@@ -38,7 +39,9 @@ def test_a_fault_is_found_and_its_remedy_clears_it(code):
 
 def test_overdispersion():
     counts = np.random.default_rng(0).poisson(np.exp(1 + X + NOISE))
-    _, report = plm.fit_and_diagnose(TABLE | {"y": counts}, FORMULA, family="poisson")
+    _, report = plm.fit_and_diagnose(
+        TABLE | {"y": counts}, FORMULA, family="poisson", cov="classical"
+    )
     assert "overdispersion" in codes(report.findings)
     assert "does not apply" in report.tests["jarque_bera"].reason
 

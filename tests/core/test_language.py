@@ -63,7 +63,7 @@ def test_a_mistyped_name_gets_the_nearest():
     ("formula", "options"),
     [
         ("y ~ x", {"k": 5}),
-        ("y ~ x", {"cluster": "firm"}),
+        ("y ~ x", {"cluster": "firm", "cov": "hc1"}),
         ("y ~ x", {"lags": 2}),
         ("y ~ x", {"alpha": 1}),
         ("y ~ x", {"penalty": "lasso", "l1_ratio": 0.3}),

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 import plm
-from plm.inference import lengths
+from plm.noise import lengths
 
 
 @pytest.mark.parametrize("formula", ["y ~ x + shop + s(z)", "y ~ x:shop + s(z)", "y ~ shop - 1"])

@@ -27,7 +27,7 @@ def test_nist_digits(name):
     entry = NIST[name]
     powers = [f"I(x^{power})" for power in range(2, (entry["degree"] or 1) + 1)]
     formula = f"y ~ {' + '.join(entry['columns'] + powers)}{'' if entry['intercept'] else ' - 1'}"
-    model = plm.fit(pd.read_csv(FOLDER / entry["file"]), formula)
+    model = plm.fit(pd.read_csv(FOLDER / entry["file"]), formula, cov="classical")
     errors = np.abs(column(model) / np.array(entry["coefficients"], dtype=float) - 1)
     assert errors.max() < (1e-7 if name == "Filip" else 1e-9)
     deviations = np.array(entry["coefficient_sd"], dtype=float)

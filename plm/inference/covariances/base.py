@@ -2,15 +2,17 @@
 
 import math
 from abc import ABC, abstractmethod
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import ClassVar
 
 from plm.arrays import Floats
-from plm.data.rows import Rows
+from plm.data.rows import Frame, Rows
 from plm.data.schema import Schema
 from plm.inference.information import Information
-from plm.inference.residuals import Residuals, Tables
 from plm.linalg import square_root
+from plm.noise.model import NoiseModel
+from plm.noise.residuals import Residuals, Tables
 from plm.results import Note
 from plm.spec.spec import Spec
 
@@ -25,6 +27,12 @@ class Scores:
     n: int
     scale: float
     """σ̂², or 1 where the family has no scale. NaN if no degrees of freedom are left."""
+    variance: float
+    """Of a Pearson residual: the scale, or what weights and overdispersion make of it."""
+    prior_variances: Floats
+    """Of each parameter that has a ridge."""
+    noise: NoiseModel | None
+    sample: Callable[[], Frame]
 
     @property
     def df_residual(self) -> float:
@@ -37,7 +45,7 @@ class Covariance(ABC):
     allows_correlation: ClassVar[bool] = False
 
     def __init__(self, scores: Scores, spec: Spec, schema: Schema) -> None:
-        self.scores = scores
+        self.scores, self.spec, self.schema = scores, spec, schema
 
     @abstractmethod
     def meat(self, tables: Tables, extra: Floats) -> Floats | None:
@@ -49,8 +57,8 @@ class Covariance(ABC):
         return self.scores.df_residual
 
     @property
-    def chosen(self) -> dict[str, int]:
-        """Options that it settled from the data."""
+    def details(self) -> dict[str, int]:
+        """For the document's `noise`."""
         return {}
 
     @property
@@ -58,15 +66,18 @@ class Covariance(ABC):
         return []
 
     def root(self) -> Floats:
-        """A root of V = FF'(Ω + σ²S)FF', for FF' = (H + S)⁻¹ and S the ridge.
+        """A root of V = FF'(Ω + SPS)FF', for FF' = (H + S)⁻¹, the ridge S and the prior's P.
 
-        The second term is the smoothing bias (Wahba, 1983). With Ω = σ²H the whole is σ²FF'.
+        The second term is the smoothing bias (Wahba, 1983). Classically V is σ²FF'.
         """
+        return self._root_with(self.meat)
+
+    def _root_with(self, meat_of: Callable[[Tables, Floats], Floats | None]) -> Floats:
         scores, predictor = self.scores, self.scores.residuals.predictor
-        root, ridge = scores.information.root, scores.information.ridge
-        meat = self.meat(predictor.tables_of(root), root[predictor.spans[-1].stop :])
+        root, bias = scores.information.root, scores.information.ridge * scores.prior_variances
+        meat = meat_of(predictor.tables_of(root), root[predictor.spans[-1].stop :])
         assert meat is not None
-        return root @ square_root(meat + scores.scale * (root.T * ridge) @ root)
+        return root @ square_root(meat + (root.T * bias) @ root)
 
 
 class Classical(Covariance):

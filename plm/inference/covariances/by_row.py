@@ -7,7 +7,7 @@ import numpy as np
 from plm.arrays import Floats
 from plm.data.rows import Frame
 from plm.inference.covariances.base import Covariance
-from plm.inference.residuals import Tables
+from plm.noise.residuals import Tables
 
 
 class Hc0(Covariance):

@@ -11,7 +11,7 @@ from plm.data.rows import Frame
 from plm.data.schema import Schema
 from plm.errors import DataError, LimitError, quoted
 from plm.inference.covariances.base import Covariance, Scores
-from plm.inference.residuals import Tables
+from plm.noise.residuals import Tables
 from plm.results import Note
 from plm.spec.spec import Spec
 from plm.terms.extents import level_counts
@@ -39,6 +39,10 @@ class Clustered(Covariance):
     @property
     def df(self) -> float:
         return self.count - 1
+
+    @property
+    def details(self) -> dict[str, int]:
+        return {"clusters": self.count}
 
     @property
     def warnings(self) -> list[Note]:

@@ -9,7 +9,7 @@ import numpy as np
 from plm.arrays import Floats
 from plm.data.rows import Frame, Rows
 from plm.families.base import Derivatives, Family
-from plm.inference.lengths import SquaredLengths
+from plm.noise.lengths import SquaredLengths
 from plm.terms.blocks import Block
 from plm.terms.layout import Predictor, combine
 
@@ -23,10 +23,12 @@ class Chunk:
     eta: Floats
     derivatives: Derivatives
     weights: Floats | None
+    number: int = 0
+    """Of the predictor that the residuals belong to."""
 
     @cached_property
     def curvature(self) -> Floats:
-        return np.maximum(self.derivatives.curvature[0, 0], 1e-14)
+        return np.maximum(self.derivatives.curvature[self.number, self.number], 1e-14)
 
     @cached_property
     def precision(self) -> Floats:
@@ -36,7 +38,7 @@ class Chunk:
     @cached_property
     def working(self) -> Floats:
         """Residuals on the scale of the linear predictor."""
-        return self.derivatives.gradient[0] / self.curvature  # type: ignore[no-any-return]
+        return self.derivatives.gradient[self.number] / self.curvature  # type: ignore[no-any-return]
 
     @cached_property
     def pearson(self) -> Floats:
@@ -67,14 +69,17 @@ class Residuals:
     response: str
     weight: str | None
 
-    def on(self, frame: Frame) -> Chunk:
+    def eta(self, frame: Frame) -> Floats:
+        return self.predictor.eta(frame, self.predictor.design.blocks(frame))
+
+    def on(self, frame: Frame, number: int = 0) -> Chunk:
         blocks = self.predictor.design.blocks(frame)
         eta = self.predictor.eta(frame, blocks)
         weights = frame.optional(self.weight)
         found = self.family.derivatives(
             frame.values[self.response], eta, self.predictor.extra, weights
         )
-        return Chunk(blocks, eta, found, weights)
+        return Chunk(blocks, eta, found, weights, number)
 
     def lengths(self, root: Floats) -> SquaredLengths:
         """What `Chunk.leverage` needs, from the root F of the inverse normal equations."""

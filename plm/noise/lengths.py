@@ -1,11 +1,13 @@
 """‖F'd‖² for each row d of the design: a variance, or a leverage."""
 
+from functools import cached_property
+
 import numpy as np
 from scipy.linalg import orth
 
 from plm.arrays import Floats
-from plm.linalg import row_squares
-from plm.terms.blocks import Block, Local
+from plm.linalg import row_squares, square_root
+from plm.terms.blocks import Block, Dense, Local
 from plm.terms.design import Design
 from plm.terms.layout import combine
 
@@ -20,7 +22,8 @@ class SquaredLengths:
     """
 
     def __init__(self, design: Design, tables: list[Floats]) -> None:
-        self._tables, self._category = tables, 0
+        self._given = self._tables = tables
+        self._category = 0
         sizes = [factor.size for factor in design.linear.factors]
         if max(sizes, default=0) < _MANY_LEVELS:
             return
@@ -30,6 +33,22 @@ class SquaredLengths:
         shared = orth(others.T / np.where(lengths > 0, lengths, 1.0))
         self._tables = [table @ shared for table in tables]
         self._rest = row_squares(tables[at] - self._tables[at] @ shared.T)
+
+    @cached_property
+    def _norms(self) -> tuple[Floats, list[Floats]]:
+        linear, *others = self._given
+        return square_root(linear @ linear.T).T, [np.sqrt(row_squares(each)) for each in others]
+
+    def bound(self, blocks: list[Block]) -> Floats:
+        """A cheap upper bound: a norm is at most the sum of the norms of its parts."""
+        (linear, *others), (root, norms) = blocks, self._norms
+        assert isinstance(linear, Dense)
+        turned = root @ linear.values
+        total = np.sqrt(np.einsum("in,in->n", turned, turned))
+        for block, own in zip(others, norms, strict=True):
+            # A block's entries share one sign within each row.
+            total += np.abs(block.times(own))
+        return np.asarray(total * total)
 
     def __call__(self, blocks: list[Block]) -> Floats:
         total = row_squares(combine(blocks, self._tables))

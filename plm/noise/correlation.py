@@ -1,0 +1,194 @@
+"""Noise that rows share: within a cluster, or with their neighbours in time.
+
+Row i has the error √(1 − c)·eᵢ + √c·u[group of i]. The groups' effects u are independent for
+clusters, and AR(1) for times. With one row at each time and c = 1, that is plain AR(1) noise.
+"""
+
+import math
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from functools import cache
+
+import numpy as np
+from scipy.linalg import lapack
+
+from plm.arrays import Array, Floats, Ints
+from plm.cross_products.gram import Gram
+from plm.cross_products.groups import GroupSums, NetGram, Solve
+from plm.data.rows import Frame
+from plm.data.schema import Schema
+from plm.linalg import Cholesky
+from plm.smoothing.partial_residuals import ErrorScale
+from plm.spec.spec import Spec
+from plm.terms.design import Design
+from plm.terms.layout import Layout
+
+_LEAST_TIMES, _SAMPLED_TIMES = 40, 2_500
+_UNIT = 1 / 8
+"""c and ρ are searched on a lattice of logit c and 2·atanh ρ with this step."""
+_LOWEST, _HIGHEST = (-56, -24), (48, 56)
+
+
+@dataclass(frozen=True)
+class Groups:
+    """Clusters by their codes, or times in order: each runs from one of `starts` to the next."""
+
+    key: str | None
+    """`None` for the rows' positions."""
+    name: str
+    count: int
+    starts: Array | None = None
+    are_shared: bool = True
+    """Rows with the same value are common."""
+
+    @classmethod
+    def of_times(cls, key: str | None, name: str, sample: Frame, n: int) -> "Groups":
+        """Where the sample may lack some times, neighbouring ones are taken together."""
+        starts = np.unique(sample.values[key] if key else sample.places)
+        are_shared = len(starts) < 0.75 * len(sample)
+        if len(sample) < n:
+            starts = starts[:: math.ceil(len(starts) / _SAMPLED_TIMES)]
+        return cls(key, name, len(starts), starts, are_shared)
+
+    @property
+    def are_times(self) -> bool:
+        return self.starts is not None
+
+    def __call__(self, frame: Frame) -> Ints:
+        values = frame.values[self.key] if self.key else frame.places
+        return values if self.starts is None else self.starts[1:].searchsorted(values, "right")
+
+
+def stated_groups(spec: Spec, schema: Schema, sample: Callable[[], Frame], n: int) -> Groups | None:
+    if cluster := spec.cluster:
+        return Groups(cluster.key, cluster.name, len(schema.levels[cluster.key]))
+    if not spec.is_ordered:
+        return None
+    key, name = (spec.time.key, spec.time.name) if spec.time else (None, "(position)")
+    times = Groups.of_times(key, name, sample(), n)
+    return times if times.count > 2 else None
+
+
+def could_be_time(values: Floats) -> bool:
+    """Many values, each about as common as the next. An effect at a heaped value is the curve's."""
+    counts = np.unique(values, return_counts=True)[1]
+    return len(counts) >= _LEAST_TIMES and bool(counts.var() <= 1.5 * counts.mean())
+
+
+@dataclass(frozen=True)
+class GroupedSums:
+    """A working model's cross-products, and its sums by group."""
+
+    design: Design
+    gram: Gram
+    sums: GroupSums
+    sizes: Floats
+    """Each group's weight."""
+    unit: float
+    """The weight of an average row."""
+
+
+@dataclass(frozen=True)
+class Correlation:
+    groups: Groups
+    share: float = 0.0
+    """c: the groups' share of the variance."""
+    rho: float = 0.0
+
+    @property
+    def design_effect(self) -> float:
+        """What the groups add to the variance of a long mean, for each row in a group."""
+        return self.share * (1 + self.rho) / (1 - self.rho)
+
+    def covariance_times(self, columns: Floats) -> Floats:
+        """R·columns, for R the correlation matrix of the groups' effects."""
+        return _factorise(*self._precision(1.0))[0](columns) if self.rho else columns
+
+    def _precision(self, ratio: float) -> tuple[Floats, Floats]:
+        """The diagonal and the next of (ratio·R)⁻¹."""
+        rho, count = self.rho, self.groups.count
+        diagonal = np.full(count, 1 + rho * rho)
+        diagonal[[0, -1]] = 1.0
+        scale = ratio * (1 - rho * rho)
+        return diagonal / scale, np.full(count - 1, -rho / scale)
+
+    def equations(self, found: GroupedSums) -> tuple[Solve, float]:
+        """M⁻¹ for M = Z'WZ + (τR)⁻¹ and τ = c/(1 − c), with log det of the rows' correlation."""
+        ratio, count = self.share / (1 - self.share) / found.unit, self.groups.count
+        diagonal, beside = self._precision(ratio)
+        diagonal += found.sizes
+        solve: Solve = 1 / diagonal
+        determinant = float(np.log(diagonal).sum())
+        if self.rho:
+            solve, determinant = _factorise(diagonal, beside)
+        return solve, determinant + count * math.log(ratio) + (count - 1) * math.log1p(
+            -(self.rho**2)
+        )
+
+    def whitened(self, found: GroupedSums) -> Gram:
+        """The cross-products of generalised least squares."""
+        solve = self.equations(found)[0]
+        return NetGram(found.design, found.gram, found.sums, solve, 1 - self.share)
+
+
+def _factorise(diagonal: Floats, beside: Floats) -> tuple[Callable[[Floats], Floats], float]:
+    """The solver of a positive definite tridiagonal matrix, and its log determinant."""
+    pivots, multipliers, _ = lapack.dpttrf(diagonal, beside)
+
+    def solve(columns: Floats) -> Floats:
+        return lapack.dpttrs(pivots, multipliers, columns)[0] if columns.size else columns
+
+    return solve, float(np.log(pivots).sum())
+
+
+class RestrictedLikelihood:
+    """Of a correlation, with the curves' priors as in `layout`.
+
+    Unlike a criterion on one fit, it can tell a curve from a run of errors.
+    """
+
+    def __init__(self, found: GroupedSums, layout: Layout, scale: ErrorScale) -> None:
+        self._found, self._scale, self._ridge = found, scale, np.append(layout.ridge, 0)
+        right, squares = found.gram.project(layout)[:, :1], found.gram.squares[:1, :1]
+        self._plain = np.block([[found.gram.reduce(layout), right], [right.T, squares]])
+        sums = found.sums.reduce(found.design, layout)
+        self._sums = np.asfortranarray(np.hstack([sums, found.sums.targets]))
+
+    def deviance(self, correlation: Correlation | None) -> float:
+        """−2·log-likelihood: misfit(penalised RSS) + log det(H + S) + log det Σ."""
+        matrix, total, n = self._plain, 0.0, self._scale.n
+        if correlation:
+            solve, total = correlation.equations(self._found)
+            solved = solve(self._sums) if callable(solve) else self._sums * solve[:, None]
+            matrix = (matrix - self._sums.T @ solved) / (1 - correlation.share)
+            total += n * math.log1p(-correlation.share)
+        pivots = Cholesky(matrix + np.diag(self._ridge), 1e-13).lower.diagonal() ** 2
+        df = max(n + 1 - np.count_nonzero(self._ridge == 0), 1)
+        return float(self._scale.misfit(pivots[-1], df) + np.log(pivots[:-1]).sum() + total)
+
+    def maximise(self, start: Correlation) -> tuple[Correlation, float]:
+        """By compass search on a lattice, so that rounding in the sums does not move the result."""
+
+        def at(point: tuple[int, int]) -> Correlation:
+            share, rho = 1 / (1 + math.exp(-point[0] * _UNIT)), math.tanh(point[1] * _UNIT / 2)
+            return replace(start, share=share, rho=rho)
+
+        @cache
+        def deviance(point: tuple[int, int]) -> float:
+            inside = all(_LOWEST[i] <= point[i] <= _HIGHEST[i] for i in range(2))
+            return self.deviance(at(point)) if inside else math.inf
+
+        best = (0, 12 * start.groups.are_times)
+        if start.share:
+            odds = math.log(start.share / (1 - start.share))
+            best = round(odds / _UNIT), round(2 * math.atanh(start.rho) / _UNIT)
+        # A larger share with a smaller ρ fits about as well, so that direction is tried too.
+        moves = [(2, 0), (0, 1), (2, -1)] if start.groups.are_times else [(1, 0)]
+        for step in (2, 1) if start.share else (8, 3, 1):
+            previous = None
+            while best != previous:
+                previous = best
+                for a, b in moves:
+                    near = [(best[0] + s * a, best[1] + s * b) for s in (step, -step)]
+                    best = next((p for p in near if deviance(p) < deviance(best) - 0.01), best)
+        return at(best), deviance(best)
