@@ -81,7 +81,8 @@ def form_body(name: str, form: Form, example: Mapping[str, Any]) -> Schema:
         lists = [key for key, schema in texts.items() if schema.get("type") == "array"]
         # Swagger UI invents a value for each box that has no example.
         boxes = {key: {"examples": [[] if key in lists else ""]} | texts[key] for key in texts}
-        extra["x-schemas"][f"{name}Form"] = whole | {"properties": {"data": _BINARY} | boxes}
+        parts = {"title": f"{name}Form", "properties": {"data": _BINARY} | boxes}
+        extra["x-schemas"][f"{name}Form"] = whole | parts
         content = extra["requestBody"]["content"]
         content[MULTIPART] = {"schema": {"$ref": f"{REF_PREFIX}{name}Form"}}
         content[MULTIPART]["encoding"] = {key: {"style": "form", "explode": True} for key in lists}
