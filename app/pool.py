@@ -10,7 +10,6 @@ from concurrent.futures import ProcessPoolExecutor
 from concurrent.futures.process import BrokenProcessPool
 from contextlib import contextmanager, suppress
 from multiprocessing.connection import Connection
-from multiprocessing.process import BaseProcess
 from typing import Any, TypeVar
 
 from threadpoolctl import threadpool_limits
@@ -123,7 +122,7 @@ class Pool:
         while self._idle:
             process = self._idle.pop()
             process.stop_idling()
-            if process.is_starting or process.living():
+            if process.is_alive():
                 return process
             process.end()
         return _Process(self._settings)
@@ -161,7 +160,10 @@ class _Process:
         self._pipe, theirs = multiprocessing.Pipe()
         context = multiprocessing.get_context("spawn")
         self._executor = ProcessPoolExecutor(1, context, _connect, (theirs,))
+        others = multiprocessing.active_children()
         self._started = self._executor.submit(_start, settings)
+        # An executor does not show its process, which must be killed to stop a task.
+        (self._process,) = {*multiprocessing.active_children()}.difference(others)
         theirs.close()
         self._timer: asyncio.TimerHandle | None = None
         self.is_free = False
@@ -192,10 +194,6 @@ class _Process:
             raise outcome
         return outcome
 
-    @property
-    def is_starting(self) -> bool:
-        return not self._started.done()
-
     def after_idling(self, seconds: float, action: Callable[[Any], None], argument: object) -> None:
         self._timer = asyncio.get_running_loop().call_later(seconds, action, argument)
 
@@ -207,16 +205,12 @@ class _Process:
         with suppress(BrokenProcessPool):
             self._executor.submit(chore)
 
-    def living(self) -> BaseProcess | None:
-        started = self._started
-        if self.is_starting or started.cancelled() or started.exception():
-            return None
-        children = multiprocessing.active_children()
-        return next((child for child in children if child.pid == started.result()), None)
+    def is_alive(self) -> bool:
+        return self._process.is_alive()
 
     def end(self, wait: bool = False) -> None:
-        if not self.is_free and (process := self.living()):
-            process.kill()
+        if not self.is_free:
+            self._process.kill()
         self._executor.shutdown(wait, cancel_futures=True)
         self._pipe.close()
 
@@ -232,7 +226,7 @@ def _connect(pipe: Connection) -> None:
     _pipe = pipe
 
 
-def _start(settings: Settings) -> int:
+def _start(settings: Settings) -> None:
     global _stores
     # A signal to the whole group asks the server to finish what is in flight, which is done here.
     signal.signal(signal.SIGINT, signal.SIG_IGN)
@@ -245,7 +239,6 @@ def _start(settings: Settings) -> int:
     plm.warm_up()
     # Beside heavy work a load costs little, so a process keeps only its last few models.
     _stores = Stores(settings.model_copy(update={"cache_bytes": settings.cache_bytes // 32}))
-    return os.getpid()
 
 
 def _exit_with_server() -> None:
