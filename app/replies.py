@@ -4,15 +4,14 @@ import tempfile
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import lru_cache
-from typing import IO, Any, Self
+from typing import IO, Self
 
-import numpy as np
-import orjson
 from python_multipart.multipart import parse_options_header
 
 from app.errors import NotAcceptable, disk_errors
 from app.intake.payload import JSON
 from app.settings import MIB
+from plm.storage.export import to_json as to_json
 
 IN_SERVER = 4 * MIB
 """The largest reply of a task that the server builds or holds itself."""
@@ -42,15 +41,6 @@ class Reply:
                 file.flush()
             self.content = file
         return self
-
-
-def to_json(value: object) -> bytes:
-    """Dataclasses and arrays included. NaN becomes null."""
-    return orjson.dumps(value, _as_list, orjson.OPT_SERIALIZE_NUMPY | orjson.OPT_UTC_Z)
-
-
-def _as_list(array: np.ndarray | np.generic) -> Any:
-    return array.tolist()
 
 
 def merged(*objects: bytes) -> bytes:

@@ -1,10 +1,10 @@
 """Partially linear models, y = x'β + g(z) + ε, on numpy and scipy."""
 
-from plm.api import fit, fit_and_diagnose, warm_up
+from plm.api import fit, fit_and_diagnose, load, warm_up
 from plm.columns import Text
 from plm.data.source import Part, Source
 from plm.diagnostics.report import diagnose
-from plm.errors import DataError, FitError, LimitError, PlmError, SpecError, StateError
+from plm.errors import DataError, FitError, LimitError, PlmError, PlmWarning, SpecError, StateError
 from plm.model.model import Model
 from plm.resampling.comparison import ComparisonPlan, compare, plan_comparison
 from plm.spec.options import FoldOptions, Options, PredictOptions, SmoothOptions
@@ -20,6 +20,7 @@ __all__ = [
     "Options",
     "Part",
     "PlmError",
+    "PlmWarning",
     "PredictOptions",
     "SmoothOptions",
     "Source",
@@ -31,6 +32,7 @@ __all__ = [
     "diagnose",
     "fit",
     "fit_and_diagnose",
+    "load",
     "plan_comparison",
     "specify",
     "warm_up",

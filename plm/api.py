@@ -1,42 +1,83 @@
 """Fitting a model: table → rows → cross-products → search → parameters → model."""
 
-from dataclasses import replace
+import time
+import warnings
+from collections.abc import Callable
+from copy import copy
+from dataclasses import astuple, replace
 from functools import partial
+from os import PathLike
+from pathlib import Path
 from typing import Any
 
 import numpy as np
+import orjson
 
-from plm.data.loading import load
-from plm.data.rows import Frame, Rows
+from plm.arrays import Floats
+from plm.data import loading
+from plm.data.rows import Rows
 from plm.data.schema import Schema
 from plm.data.source import Source, Table
 from plm.diagnostics.report import on_training_rows
-from plm.errors import SpecError
-from plm.estimators.alternation import Estimate
+from plm.errors import PlmError, PlmWarning, SpecError, StateError, quoted
 from plm.estimators.estimate import estimate
-from plm.estimators.problem import Problem
+from plm.frames import FrameKind
 from plm.inference.fitted import Fitted
 from plm.inference.histograms import histograms, predicted, used_columns
-from plm.inference.infer import Inference, infer
-from plm.model.document import describe
+from plm.inference.infer import infer
+from plm.model.document import LazyDocument, describe
 from plm.model.model import Model
 from plm.resampling.held_out import held_out, make_folds
-from plm.results import Diagnostics, Metrics, figure
-from plm.spec.options import FoldOptions
+from plm.results import Diagnostics, Metrics, ModelDocument, figure
+from plm.signatures import takes_options
+from plm.spec.options import FoldOptions, Options
 from plm.spec.spec import Spec, specify
+from plm.storage.export import read_export
+
+_LONG_FIT_SECONDS = 1
 
 
+@takes_options(Options)
 def fit(data: Table | Source, formula: str | Spec | None = None, **options: Any) -> Model:
-    """Fit `formula`, or `y`, `x` and `z`, to a mapping of columns, a data frame or a `Source`."""
-    return _fit(data, _as_spec(formula, options))[0]
+    """Fit `formula`, or `y`, `x` and `z`, to a mapping of columns, a data frame or a `Source`.
+
+    The model refers to the columns that it used until its `diagnostics` are first needed.
+    """
+    spec, started = _as_spec(formula, options), time.perf_counter()
+    model, document, diagnose = _fit(data, spec)
+    for note in document.warnings():
+        warnings.warn(note.message, PlmWarning, stacklevel=2)
+    # The checks take longer than a quick fit, and many callers never read them. To make them
+    # later by a second fit holds no memory but the caller's own columns.
+    if time.perf_counter() - started > _LONG_FIT_SECONDS:
+        model.diagnostics = diagnose()
+    elif not isinstance(data, Source):
+        columns = copy(data) if isinstance(data, dict) else {key: data[key] for key in spec.needs}
+        model._diagnose = partial(_diagnose_again, columns, spec, document)
+    return model
 
 
+@takes_options(Options)
 def fit_and_diagnose(
     data: Table | Source, formula: str | Spec | None = None, **options: Any
 ) -> tuple[Model, Diagnostics]:
-    """`fit`, and the diagnostics that need the training rows."""
-    model, problem, found, inference, sample = _fit(data, _as_spec(formula, options))
-    return model, on_training_rows(model, problem, found, inference, sample)
+    """`fit`, with the diagnostics made at once, so that the model keeps nothing of the rows."""
+    model, _, diagnose = _fit(data, _as_spec(formula, options))
+    model.diagnostics = diagnose()
+    return model, model.diagnostics
+
+
+def load(path: str | PathLike[str]) -> Model:
+    """The model in a file from `Model.save`, `plm fit` or the service's `/models/{id}/export`."""
+    try:
+        parsed = orjson.loads(Path(path).read_bytes())
+    except orjson.JSONDecodeError:
+        message = f"{quoted(path)} is not JSON, so it is not a saved or exported model."
+        raise StateError("invalid_export", message) from None
+    origin, state, diagnostics = read_export(parsed)
+    model = Model.from_state(state)
+    model._origin, model.diagnostics = origin, diagnostics
+    return model
 
 
 def warm_up() -> None:
@@ -55,9 +96,10 @@ def _as_spec(formula: str | Spec | None, options: dict[str, Any]) -> Spec:
 
 
 @np.errstate(all="ignore")
-def _fit(data: Table | Source, spec: Spec) -> tuple[Model, Problem, Estimate, Inference, Frame]:
+def _fit(data: Table | Source, spec: Spec) -> tuple[Model, LazyDocument, Callable[[], Diagnostics]]:
+    """The model, its document as yet unmade, and a function that makes its diagnostics."""
     variables = dict.fromkeys([*spec.variables, *used_columns(spec).values()])
-    schema, rows = load(data, [spec], list(variables))
+    schema, rows = loading.load(data, [spec], list(variables))
     problem, found = estimate(spec, schema, rows)
     inference = infer(problem, found, spec, schema)
     # The names of the clusters are the caller's data, and predictions do not need them.
@@ -75,8 +117,29 @@ def _fit(data: Table | Source, spec: Spec) -> tuple[Model, Problem, Estimate, In
         histograms=histograms(spec, schema, rows, problem.n, sample, predict),
     )
     metrics = _with_cv(inference.metrics, spec, schema, rows)
-    model = Model(spec, fitted, describe(spec, fitted, found, inference, metrics))
-    return model, problem, found, inference, sample
+    document = describe(spec, fitted, found, inference, metrics)
+    model = Model(spec, fitted, document)
+    model._backend = FrameKind.of(data).backend
+    diagnose = partial(on_training_rows, model, problem, found, inference, sample)
+    return model, document, diagnose
+
+
+def _diagnose_again(columns: Table, spec: Spec, document: LazyDocument) -> Diagnostics | None:
+    """`None` if the caller has since changed the columns, so that they give another model."""
+    try:
+        again, diagnostics = fit_and_diagnose(columns, spec)
+    except PlmError:
+        return None
+    with np.errstate(all="ignore"):
+        before, after = _figures(document()), _figures(again.document)
+    same = before.shape == after.shape and np.allclose(before, after, 1e-6, 0, equal_nan=True)
+    return diagnostics if same else None
+
+
+def _figures(document: ModelDocument) -> Floats:
+    estimates = [each.estimate for each in document.coefficients]
+    edfs = [each.edf for each in document.smooths]
+    return np.array([document.n, *estimates, *edfs, *astuple(document.metrics)], float)
 
 
 def _with_cv(metrics: Metrics, spec: Spec, schema: Schema, rows: Rows) -> Metrics:

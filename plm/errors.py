@@ -41,6 +41,10 @@ class StateError(PlmError):
     """A stored or imported model is damaged, or comes from a later release."""
 
 
+class PlmWarning(UserWarning):
+    """A model was fitted, but there is something about it that its user should know."""
+
+
 def quoted(text: object, most: int = 80) -> str:
     """A caller's text as it appears in a message: in quotes, escaped, and never long."""
     whole = str(text)

@@ -4,7 +4,10 @@ import math
 from dataclasses import dataclass, field
 from typing import Any
 
+import numpy as np
+
 from plm.arrays import Array, Floats, Ints
+from plm.frames import Backend, FrameKind
 
 Figure = float | None
 Points = list[float] | list[str]
@@ -234,6 +237,28 @@ class Prediction:
     terms: dict[str, Floats] | None = None
     probabilities: dict[str, Floats] | None = None
     metrics: Metrics | None = None
+    # Not a field. It is set only for a caller who gave a data frame.
+    frame_kind = FrameKind()
+
+    def columns(self) -> dict[str, Array]:
+        """As flat, named columns, each with a value for every input row."""
+        columns = {"predictions": self.predictions}
+        if self.lower is not None and self.upper is not None:
+            columns |= {"lower": self.lower, "upper": self.upper}
+        for label, values in (self.probabilities or {}).items():
+            columns[f"probabilities[{label}]"] = values
+        for term, values in (self.terms or {}).items():
+            columns[f"terms[{term}]"] = values
+        columns["extrapolated"] = np.zeros(len(self.predictions), dtype=bool)
+        columns["extrapolated"][self.extrapolated] = True
+        return columns
+
+    def to_frame(self, backend: Backend | None = None) -> Any:
+        """The columns of the service's CSV, in a data frame of the input's kind and index."""
+        reasons = np.full(len(self.predictions), None)
+        for skipped in self.skipped:
+            reasons[skipped.row] = skipped.reason
+        return self.frame_kind.frame(self.columns() | {"skipped": reasons}, backend)
 
 
 @dataclass(frozen=True)
@@ -393,6 +418,28 @@ class Diagnostics:
     findings: list[Note]
     bins: ResidualBins | None = None
     drift: Drift | None = None
+
+
+def unchecked(model: ModelDocument) -> Diagnostics:
+    """The diagnostics of a model that has lost its training rows before they were checked."""
+    reason = "The checks were not run."
+    advice = "The training rows are gone or have changed. `plm.fit_and_diagnose` runs them at once."
+    return Diagnostics(
+        n=model.n,
+        n_dropped=model.n_dropped,
+        metrics=model.metrics,
+        anova=Anova(None, None, None, Test(reason=reason)),
+        tests={},
+        vif={},
+        condition_number=None,
+        share_left={},
+        smooths=[],
+        influence=Influence(reason=reason),
+        stability={},
+        classification=None,
+        sample=None,
+        findings=[Note("unchecked", f"{reason} {advice}")],
+    )
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -4,13 +4,14 @@ import hashlib
 from datetime import UTC, datetime
 
 import plm
-from app.models.schemas import Listing, Provenance, Record, StoreOptions, as_tuple
+from app.models.schemas import Listing, Record, StoreOptions, as_tuple
 from app.replies import merged, to_json
 from app.storage.archive import Archive, pack
 from app.storage.models import NewModel
 from app.storage.schema import new_id
 from app.tables import ReadAs
 from plm.results import Diagnostics
+from plm.storage.export import Provenance
 
 
 def prepare(

@@ -14,10 +14,11 @@ from app.jobs.intake import PrefersJob, accept
 from app.jobs.schemas import Job
 from app.models import tasks, transfer
 from app.models.derived import derived, derived_tag
-from app.models.schemas import Export, ImportOptions, Links, ListOptions, Model, ModelPage
+from app.models.schemas import ImportOptions, Links, ListOptions, Model, ModelPage
 from app.replies import merged, to_json
 from app.services import Services
 from app.storage.models import Entry, NewModel, check_same_request
+from plm.storage.export import Export
 
 router = APIRouter(tags=["Models"])
 

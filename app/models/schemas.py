@@ -1,11 +1,10 @@
 """What the service adds to the core's options and documents."""
 
 import re
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from datetime import UTC, datetime
-from typing import Any, Literal
 
-from pydantic import ConfigDict, Field, with_config
+from pydantic import Field
 
 from app.http.dependencies import QueryOptions
 from app.http.examples import ALIAS
@@ -14,8 +13,9 @@ from app.storage.models import Filter
 from app.tables import ReadAs
 from plm import limits
 from plm.errors import SpecError, quoted
-from plm.results import Diagnostics, Metrics, ModelDocument
+from plm.results import Metrics, ModelDocument
 from plm.spec.options import Declared, Items, option
+from plm.storage.export import Provenance
 
 MOST_TAGS = 20
 _TAG_LENGTH = 100
@@ -113,21 +113,6 @@ class CurveOptions(Declared):
 
 
 @dataclass(frozen=True)
-class Provenance:
-    """What it takes to repeat a fit, beside the model's `formula` and `options`."""
-
-    data_sha256: str = field(
-        metadata={"description": "Of the file as it was sent, or of JSON `data` without spaces."}
-    )
-    seed: int
-    software_version: str
-    dataset_id: str | None = None
-    imported_from: str | None = field(
-        default=None, metadata={"description": "The model's id where it was exported."}
-    )
-
-
-@dataclass(frozen=True)
 class Record:
     id: str
     created_at: datetime
@@ -172,14 +157,3 @@ class ModelPage:
 
     items: list[Listing]
     next: str | None
-
-
-@with_config(ConfigDict(allow_inf_nan=False))
-@dataclass(frozen=True)
-class Export(Record):
-    """A model as plain JSON, to be imported by this release or a later one."""
-
-    format: Literal[1, 2]
-    state: dict[str, Any]
-    diagnostics: Diagnostics
-    read_as: ReadAs | None = None

@@ -8,10 +8,11 @@ from app.intake import Payload, TableForm
 from app.intake.fingerprint import fingerprint
 from app.jobs.intake import RequestSummary
 from app.models.records import prepare
-from app.models.schemas import Provenance, StoreOptions
+from app.models.schemas import StoreOptions
 from app.storage import Stores
 from app.storage.models import NewModel
 from app.streaming import DatasetChoice, Progress, with_dataset
+from plm.storage.export import Provenance
 
 FIT = TableForm(plm.Options, StoreOptions, DatasetChoice)
 

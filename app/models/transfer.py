@@ -1,38 +1,32 @@
 """Models to and from plain JSON, as it runs in the pool."""
 
-from dataclasses import fields, replace
+from dataclasses import replace
 
 import orjson
 
 import plm
 from app.intake import Payload, json_object, validated
 from app.models.records import prepare
-from app.models.schemas import Export, Record, StoreOptions, as_tuple
-from app.models.visibility import visible_json
-from app.replies import Reply, to_json
+from app.models.schemas import StoreOptions, as_tuple
+from app.models.visibility import visible
+from app.replies import Reply
 from app.storage import Stores
 from app.storage.models import NewModel
+from plm.storage.export import Origin, read_export, write_export
 
 
 def export_model(stores: Stores, model_id: str, full_key: bool) -> Reply:
     stored = stores.models.load(model_id)
-    document = orjson.loads(stored.document)
-    export = {
-        "format": 2,
-        **{item.name: document[item.name] for item in fields(Record)},
-        "read_as": document.get("read_as"),
-        "state": stored.model.to_state(),
-        "diagnostics": orjson.Fragment(visible_json(stored, full_key)),
-    }
-    return Reply(to_json(export))
+    origin = validated(Origin, orjson.loads(stored.document), "model_damaged")
+    return Reply(write_export(origin, stored.model.to_state(), visible(stored, full_key)))
 
 
 def import_model(stores: Stores, payload: Payload, filing: StoreOptions) -> NewModel:
-    export = validated(Export, json_object(payload), "invalid_export")
+    origin, state, diagnostics = read_export(json_object(payload))
     return prepare(
-        plm.Model.from_state(export.state),
-        export.diagnostics,
-        replace(export.provenance, imported_from=export.id),
-        StoreOptions(tags=export.tags + as_tuple(filing.tags), alias=filing.alias),
-        read_as=export.read_as,
+        plm.Model.from_state(state),
+        diagnostics,
+        replace(origin.provenance, imported_from=origin.id),
+        StoreOptions(tags=origin.tags + as_tuple(filing.tags), alias=filing.alias),
+        read_as=origin.read_as,
     )

@@ -16,7 +16,7 @@ from app.predictions.tasks import check_options_are_short, counted, evaluate
 from app.replies import NeedsPool, Reply, to_json
 from app.storage import Stores
 from app.storage.models import StoredModel
-from app.tables import ReadOptions, answer_columns, read_json
+from app.tables import ReadOptions, read_json
 from plm.errors import SpecError, quoted, suggestion
 from plm.results import Prediction
 
@@ -86,7 +86,7 @@ def _table(model: plm.Model, request: InferenceRequest, binary: memoryview) -> d
 def _outputs(prediction: Prediction) -> dict[str, np.ndarray]:
     skipped = np.zeros(len(prediction.predictions), bool)
     skipped[[item.row for item in prediction.skipped]] = True
-    return answer_columns(prediction) | {"skipped": skipped}
+    return prediction.columns() | {"skipped": skipped}
 
 
 def _written(

@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from typing import Any
 
-from app.tables.answers import answer_columns, to_list
+from app.tables.answers import to_list
 from app.tables.formats import ANSWER_TYPES, MEDIA_TYPES, UnsupportedFormat, identify, unpacked
 from app.tables.options import ReadOptions, refuse_idle_options
 from app.tables.records import names_in, parse, read_json
@@ -19,7 +19,6 @@ __all__ = [
     "ReadOptions",
     "Table",
     "UnsupportedFormat",
-    "answer_columns",
     "cheap_to_read",
     "column_names",
     "read_file",

@@ -8,7 +8,6 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from app.tables.answers import answer_columns
 from app.tables.formats import ARROW, CSV
 from plm.columns import Text, label_of
 from plm.errors import SpecError, quoted
@@ -45,7 +44,7 @@ def _answers(prediction: Prediction) -> dict[str, pa.Array]:
     rows = len(prediction.predictions)
     reasons = {skipped.row: skipped.reason for skipped in prediction.skipped}
     skipped = pa.array(map(reasons.get, range(rows))) if reasons else pa.nulls(rows, pa.string())
-    arrays = {name: _to_arrow(values) for name, values in answer_columns(prediction).items()}
+    arrays = {name: _to_arrow(values) for name, values in prediction.columns().items()}
     return arrays | {"skipped": skipped}
 
 

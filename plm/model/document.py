@@ -34,8 +34,12 @@ class LazyDocument:
             self.outline,
             coefficients=coefficients(self.spec, self.fitted, self.polished),
             smooths=[smooth_document(*pair, self.edfs) for pair in pairs],
-            warnings=[*self.outline.warnings, *chain(*(smooth_warnings(*pair) for pair in pairs))],
+            warnings=self.warnings(),
         )
+
+    def warnings(self) -> list[Note]:
+        pairs = zip(curves_of(self.spec, self.fitted), self.choices, strict=True)
+        return [*self.outline.warnings, *chain(*(smooth_warnings(*pair) for pair in pairs))]
 
 
 def describe(

@@ -1,28 +1,52 @@
 """What `plm.fit` returns."""
 
 from collections.abc import Callable, Sequence
+from dataclasses import fields
 from functools import cached_property
-from typing import Any
+from os import PathLike
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from plm import reports
 from plm.columns import Need
 from plm.data.loading import with_options
 from plm.data.source import Table
 from plm.errors import SpecError, quoted, suggestion
+from plm.frames import Backend, FrameKind
 from plm.inference.fitted import Fitted
 from plm.model.curves import curves_of
 from plm.model.predict import Scorer
-from plm.results import Coefficient, Grid, Metrics, ModelDocument, Prediction, SmoothDocument
+from plm.results import (
+    Coefficient,
+    Diagnostics,
+    Grid,
+    Metrics,
+    ModelDocument,
+    Note,
+    Prediction,
+    SmoothDocument,
+    unchecked,
+)
 from plm.spec.options import CellOptions, PredictOptions
 from plm.spec.spec import Spec
+from plm.storage.export import Origin, new_origin, write_export
 from plm.storage.state import from_state, to_state
 
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
+
 _PLAIN = PredictOptions()
+_PICKLED = ("diagnostics", "_origin", "_backend")
 
 
 class Model:
-    """A fitted model. It never changes, and it holds no training rows."""
+    """A fitted model. It never changes, and no training row goes into its file or its pickle."""
+
+    _diagnose: Callable[[], Diagnostics | None] | None = None
+    _origin: Origin | None = None
+    _backend: Backend | None = None
 
     def __init__(self, spec: Spec, fitted: Fitted, describe: Callable[[], ModelDocument]) -> None:
         self.spec, self.fitted, self._describe = spec, fitted, describe
@@ -31,7 +55,13 @@ class Model:
         return f"<plm.Model {self.spec.formula}>"
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return Model.from_state, (self.to_state(),)
+        kept = {name: vars(self)[name] for name in _PICKLED if name in vars(self)}
+        return Model.from_state, (self.to_state(),), kept
+
+    def _repr_html_(self) -> str:
+        from plm.reports.notebook import overview
+
+        return overview(self.document, self.diagnostics)
 
     @cached_property
     def document(self) -> ModelDocument:
@@ -49,6 +79,22 @@ class Model:
     @property
     def metrics(self) -> Metrics:
         return self.document.metrics
+
+    @cached_property
+    def diagnostics(self) -> Diagnostics:
+        """The checks on the training rows. After `plm.fit` they are made on first use."""
+        found = self._diagnose() if self._diagnose else None
+        self._diagnose = None  # It holds the rows.
+        return found or unchecked(self.document)
+
+    @property
+    def warnings(self) -> list[Note]:
+        return self.document.warnings
+
+    @property
+    def findings(self) -> list[Note]:
+        """What the checks found wrong, each with the option that deals with it."""
+        return self.diagnostics.findings
 
     @cached_property
     def _scorer(self) -> Scorer:
@@ -93,7 +139,10 @@ class Model:
                 {"interval": interval, "level": level, "terms": terms}
             )
         )
-        return self._scorer.predict(data, options)
+        prediction = self._scorer.predict(data, options)
+        if not isinstance(data, dict):
+            prediction.frame_kind = FrameKind.of(data)
+        return prediction
 
     def curve(
         self, name: str | None = None, at: Sequence[Any] | None = None, level: float | None = 0.95
@@ -114,6 +163,43 @@ class Model:
             return curve.with_bands(
                 curve.grid_points(side) if at is None else curve.read_points(at), coverage
             )
+
+    def summary(self) -> str:
+        """The estimates, checks and findings as text."""
+        from plm.reports.notebook import Summary
+
+        return Summary(reports.summary(self.document, self.diagnostics))
+
+    def plot(self, only: reports.Only = None) -> "Figure":
+        """The curves and the checks, or `only` "smooths" or "checks", as a matplotlib figure."""
+        from plm.reports.notebook import showing_itself
+
+        return showing_itself(reports.figure(self.document, self.diagnostics, only))
+
+    def report(self, path: str | PathLike[str] | None = None) -> str:
+        """One HTML page with the findings, estimates and plots. `path` also gets it as a file."""
+        from plm.reports.notebook import Report
+
+        page = reports.html(self.document, self.diagnostics)
+        if path is not None:
+            Path(path).write_text(page, "utf-8")
+        return Report(page)
+
+    def tidy(self, backend: Backend | None = None) -> Any:
+        """The coefficients, in a data frame of the training data's kind."""
+        columns = {
+            field.name: np.array(
+                [getattr(each, field.name) for each in self.coefficients],
+                object if field.type is str else float,
+            )
+            for field in fields(Coefficient)
+        }
+        return FrameKind(self._backend).frame(columns, backend)
+
+    def save(self, path: str | PathLike[str]) -> None:
+        """Write the JSON that `plm.load` and the service's `/models/import` read."""
+        origin = self._origin or new_origin(self.spec.options.seed)
+        Path(path).write_bytes(write_export(origin, self.to_state(), self.diagnostics))
 
     def to_state(self) -> dict[str, Any]:
         """Built-ins and flat numeric arrays, with the version of their format."""

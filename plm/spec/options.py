@@ -324,19 +324,19 @@ def _refusal(kind: type[Declared], values: Mapping[str, Any], error: ValidationE
         # pydantic also calls a list too short when it has left a wrong item out of the count.
         if each["type"] != "too_short" or len(each["input"]) < each["ctx"]["min_length"]
     )
-    wanted = next(bounds, f"be {_describe(field.annotation)}")
+    wanted = next(bounds, f"be {describe_type(field.annotation)}")
     return SpecError("invalid_option", f"`{name}` must {wanted}, not {quoted(values[name])}.")
 
 
-def _describe(annotation: Any) -> str:
+def describe_type(annotation: Any) -> str:
     origin, arguments = get_origin(annotation), get_args(annotation)
     if origin in (Union, UnionType):
-        return " or ".join(_describe(item) for item in arguments if item is not NoneType)
+        return " or ".join(describe_type(item) for item in arguments if item is not NoneType)
     if origin is Annotated:
-        return _describe(arguments[0])
+        return describe_type(arguments[0])
     if origin is Literal:
         return f"one of {listed(arguments, 20)}"
     if origin is tuple:
-        return f"a list, each item {_describe(arguments[0])}"
+        return f"a list, each item {describe_type(arguments[0])}"
     named = " with the column in `name`" if annotation is SmoothOptions else ""
     return _KINDS.get(annotation, f"an object{named}")

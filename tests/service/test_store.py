@@ -16,12 +16,13 @@ from alembic.migration import MigrationContext
 import plm
 from app.errors import Conflict, NotFound, PreconditionFailed
 from app.models.records import prepare
-from app.models.schemas import Provenance, StoreOptions
+from app.models.schemas import StoreOptions
 from app.settings import Settings
 from app.storage import Stores, archive, schema
 from app.storage.models import Filter
 from app.storage.upgrade import VERSION_TABLE
 from plm.errors import StateError
+from plm.storage.export import Provenance
 from tests.service.support import FORMULA, NEW_ROWS, sample
 
 
