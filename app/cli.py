@@ -4,19 +4,55 @@ import os
 import sys
 from importlib.util import find_spec
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, NoReturn
+from typing import TYPE_CHECKING, Annotated, Any, NoReturn
 
 import typer
+from typer.core import TyperGroup
+
+from app import VERSION
 
 if TYPE_CHECKING:
     from app.settings import Settings
 
+_LOCAL = ("fit", "predict")
+
+
+class _Commands(TyperGroup):
+    """The flags of the local commands come from the core, so those are built only on use."""
+
+    def list_commands(self, ctx: Any) -> list[str]:
+        return [*_LOCAL, *super().list_commands(ctx)]
+
+    def get_command(self, ctx: Any, cmd_name: str) -> Any:
+        if cmd_name not in _LOCAL:
+            return super().get_command(ctx, cmd_name)
+        from app.local import commands
+
+        return typer.main.get_group(commands).get_command(ctx, cmd_name)
+
+
 cli = typer.Typer(
+    cls=_Commands,
     help="Fit and serve partially linear models.",
     add_completion=False,
     no_args_is_help=True,
     pretty_exceptions_enable=False,
 )
+
+
+def _print_version(wanted: bool) -> None:
+    if wanted:
+        typer.echo(f"plm-service {VERSION}")
+        raise typer.Exit
+
+
+@cli.callback()
+def _options(
+    version: Annotated[
+        bool, typer.Option("--version", callback=_print_version, help="Print the version.")
+    ] = False,
+) -> None:
+    pass
 
 
 @cli.command()

@@ -77,7 +77,7 @@ async def _predict_inline(services: Services, payload: Payload) -> Reply:
         raise NeedsPool
     tasks.check_options_are_short(payload, submission.choices.by_kind.values())
     stored = await services.recent.get(submission.choices[ModelChoice].model_id)
-    return tasks.score(stored, submission, payload.accept, inline=True)
+    return tasks.score(stored.model, stored.id, submission, payload.accept, inline=True)
 
 
 @router.post(

@@ -15,7 +15,6 @@ from app.models.schemas import CurveOptions, ModelChoice, as_tuple
 from app.replies import IN_SERVER, NeedsPool, Reply, negotiate, to_json
 from app.settings import MIB
 from app.storage import Stores
-from app.storage.models import StoredModel
 from app.streaming import DatasetChoice, with_dataset
 from plm.columns import Need
 from plm.errors import DataError, LimitError, quoted
@@ -45,11 +44,13 @@ CURVE = Form(CurveOptions)
 def predict(stores: Stores, payload: Payload) -> Reply:
     submission = with_dataset(stores, PREDICT.parse(payload))
     stored = stores.models.load(submission.choices[ModelChoice].model_id)
-    return score(stored, submission, payload.accept)
+    return score(stored.model, stored.id, submission, payload.accept)
 
 
-def score(stored: StoredModel, submission: Submission, accept: str, inline: bool = False) -> Reply:
-    model, media_type = stored.model, negotiate(accept, _FORMATS)
+def score(
+    model: plm.Model, model_id: str, submission: Submission, accept: str, inline: bool = False
+) -> Reply:
+    media_type = negotiate(accept, _FORMATS)
     names = as_tuple(submission.choices[KeyOptions].keys)
     # A row may leave its cells out, so a short array of rows can stand for a large table.
     rows = len(submission.data) if isinstance(submission.data, list) else 0
@@ -72,7 +73,7 @@ def score(stored: StoredModel, submission: Submission, accept: str, inline: bool
         _check_key_size(keys, inline)
     if media_type != JSON:
         content = tables.write_predictions(prediction, keys, media_type)
-        return counted(prediction, Reply(content, media_type, {"X-Model-Id": stored.id}))
+        return counted(prediction, Reply(content, media_type, {"X-Model-Id": model_id}))
     parts = {name: part for name, part in vars(prediction).items() if part is not None}
     if submission.read_as not in (None, _AS_SENT):
         parts["read_as"] = submission.read_as
@@ -80,7 +81,7 @@ def score(stored: StoredModel, submission: Submission, accept: str, inline: bool
         # orjson refuses whole numbers past 64 bits, and an id may be one.
         lists = {name: tables.to_list(column) for name, column in keys.items()}
         parts["keys"] = orjson.Fragment(pydantic_core.to_json(lists, inf_nan_mode="null"))
-    return counted(prediction, Reply(to_json({"model_id": stored.id, **parts})))
+    return counted(prediction, Reply(to_json({"model_id": model_id, **parts})))
 
 
 def evaluate(
