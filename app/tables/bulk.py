@@ -9,7 +9,6 @@ from contextlib import suppress
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
-import pyarrow.csv
 
 from app.tables.notation import Notation, Survey, proven_marks
 from app.tables.spellings import CURRENCIES, Subject
@@ -53,9 +52,7 @@ def read_local(values: pa.ChunkedArray, need: Need, survey: Survey) -> pa.Chunke
         return _moments(_present(values, survey), survey)
     marks = survey.options.decimal or proven_marks([cells])
     is_amount = need in ("any", "quantity", "number") and len(marks) == 1
-    with suppress(pa.ArrowInvalid):
-        return _amounts(values, survey, cells[0], *marks) if is_amount else None
-    return None
+    return _amounts(values, survey, cells[0], *marks) if is_amount else None
 
 
 def _swells(values: pa.ChunkedArray) -> bool:
@@ -95,7 +92,7 @@ def _bare_numbers(
 def _amounts(
     values: pa.ChunkedArray, survey: Survey, first: str, mark: str
 ) -> pa.ChunkedArray | None:
-    """Such as $1,234.50 or 1.234,50 €. Joined into lines, they are checked and parsed at one go."""
+    """Such as $1,234.50 or 1.234,50 €. Joined into lines, they are checked and stripped at one go."""
     before, after = (found[0] if (found := re.search(affix, first)) else "" for affix in _AFFIXES)
     group = "," if mark == "." else "."
     digits = rf"(0|[1-9]\d*|[1-9]\d{{0,2}}([{group}]\d{{3}})+)([{mark}]\d+)?"
@@ -105,7 +102,7 @@ def _amounts(
     def bare(text: bytes) -> bytes:
         for affix in filter(None, (before, after)):
             text = text.replace(affix.encode(), b"")
-        return text.translate(None, group.encode())
+        return text.translate(bytes.maketrans(mark.encode(), b"."), group.encode())
 
     texts = values.cast(pa.string())
     chunks = filter(len, (texts.fill_null("") if texts.null_count else texts).chunks)
@@ -113,18 +110,15 @@ def _amounts(
     lines = pc.binary_join(lists, "\n").cast(pa.binary())
     if not pc.all(pc.match_substring_regex(lines, f"^{cell}(?:\n{cell})*$".encode())).as_py():
         return None
-    numbers = pyarrow.csv.read_csv(
-        pa.py_buffer(b"\n".join([*(bare(each.as_py()) for each in lines), b""])),
-        pyarrow.csv.ReadOptions(column_names=["0"], use_threads=False),
-        pyarrow.csv.ParseOptions(delimiter="|", quote_char=False, ignore_empty_lines=False),
-        pyarrow.csv.ConvertOptions(
-            column_types={"0": pa.float64()},
-            null_values=[bare(text.encode()) for text in survey.missing],
-            decimal_point=mark,
-        ),
-    )[0]
+    split = (pc.split_pattern(pa.scalar(bare(each.as_py())), "\n").values for each in lines)
+    if len(texts := pa.chunked_array(list(split))) != len(values):
+        return None
     survey.settled = Notation("number", mark)
-    return numbers if len(numbers) == len(values) else None
+    with suppress(pa.ArrowInvalid):
+        texts[:_PROBE].cast(pa.float64())
+        return texts.cast(pa.float64())
+    is_missing = pc.is_in(texts, pa.array([bare(text.encode()) for text in survey.missing]))
+    return pc.if_else(is_missing, None, texts).cast(pa.float64())
 
 
 def _moments(texts: pa.ChunkedArray, survey: Survey) -> pa.ChunkedArray | None:

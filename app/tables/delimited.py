@@ -40,11 +40,8 @@ class CsvFile(TableFile):
         self._content, encoding = as_utf8(content, options.encoding)
         self._dialect = dialect = find_dialect(self._content, wanted, options)
         self._every_row, self._missing = every_row, options.missing_texts
-        self.names, self.first_rows, self.last_rows = (
-            dialect.names,
-            dialect.first_rows,
-            dialect.last_rows,
-        )
+        self.names = dialect.names
+        self.first_rows, self.last_rows = dialect.first_rows, dialect.last_rows
         self.read_as = ReadAs("CSV", encoding, dialect.separator, left_out=dialect.left_out)
         if options.decimal:
             self.marks = frozenset(options.decimal)

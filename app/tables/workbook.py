@@ -6,6 +6,7 @@ import zipfile
 import zlib
 from collections import deque
 from collections.abc import Collection, Iterator, Sequence
+from functools import partial
 from itertools import islice
 from operator import itemgetter
 from typing import Any
@@ -42,8 +43,11 @@ from plm.errors import DataError, quoted, suggestion
 _DAMAGE = (CalamineError, zipfile.BadZipFile, zlib.error, EOFError, RuntimeError, ValueError)
 _BLOCK_BYTES = 2**22
 _PLACE = re.compile(rb""" r=["']([A-Za-z]{0,8})(\d{1,12})""")
-_FAR_PLACE = r""" r=["']([A-Za-z]{3}|[A-Za-z]{2}\d{5}|[A-Za-z]?(\d{7}|[7-9]\d{5}))"""
-"""Without one, a sheet's rectangle is at most 702 × 9,999 or 26 × 699,999."""
+_OUTSIDE = [
+    r""" r=["']([A-Za-z]{2}|[A-Za-z]?(\d{7}|[7-9]\d{5}))""",
+    r""" r=["']([A-Za-z]{3}|[A-Za-z]{0,2}\d{5})""",
+]
+"""A cell outside 26 × 699,999, and one outside 702 × 9,999. Either box is within the limit."""
 _SHARED_CELL = re.compile(rb"""<(?>[^<>]*?t=["']s["'])[^<>]*+>\s*+<(?:\w++:)?v>(\d{1,12})""")
 _SHARED_END = re.compile(rb"</(?:\w+:)?si>|<(?:\w+:)?si/>")
 
@@ -154,19 +158,29 @@ def _check_unpacked_size(archive: zipfile.ZipFile) -> None:
     for part in parts:
         if "worksheets/" not in part.filename.lower():
             continue
+        blocks, height, width, size = partial(_blocks, archive, part), 0, 0, 0
+        may_be_large = all(
+            any(pc.match_substring_regex(pa.scalar(block), form).as_py() for block in blocks())
+            for form in _OUTSIDE
+        )
+        for block in blocks() if may_be_large else ():
+            letters, numbers = zip(*_PLACE.findall(block), (b"", b"0"), strict=True)
+            height = max(height, *map(int, numbers))
+            width = max(width, *map(_column_number, set(letters)))
+            check_size(height * width, SHEET_CELLS, "cells in the rectangle round a sheet")
         # A cell takes at least 20 bytes of XML.
-        may_swell = longest * part.file_size // 20 > UNPACKED_BYTES
-        height = width = size = 0
-        with archive.open(part) as file:
-            while block := file.read(_BLOCK_BYTES):
-                if pc.match_substring_regex(pa.scalar(block), _FAR_PLACE).as_py():
-                    letters, numbers = zip(*_PLACE.findall(block), (b"", b"0"), strict=True)
-                    height = max(height, *map(int, numbers))
-                    width = max(width, *map(_column_number, set(letters)))
-                check_size(height * width, SHEET_CELLS, "cells in the rectangle round a sheet")
-                for index in map(int, _SHARED_CELL.findall(block) if may_swell else ()):
-                    size += text_sizes[index] if index < len(text_sizes) else 0
-                check_unpacked(size=size)
+        for block in blocks() if longest * part.file_size // 20 > UNPACKED_BYTES else ():
+            indices = map(int, _SHARED_CELL.findall(block))
+            size += sum(text_sizes[index] for index in indices if index < len(text_sizes))
+            check_unpacked(size=size)
+
+
+def _blocks(archive: zipfile.ZipFile, part: zipfile.ZipInfo) -> Iterator[bytes]:
+    """Each overlaps the last, so that no cell's place is cut in two."""
+    with archive.open(part) as file:
+        last = b""
+        while block := file.read(_BLOCK_BYTES):
+            yield (last := last[-32:] + block)
 
 
 def _column_number(letters: bytes) -> int:

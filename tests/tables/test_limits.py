@@ -61,9 +61,10 @@ def packed_arrow():
     return b"".join([schema.serialize(), *[batch.serialize()] * 40])
 
 
-def sparse_sheet():
+def sparse_sheet(*places):
     book = workbook(data=[["a"], [1]])
-    book["data"]["CA1048576"] = "stray"
+    for place in places:
+        book["data"][place] = "stray"
     return saved(book)
 
 
@@ -93,7 +94,8 @@ def test_limits_refuse_before_the_memory_is_taken(tmp_path):
         "long.parquet": long_parquet(),
         "many-nulls.arrow": arrow({"a": pa.nulls(10**9)}),
         "packed.arrow": packed_arrow(),
-        "sparse.xlsx": sparse_sheet(),
+        "sparse.xlsx": sparse_sheet("CA1048576"),
+        "two-corners.xlsx": sparse_sheet("ZZ1", "A600000"),
         "shared-text.xlsx": shared_text_sheet(),
         "wide.csv": b"a" + b",b" * 10**7 + b"\n1\n",
         "wide-under-a-title.csv": b"Title\na" + b",b" * 10**5 + b"\n1\n",
