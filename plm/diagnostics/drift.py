@@ -195,7 +195,9 @@ class _Subject:
 
     def _value(self, edge: float) -> str:
         (value,) = in_units(np.array([edge]), self.kind)
-        return value[:16].replace("T", " ") if isinstance(value, str) else f"{value:.10g}"
+        if not isinstance(value, str):
+            return f"{value:.10g}"
+        return f"{value[:10]} {value[11:16]} UTC" if "T" in value else value
 
 
 def _on_new_levels(

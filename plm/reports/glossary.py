@@ -1,4 +1,4 @@
-"""The words for a model's family, method and errors. A name without an entry stands for itself."""
+"""The words for a model's family, method and bases. A name without an entry stands for itself."""
 
 from plm.families import FAMILIES
 from plm.results import ModelDocument
@@ -13,7 +13,6 @@ _TITLES = {
     "ordinal": "proportional-odds regression",
     "lda": "linear discriminant analysis",
 }
-_ERRORS = {"classical": "classical", "cluster": "cluster-robust", "hac": "Newey–West"}
 _CRITERIA = {"reml": "REML", "aicc": "AICc"}
 _BASES = {"rbf": ("Gaussian RBF", "Centres"), "bspline": ("B-spline", "Interior knots")}
 
@@ -42,10 +41,6 @@ def classes(model: ModelDocument) -> str:
 
 def statistic(model: ModelDocument) -> str:
     return "t" if FAMILIES[model.family].has_scale else "z"
-
-
-def errors(model: ModelDocument) -> str:
-    return _ERRORS.get(model.cov, model.cov.upper())
 
 
 def criterion(model: ModelDocument) -> str:

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from dataclasses import dataclass
 
-from plm.reports import glossary
+from plm.reports import glossary, noise
 from plm.reports.formatting import ABSENT, number, p_value, share, shortened
 from plm.results import Diagnostics, ModelDocument, Note, SmoothChecks, Test
 
@@ -68,8 +68,9 @@ def facts(model: ModelDocument) -> dict[str, str]:
         penalty = model.options.get("penalty")
         known["Penalty"] = f"{penalty}, α = {number(model.path.alpha, 3)}{chosen}"
     elif any(each.std_error is not None for each in model.coefficients):
-        lags = f", {model.options['lags']} lags" if "lags" in model.options else ""
-        known["Standard errors"] = glossary.errors(model) + lags
+        known["Standard errors"] = noise.errors(model)
+    if model.noise:
+        known["Noise"] = noise.found(model.noise)
     if model.descent:
         steps, rate = model.descent.iterations, number(model.descent.learning_rate, 3)
         known["Solver"] = f"gradient descent, {steps:,} steps at rate {rate}"

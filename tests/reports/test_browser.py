@@ -28,7 +28,9 @@ def page(browser, service):
 
 @pytest.mark.parametrize("width", [1280, 360])
 def test_a_saved_report_stands_alone(page, client, tmp_path, width):
-    model = client.post("/fit", json={"formula": ODD_FORMULA, "data": table()}).json()
+    model = client.post(
+        "/fit", json={"formula": ODD_FORMULA, "data": table(), "cov": "classical"}
+    ).json()
     (saved := tmp_path / "report.html").write_bytes(client.get(model["links"]["report"]).content)
     page.set_viewport_size({"width": width, "height": 800})
     page.goto(saved.as_uri())

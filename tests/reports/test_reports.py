@@ -6,6 +6,7 @@ import sys
 from functools import cache
 from xml.etree import ElementTree
 
+import numpy as np
 import pytest
 from matplotlib import font_manager
 from matplotlib.figure import Figure
@@ -136,6 +137,20 @@ def test_weights_and_clusters_are_named():
     assert ["Weights:", "w"] in facts
     assert ["Clusters:", "firm"] in facts
     assert "<dt>Clusters</dt><dd>firm</dd>" in reports.html(model, None)
+
+
+def test_the_errors_used_and_the_noise_found_are_stated():
+    chance, time = np.random.default_rng(0), np.arange(400)
+    wander = np.convolve(chance.normal(size=420), 0.7 ** np.arange(21), "valid")
+    rows = {"t": time, "firm": time % 40, "x": chance.normal(size=400), "serial": wander}
+    rows["shared"] = chance.normal(size=40)[rows["firm"]] + chance.normal(size=400)
+    serial = plm.fit(rows, "serial ~ x + s(t)").document
+    shared = plm.fit(rows, "shared ~ x", cluster="firm").document
+    for show in (reports.summary, reports.html):
+        assert "robust to serial correlation" in show(serial, None)
+        assert f"correlated along t (ρ = {serial.noise.rho:.2f})" in show(serial, None)
+        assert "cluster-robust, 40 clusters (chosen by cov=auto)" in show(shared, None)
+        assert f"same firm (ICC = {shared.noise.icc:.2f})" in show(shared, None)
 
 
 def test_a_model_without_diagnostics_does_not_pass_for_checked():
