@@ -118,7 +118,10 @@ def _own(sums: Floats, span: slice, steps: Steps | None, table: Floats | None) -
     if steps is None:
         return sums[span, span]
     banded = _banded(sums[:, span], steps)
-    return banded if table is None else np.asarray(table.T @ (banded @ table))
+    if table is None:
+        return banded
+    used = np.flatnonzero(sums[0, span])  # Rows often fill only a small part of a lattice.
+    return np.asarray(table[used].T @ (banded[used] @ table))
 
 
 def _banded(band: Floats, steps: Steps) -> csr_array:

@@ -48,9 +48,9 @@ def _suspects(problem: Problem, found: Estimate, spec: Spec) -> list[Groups]:
     """The smooths' variables that could be a time, and along which the fit is rough."""
     suspects = {}
     for (term, _), choice in zip(problem.design.curves, found.choices[0], strict=True):
-        smooth, cells = spec.formula.smooths[term], problem.design.smooths[term].grid.cells
+        smooth, grid = spec.formula.smooths[term], problem.design.smooths[term].grid
         # A fit that follows the noise has taken about two cells' worth from each parameter.
-        absorbed = choice.leader.k / min(cells, problem.n) ** 0.5
+        absorbed = choice.leader.k / min(grid.size - 3, problem.n) ** 0.5
         rough = problem.resolutions[term] or choice.roughness + absorbed > _SUSPECT
         if rough and not smooth.is_joint:
             suspects[smooth.variables[0].key] = smooth.variables[0].name

@@ -15,9 +15,8 @@ from plm.cross_products.gram import Gram
 from plm.linalg import Cholesky, eigen
 from plm.smoothing.curve import Curve
 from plm.smoothing.partial_residuals import PartialResidualProblem
-from plm.terms.lattice import Lattice
 from plm.terms.layout import Layout
-from plm.terms.spline_grid import SplineGrid
+from plm.terms.smooths import SmoothGrid
 
 _MOST_WAVES, _MOST_CONTROLS = 48, 4
 _DECAY = 1.5
@@ -30,7 +29,7 @@ _ROUGH = 4.0
 
 
 def controls(
-    curve: Curve, grid: SplineGrid | Lattice, index: int, layout: Layout, gram: Gram, n: int
+    curve: Curve, grid: SmoothGrid, index: int, layout: Layout, gram: Gram, n: int
 ) -> Floats:
     """Grid × controls: what the layout lacks of E[x | z], for each x that clearly follows z.
 

@@ -38,6 +38,8 @@ class Curve:
     zooms: Callable[[Warp | None], list[Ladder]]
     """Candidates that crowd their centres round one place: anywhere, or near that of a warp."""
     gaps: tuple[tuple[float, float], ...] = ()
+    is_coarse: bool = False
+    """Its candidates double in size, so the next is implausible even where the best is biased."""
 
     @property
     def largest_k(self) -> int:

@@ -107,6 +107,7 @@ class Planner:
                     and resolution + 1 < RESOLUTIONS,
                     zooms=partial(plan.zooms, most),
                     gaps=plan.gaps,
+                    is_coarse=isinstance(plan, SurfacePlan),
                 )
             )
         return term, curves

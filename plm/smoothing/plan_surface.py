@@ -8,7 +8,12 @@ import numpy as np
 from plm.arrays import Floats
 from plm.data.rows import Rows
 from plm.smoothing.bases.candidates import Candidate, Ladder, stated_width
-from plm.smoothing.bases.placement import kmeans, local_spacings, random_points
+from plm.smoothing.bases.placement import (
+    kmeans,
+    local_spacings,
+    pooled,
+    random_points,
+)
 from plm.smoothing.bases.warps import Gaps
 from plm.smoothing.curve import Probe
 from plm.smoothing.methods import Method
@@ -25,8 +30,10 @@ _RUNGS = Rungs((3, 6, 12, 25, 50), 2.0, (50, 200, 400))
 _SPACINGS = 1.0
 _DECAYS = (1.0, 0.6, 0.35)
 """Under `reml`, how the prior's amplitude may fall from one resolution to the next."""
-_CELLS_PER_CENTER = 64
-_LEAST_CELLS, _FINE = {2: 128, 3: 32}, 512
+_BINS = {2: 160, 3: 32}
+"""On each axis, of the grid on which the rows are counted to place the centres."""
+_CELLS_PER_WIDTH = 3
+_LEAST_CELLS, _FINE = {2: 40, 3: 16}, 512
 """Cells on each axis of the lattice, where the rows outnumber its nodes and where they do not."""
 _PROBES = 400
 _REFERENCE_CENTERS = 12
@@ -78,7 +85,7 @@ class SurfacePlan(JointPlan):
         seed: int,
     ) -> "SurfacePlan":
         ks, axes = _RUNGS.sizes(shape, resolution), tuple(margin.axis for margin in margins)
-        bins = math.ceil((_CELLS_PER_CENTER * max(ks[-1], 50)) ** (1 / len(axes)))
+        bins = _BINS[len(axes)]
         # An order that the data decide, so that the formula's cannot move the centres.
         order = sorted(range(len(axes)), key=lambda i: (margins[i].mean_square, keys[i]))
         back = np.argsort(order)
@@ -86,18 +93,20 @@ class SurfacePlan(JointPlan):
             rows, tuple(keys[i] for i in order), [margins[i] for i in order], bins
         )
         most = max(1, min(len(places) - len(axes) - 1, n if shape.k else n // 2))
-        place = random_points if shape.centers == "random" else kmeans
         centers, widths = [], []
         for k in [k for k in ks if k <= most] or [most]:
-            points = place(places, counts, k, seed)
+            if shape.centers == "random":
+                points = random_points(places, counts, k, seed)
+            else:
+                points = kmeans(*pooled(places, counts, k), k, seed)
             for m0, sigma in widths_tried(shape, method):
                 stated = stated_width(m0, sigma, k)
                 centers.append(points[:, back])
                 widths.append(np.full(k, stated) if stated else _SPACINGS * local_spacings(points))
         places = places[:, back]
-        cells = max(bins, _LEAST_CELLS[len(axes)])
-        tabulated = n > cells ** len(axes)
         gaussians = np.concatenate(centers), np.concatenate(widths)
+        cells = _cells(len(axes), n, gaussians[1])
+        tabulated = n > cells ** len(axes)
         grid = Lattice(
             axes, *gaussians, near(places, n, margins), cells if tabulated else _FINE, tabulated
         )
@@ -142,3 +151,10 @@ class SurfacePlan(JointPlan):
         wanted = min(_REFERENCE_CENTERS, most_parameters)
         level = min(self.levels, key=lambda level: abs(level.stop - level.start - wanted))
         return self._columns(level)[:, : max(0, most_parameters)]
+
+
+def _cells(variables: int, n: int, widths: Floats) -> int:
+    """Linear interpolation errs by 1/cells², which must stay below the sampling error, 1/√n."""
+    least = _LEAST_CELLS[variables]
+    needed = max(least * (n / 15_000) ** 0.25, _CELLS_PER_WIDTH / np.quantile(widths, 0.1))
+    return int(np.clip(8 * math.ceil(needed / 8), least, _BINS[variables]))

@@ -22,9 +22,10 @@ from plm.smoothing.plan_overlaps import Components
 from plm.smoothing.plan_surface import JointPlan
 from plm.smoothing.sizes import Rungs
 from plm.spec.options import ShapeOptions
+from plm.terms.blocks import products
 from plm.terms.spline_grid import SplineGrid, nodes, tabulate
 from plm.terms.support import near, occupied
-from plm.terms.tensor import Tensor, products
+from plm.terms.tensor import Tensor
 
 _PLAIN = Rungs((1, 2, 3, 4, 6, 8, 11, 15, 20, 27, 36, 48, 64), 1.33, (64, 151, 356))
 _SHRUNK = Rungs((1, 4, 13, 30, 66), 2.25, (66, 148, 333))

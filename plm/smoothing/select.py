@@ -22,6 +22,8 @@ from plm.terms.layout import Basis
 
 _PLAUSIBLE = 8.0
 """A candidate this far behind the best, in −2·log-likelihood, has too little weight to matter."""
+_NEXT = 4.0
+"""On a coarse ladder the band counts the next candidate as at most this far behind."""
 _STEP, _LEAP = 2, 4.0
 """A candidate more than `_STEP` rungs above the best so far must beat it by `_LEAP`.
 
@@ -59,6 +61,9 @@ class Selector:
         variance = self.noise.variance(rss)
 
         weights = np.zeros(len(fits))
+        if curve.is_coarse:
+            finer = slice(best + 1, best + 2)
+            deviances[finer] = np.minimum(deviances[finer], deviances[best] + _NEXT)
         near = np.sort(order[rank or 0 :])
         near = near[(deviances[near] < deviances[best] + _PLAUSIBLE) | (near == best)]
         rivals = problem.adjusted(

@@ -1,7 +1,7 @@
 """Some columns of the design, on one chunk of n rows."""
 
 from dataclasses import dataclass
-from functools import cached_property, lru_cache
+from functools import cached_property, lru_cache, reduce
 
 import numpy as np
 from scipy.sparse import csr_array
@@ -63,6 +63,11 @@ def crossed(sides: list[Local], slots: Ints | None, curves: int) -> Local:
         steps = [step * side.size + own for step in steps for own in side.steps]
         weights = (weights[:, None] * side.weights).reshape(len(steps), -1)
     return Local(index, weights, size, tuple(steps))
+
+
+def products(factors: list[Floats]) -> Floats:
+    """Column j is the Kronecker product of each factor's column j."""
+    return reduce(lambda a, b: (a[:, None] * b).reshape(len(a) * len(b), -1), factors)
 
 
 @lru_cache(maxsize=32)

@@ -9,7 +9,7 @@ import numpy as np
 from plm.arrays import Bools, Floats, Ints
 from plm.errors import Checks
 from plm.terms.axis import Axis, bin_of
-from plm.terms.blocks import Block, Dense, Local, Steps, crossed
+from plm.terms.blocks import Block, Dense, Local, Steps, crossed, products
 from plm.terms.spline_grid import MOST_CELLS
 from plm.terms.support import cell_of
 
@@ -84,10 +84,7 @@ class Lattice:
     @property
     def interpolation(self) -> Floats | None:
         """Every column at every node of the lattice, if blocks hold the nodes' shares."""
-        if not self.tabulated:
-            return None
-        table = reduce(lambda a, b: (a[:, None] * b).reshape(-1, self.size), self._profiles)
-        return np.asarray(table)
+        return products(list(self._profiles)) if self.tabulated else None
 
     @property
     def untabulated(self) -> "Lattice":
@@ -95,8 +92,13 @@ class Lattice:
 
     def on_block(self, coefficients: Floats) -> Floats:
         """Coefficients of the columns, as those of `block`."""
-        table = self.interpolation
-        return coefficients if table is None else table @ coefficients
+        if not self.tabulated:
+            return coefficients
+        used = np.flatnonzero(coefficients.reshape(self.size, -1).any(axis=1))
+        *others, last = self._profiles[:, :, used]
+        if coefficients.ndim == 1:
+            return ((products(others) * coefficients[used]) @ last.T).ravel()
+        return products([*others, last]) @ coefficients[used]
 
     def block(
         self, points: list[Floats], slots: Ints | None, curves: int, slope: bool = False

@@ -15,13 +15,15 @@ from plm.terms.linear import Values
 from plm.terms.spline_grid import SplineGrid
 from plm.terms.tensor import Tensor
 
+SmoothGrid = SplineGrid | Lattice | Tensor
+
 
 @dataclass(frozen=True)
 class SmoothTerm:
     names: tuple[str, ...]
     """One for each curve: several where `by` is a category."""
     variables: tuple[str, ...]
-    grid: SplineGrid | Lattice | Tensor
+    grid: SmoothGrid
     reach: Floats
     """2 × variables × curves: the lowest and the highest z at which each curve is estimated."""
     extrapolation: Literal["hold", "linear", "error", "wrap"]

@@ -2,7 +2,7 @@
 
 import math
 from dataclasses import dataclass
-from functools import cached_property, reduce
+from functools import cached_property
 from typing import ClassVar
 
 import numpy as np
@@ -10,7 +10,7 @@ import numpy as np
 from plm.arrays import Bools, Floats, Ints
 from plm.errors import Checks
 from plm.terms.axis import Axis
-from plm.terms.blocks import Local, Steps, crossed
+from plm.terms.blocks import Local, Steps, crossed, products
 from plm.terms.spline_grid import Spline, SplineGrid
 from plm.terms.support import cell_of, places_of
 
@@ -66,7 +66,10 @@ class Tensor(Spline):
     def finer(self, count: int) -> Floats:
         """Products of the first waves along each axis, to look for detail that a fit missed."""
         side = math.ceil(count ** (1 / len(self.margins)))
-        return reduce(np.kron, [margin.finer(min(side, margin.cells)) for margin in self.margins])
+        waves = [margin.finer(min(side, margin.cells)) for margin in self.margins]
+        orders = np.array(sorted(np.ndindex(*(own.shape[1] for own in waves)), key=sum), np.intp)
+        orders = orders.reshape(-1, len(waves))
+        return products([own[:, order] for own, order in zip(waves, orders.T, strict=True)])
 
     def checks(self, extrapolation: str) -> Checks:
         count, near = len(self.margins), self.near_data
@@ -74,8 +77,3 @@ class Tensor(Spline):
         yield "grids", all(i < count and not self.margins[i].cyclic for i in self.sloped)
         yield "rules", extrapolation in ("hold", "error")
         yield "supports", near.size and near.shape == (len(near),) * count
-
-
-def products(factors: list[Floats]) -> Floats:
-    """Column j is the Kronecker product of each factor's column j."""
-    return reduce(lambda a, b: (a[:, None] * b).reshape(len(a) * len(b), -1), factors)

@@ -1,11 +1,15 @@
 """Centres placed by the data's histogram, so that the order of the rows is of no account."""
 
+import math
+
 import numpy as np
 
 from plm.arrays import Floats, Ints
 from plm.linalg import row_squares
+from plm.terms.support import cell_of
 
-_LLOYD_STEPS = 12
+_LLOYD_STEPS = 8
+_POINTS_PER_CENTER = 12
 
 
 def squared_distances(points: Floats, centers: Floats) -> Floats:
@@ -20,22 +24,37 @@ def random_points(points: Floats, counts: Ints, k: int, seed: int) -> Floats:
     ]
 
 
+def pooled(points: Floats, counts: Ints, k: int) -> tuple[Floats, Ints]:
+    """The rows' mean and number in each cell of the coarsest grid that can place k centres."""
+    bins = math.ceil((_POINTS_PER_CENTER * max(k, 12)) ** (1 / points.shape[1]))
+    while len(points) > 2 * _POINTS_PER_CENTER * k:
+        cells = cell_of(list(points.T), bins)
+        sizes = np.bincount(cells, counts)
+        # What counts is how many cells share the rows: Hill's number, 1/Σp².
+        if (sizes @ sizes) * _POINTS_PER_CENTER / 2 * k <= sizes.sum() ** 2:
+            sums = np.column_stack([np.bincount(cells, counts * column) for column in points.T])
+            return sums[sizes > 0] / sizes[sizes > 0, None], sizes[sizes > 0].astype(np.intp)
+        if np.count_nonzero(sizes) == len(points):
+            break
+        bins *= 2
+    return points, counts
+
+
 def kmeans(points: Floats, counts: Ints, k: int, seed: int) -> Floats:
     """Lloyd's algorithm with weights, started by k-means++ (Arthur and Vassilvitskii, 2007)."""
-    from scipy.spatial import KDTree  # Slow to import, and seldom needed.
-
     if k >= len(points):
         return points
+    across = np.ascontiguousarray(points.T)
     chosen, distances = [], np.full(len(points), float(points.shape[1]))
     for draw in np.random.default_rng([seed, k]).random(k):
         running = (distances * counts).cumsum()
         chosen.append(running.searchsorted(draw * running[-1], side="right"))
-        distances = np.minimum(distances, row_squares(points - points[chosen[-1]]))
-    centers = points[chosen]
+        distances = np.minimum(distances, ((across - points[chosen[-1], :, None]) ** 2).sum(axis=0))
+    centers, padded = points[chosen], np.column_stack([points, np.ones(len(points))])
     for _ in range(_LLOYD_STEPS):
-        owners = KDTree(centers).query(points)[1]
+        owners = (padded @ np.vstack([-2 * centers.T, row_squares(centers)])).argmin(axis=1)
         sizes = np.bincount(owners, counts, k)
-        sums = np.column_stack([np.bincount(owners, counts * column, k) for column in points.T])
+        sums = np.column_stack([np.bincount(owners, counts * column, k) for column in across])
         centers[sizes > 0] = sums[sizes > 0] / sizes[sizes > 0, None]
     return centers
 
