@@ -92,7 +92,7 @@ def _bare_numbers(
 def _amounts(
     values: pa.ChunkedArray, survey: Survey, first: str, mark: str
 ) -> pa.ChunkedArray | None:
-    """Such as $1,234.50 or 1.234,50 €. Joined into lines, they are checked and stripped at one go."""
+    """Such as $1,234.50 or 1.234,50 €. As lines of one text, they are quick to check and strip."""
     before, after = (found[0] if (found := re.search(affix, first)) else "" for affix in _AFFIXES)
     group = "," if mark == "." else "."
     digits = rf"(0|[1-9]\d*|[1-9]\d{{0,2}}([{group}]\d{{3}})+)([{mark}]\d+)?"
