@@ -103,8 +103,8 @@ def fit(
         if report:
             model.report(report)
     for each in submission.read_as.left_out if submission.read_as else ():
-        row = "A line" if each.row is None else f"Row {each.row}"
-        typer.echo(f"{row} was left out: {each.reason}", err=True)
+        row = "" if each.row is None else f" row {each.row}"
+        typer.echo(f"Left out{row}. {each.reason}", err=True)
     typer.echo(model.summary().rstrip())
 
 

@@ -10,11 +10,10 @@ from anyio.to_thread import run_sync
 from fastapi import APIRouter, Depends, FastAPI
 from fastapi.routing import APIRoute
 from fastapi_offline import FastAPIOffline
-from starlette.requests import Request
-from starlette.responses import RedirectResponse, Response
 from threadpoolctl import threadpool_limits
 
 from app.aliases.routes import router as aliases
+from app.columns.routes import router as columns
 from app.comparisons.routes import router as comparisons
 from app.datasets.routes import router as datasets
 from app.diagnostics.routes import router as diagnostics
@@ -23,13 +22,13 @@ from app.http import openapi
 from app.http.access import Access
 from app.http.dependencies import refuse_repeated_options
 from app.http.problems import HANDLERS
-from app.http.responses import link
 from app.http.shortcut import Shortcut
 from app.http.telemetry import Telemetry
 from app.jobs.routes import router as jobs
 from app.logs import capture_library_logs
 from app.models.routes import router as models
 from app.oip.routes import router as oip
+from app.page.routes import routes as page
 from app.predictions.routes import router as predictions
 from app.preload import preload
 from app.reports.routes import router as reports
@@ -43,6 +42,7 @@ API = APIRouter(
 )
 for router in (
     models,
+    columns,
     predictions,
     diagnostics,
     reports,
@@ -104,7 +104,7 @@ def create_app(services: Services) -> FastAPI:
     app.state.services = services
     app.openapi = cache(lambda: openapi.describe(API))  # type: ignore[method-assign]
     app.include_router(API)
-    app.add_route("/", _to_docs)
+    app.router.routes.extend(page)
     # A span gets its name from FastAPI's routing.
     app.add_middleware(Shortcut, routes=[] if settings.tracing else _PREDICTING)
     app.add_middleware(Access, settings=settings)
@@ -124,7 +124,3 @@ def from_environment() -> FastAPI:
     # Full collections would otherwise pause the server to walk every imported module.
     gc.freeze()
     return app
-
-
-async def _to_docs(request: Request) -> Response:
-    return RedirectResponse(link(request, "/docs"))

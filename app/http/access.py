@@ -11,11 +11,12 @@ from starlette.requests import Request
 from starlette.types import ASGIApp, Receive, Scope, Send
 
 from app.errors import Forbidden, Unauthenticated, datasets_need_a_full_key
+from app.http.key_prompt import key_prompt
 from app.settings import PATH_PREFIX, Settings, is_loopback
 
 HEALTH = {"/healthz", "/readyz", "/v2/health/live", "/v2/health/ready"}
-# A browser cannot send a key with a page, and the description of the API holds no secret.
-_DOCS = re.compile(r"/|/docs|/openapi\.json|/docs/static/[\w.-]+")
+# A browser cannot send a key with a page, and these hold no secret.
+_DOCS = re.compile(r"/|/docs|/openapi\.json|(/docs/static|/page)/[\w.-]+")
 _READING_POSTS = re.compile(r"/predict|/diagnostics|/models/[^/]+/curve|/v2/models/.+/infer")
 _SAFE_METHODS = ("GET", "HEAD")
 _PREFIX = re.compile(PATH_PREFIX)
@@ -40,6 +41,9 @@ class Access:
             if path in HEALTH:
                 pass
             elif self._has_keys:
+                if prompt := key_prompt(path, headers):
+                    await prompt(scope, receive, send)
+                    return
                 scope["plm.full_key"] = self._check_key(scope["method"], path, headers)
             elif self._is_local:
                 _check_browser(scope["method"], headers)

@@ -60,7 +60,7 @@ def test_every_coefficient_is_in_view(page, client, width):
 
 
 def test_a_fit_from_swagger_ui(page, service):
-    page.goto(service.url)
+    page.goto(f"{service.url}/docs")
     operation = page.locator("#operations-Models-fit")
     operation.locator(".opblock-summary-control").click()
     body = operation.locator("textarea.body-param__text")

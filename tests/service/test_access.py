@@ -62,16 +62,14 @@ def test_links_have_the_prefix_whether_or_not_the_gateway_strips_it(keyed, model
     client = keyed.client
     links = client.get(f"{prefix}/models/{model['id']}", headers=FULL).json()["links"]
     assert links == {name: f"/api{path}" for name, path in model["links"].items()}
-    assert client.get(f"{prefix}/").headers["location"] == "/api/docs"
+    assert "page/main.js" in client.get(f"{prefix}/").text
     assert client.get(f"{prefix}/openapi.json").json()["servers"] == [{"url": "/api"}]
     assert client.get(f"{prefix}/docs/static/swagger-ui.css").status_code == 200
 
 
 def test_a_forwarded_prefix_cannot_lead_to_another_site(client):
     for prefix in ("//other.example", "/\\other.example", "https://other.example", '/"><b>'):
-        assert (
-            client.get("/", headers={"x-forwarded-prefix": prefix}).headers["location"] == "/docs"
-        )
+        assert "'/openapi.json'" in client.get("/docs", headers={"x-forwarded-prefix": prefix}).text
 
 
 def test_the_service_will_not_listen_to_other_machines_unguarded(tmp_path):

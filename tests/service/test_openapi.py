@@ -53,6 +53,6 @@ def test_every_example_runs_and_its_reply_fits_the_schema(client):
 
 
 def test_the_docs_page_needs_no_other_host(client):
-    page = client.get("/", follow_redirects=True)
+    page = client.get("/docs")
     assert "swagger-ui-bundle.js" in page.text
     assert "://" not in page.text
