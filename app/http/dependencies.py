@@ -2,10 +2,10 @@
 
 import re
 from dataclasses import dataclass
-from typing import Annotated, Any
+from typing import Annotated, Any, Self
 
 from fastapi import Depends, Header, Path, Request
-from pydantic import model_validator
+from pydantic import ModelWrapValidatorHandler, model_validator
 
 from app.errors import PreconditionFailed
 from app.http.examples import ALIAS
@@ -25,20 +25,24 @@ def path(description: str, example: str) -> Any:
 class QueryOptions(Declared):
     """Options that FastAPI takes from a query. Their text is read as a form's is."""
 
-    @model_validator(mode="before")
+    # A `before` validator would run inside that of `Declared`, and so too late.
+    @model_validator(mode="wrap")
     @classmethod
-    def _from_texts(cls, values: dict[str, Any]) -> dict[str, Any]:
-        return values | {
+    def _from_texts(cls, values: dict[str, Any], handler: ModelWrapValidatorHandler[Self]) -> Self:
+        converted = {
             name: from_texts(cls, name, [text] if isinstance(text, str) else text)
             for name, text in values.items()
             if name in cls.model_fields and isinstance(text, str | list)
         }
+        return handler(values | converted)
 
 
 async def refuse_repeated_options(request: Request) -> None:
     """FastAPI would keep the last value of an option that is given twice."""
     for parameter in request.scope["route"].dependant.query_params:
-        Form(parameter.field_info.annotation).read(request.scope["query_string"])
+        kind = parameter.field_info.annotation
+        if isinstance(kind, type) and issubclass(kind, QueryOptions):
+            Form(kind).read(request.scope["query_string"])
 
 
 async def _services(request: Request) -> Services:

@@ -9,6 +9,7 @@ import pytest
 import plm
 from app.intake import Form
 from plm.spec.options import Declared, Items, given, option
+from tests.service.support import fit, refusal
 
 
 class New(Declared):
@@ -54,3 +55,22 @@ def test_a_wrong_value_is_refused_by_name(values, code, words):
 def test_the_options_of_a_smooth_are_checked_in_place():
     with pytest.raises(plm.SpecError, match="`k` must be at least 1"):
         plm.specify(y="y", z=["a", {"name": "b", "k": 0}])
+
+
+def test_a_query_that_fastapi_reads_follows_the_same_rules(client):
+    newest = fit(client, tags=["q,1", "q2"])["id"]
+    for query in ("tag=q,1&tag=q2&limit=&family=", 'tag=["q,1", "q2"]&limit=5'):
+        assert [item["id"] for item in client.get(f"/models?{query}").json()["items"]] == [newest]
+    export = client.get(f"/models/{newest}/export").json()
+    assert client.post('/models/import?alias=&tags=["q3"]', json=export).json()["tags"][-1] == "q3"
+    assert client.get(f"/models/{newest}/plot.svg?only=").status_code == 200
+    for path, code in {
+        "/models?limit=1&limit=2": "repeated_option",
+        "/models?limit=many": "invalid_option",
+        "/aliases?limit=0": "invalid_option",
+        "/datasets?limt=1": "unknown_option",
+        f"/models/{newest}/plot.png?only=all": "invalid_option",
+        "/diagnostics": "missing_option",
+        "/diagnostics?model_id=": "missing_option",
+    }.items():
+        refusal(client.get(path), 422, code)
