@@ -36,6 +36,8 @@ from plm.storage.export import read_export
 
 _LONG_FIT_SECONDS = 1
 
+_Fit = tuple[Model, LazyDocument, Callable[[], Diagnostics]]
+
 
 @takes_options(Options)
 def fit(data: Table | Source, formula: str | Spec | None = None, **options: Any) -> Model:
@@ -96,10 +98,22 @@ def _as_spec(formula: str | Spec | None, options: dict[str, Any]) -> Spec:
 
 
 @np.errstate(all="ignore")
-def _fit(data: Table | Source, spec: Spec) -> tuple[Model, LazyDocument, Callable[[], Diagnostics]]:
+def _fit(data: Table | Source, spec: Spec) -> _Fit:
     """The model, its document as yet unmade, and a function that makes its diagnostics."""
     variables = dict.fromkeys([*spec.variables, *used_columns(spec).values()])
     schema, rows = loading.load(data, [spec], list(variables))
+    fits = [_fit_rows(member, schema, rows) for member in spec.members]
+    model, document, diagnose = fits[spec.middle]
+    if model.spec is not spec:
+        document = replace(document, levels=tuple(each for _, each, _ in fits))
+        others = (replace(each.fitted, histograms=None) for each, _, _ in fits if each is not model)
+        model = Model(spec, replace(model.fitted, others=tuple(others)), document)
+    model._backend = FrameKind.of(data).backend
+    return model, document, diagnose
+
+
+def _fit_rows(spec: Spec, schema: Schema, rows: Rows) -> _Fit:
+    """A whole model, or one of its several quantile levels."""
     problem, found = estimate(spec, schema, rows)
     inference = infer(problem, found, spec, schema)
     # The names of the clusters are the caller's data, and predictions do not need them.
@@ -119,7 +133,6 @@ def _fit(data: Table | Source, spec: Spec) -> tuple[Model, LazyDocument, Callabl
     metrics = _with_cv(inference.metrics, spec, schema, rows)
     document = describe(spec, fitted, found, inference, metrics)
     model = Model(spec, fitted, document)
-    model._backend = FrameKind.of(data).backend
     diagnose = partial(on_training_rows, model, problem, found, inference, sample)
     return model, document, diagnose
 

@@ -22,3 +22,4 @@ SUMMARY_CELLS = 80_000_000
 CELL_LENGTH = 1_000
 """Characters in a cell of a column that the model uses."""
 MISSING_CODES = 100
+QUANTILES = 19

@@ -148,6 +148,12 @@ class Metrics:
     accuracy: Figure = None
     cv_mae: Figure = None
     cv_log_loss: Figure = None
+    log_likelihood: Figure = None
+    pinball_loss: Figure = None
+    share_below: Figure = None
+    """For a quantile: the share of the rows that are at or below their prediction."""
+    cv_deviance: Figure = None
+    cv_pinball_loss: Figure = None
 
 
 @dataclass(frozen=True)
@@ -215,6 +221,8 @@ class ModelDocument:
     descent: Descent | None
     warnings: list[Note]
     noise: Noise | None = None
+    family_parameters: dict[str, float] = field(default_factory=dict)
+    """Given or estimated: `theta`, `shape`, `power` and `dispersion`, or `nu` and `sigma`."""
 
 
 @dataclass(frozen=True)
@@ -237,6 +245,7 @@ class Prediction:
     terms: dict[str, Floats] | None = None
     probabilities: dict[str, Floats] | None = None
     metrics: Metrics | None = None
+    quantiles: dict[str, Floats] | None = None
     # Not a field. It is set only for a caller who gave a data frame.
     frame_kind = FrameKind()
 
@@ -247,6 +256,8 @@ class Prediction:
             columns |= {"lower": self.lower, "upper": self.upper}
         for label, values in (self.probabilities or {}).items():
             columns[f"probabilities[{label}]"] = values
+        for level, values in (self.quantiles or {}).items():
+            columns[f"quantiles[{level}]"] = values
         for term, values in (self.terms or {}).items():
             columns[f"terms[{term}]"] = values
         columns["extrapolated"] = np.zeros(len(self.predictions), dtype=bool)
@@ -451,6 +462,10 @@ class CandidateResult:
     fold_mae: list[float] | None = None
     log_loss: Figure = None
     fold_log_loss: list[float] | None = None
+    deviance: Figure = None
+    fold_deviance: list[float] | None = None
+    pinball_loss: Figure = None
+    fold_pinball_loss: list[float] | None = None
     difference: float
     difference_std_error: float
 

@@ -61,6 +61,7 @@ async def get_model_metadata(request: Request, model_id: ModelName) -> protocol.
     outputs = [
         TensorMetadata("predictions", "BYTES" if labels else "FP64"),
         *(TensorMetadata(f"probabilities[{label}]", "FP64") for label in labels or ()),
+        *(TensorMetadata(f"quantiles[{level}]", "FP64") for level in model.spec.family.members),
         TensorMetadata("extrapolated", "BOOL"),
         TensorMetadata("skipped", "BOOL"),
     ]

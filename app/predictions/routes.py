@@ -37,6 +37,7 @@ class Predictions:
     upper: list[Figure] | None = None
     terms: dict[str, list[Figure]] | None = None
     probabilities: dict[str, list[Figure]] | None = None
+    quantiles: dict[str, list[Figure]] | None = None
     metrics: Metrics | None = None
     keys: dict[str, list[float | str | bool | None]] | None = None
     read_as: ReadAs | None = None

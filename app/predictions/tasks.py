@@ -94,8 +94,9 @@ def evaluate(
         if rows > _INLINE_ROWS or rows * per_row > _INLINE_WORK:
             raise NeedsPool
     prediction = model.predict(table, options.interval, options.level, options.terms)
-    if inline and (prediction.terms or prediction.probabilities):
-        columns = len(prediction.terms or ()) + len(prediction.probabilities or ())
+    groups = (prediction.terms, prediction.probabilities, prediction.quantiles)
+    if inline and any(groups):
+        columns = sum(len(group or ()) for group in groups)
         label = max(map(len, prediction.probabilities or [""]))
         if rows * (columns * _NUMBER_BYTES + label) > IN_SERVER:
             raise NeedsPool

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -23,6 +24,7 @@ from plm.data.rows import Frame, Rows, merged
 from plm.data.schema import Positions, Schema, Survey, learn, survey
 from plm.data.source import Source, Table, on_pass
 from plm.data.totals import find_totals
+from plm.data.trials import fractions, shares
 from plm.errors import DataError, SpecError, listed, quoted
 from plm.families.base import Invalid
 from plm.spec.options import CellOptions
@@ -76,6 +78,9 @@ class _Encoder:
 
     def __call__(self, columns: Mapping[str, Column], positions: Any) -> Frame:
         values = self._read(columns, positions)
+        if self.schema.counts_successes and (trials := self.specs[0].weights):
+            key = self.specs[0].response.key
+            values[key] = shares(values[key], values[trials.key])
         dropped = gaps(values.values())
         for spec in self.specs:
             if invalid := spec.family.invalid(values[spec.response.key]):
@@ -147,6 +152,11 @@ def load(
     else:
         spec.options.skipped_rows(found[0])
         learnt = _with_classes(learn(found[1], variables, ids, conventions), spec, found[1])
+    if spec.family.weights_are_trials and not schema:
+        read = partial(learnt.read, spec.response)
+        learnt = replace(
+            learnt, counts_successes=not sum(parts(lambda *part: fractions(read(*part))))
+        )
     encode = _Encoder(learnt, variables, specs)
     if isinstance(data, Source):
         parts = (

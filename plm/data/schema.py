@@ -55,6 +55,8 @@ class Schema:
     conventions: Conventions = field(default_factory=Conventions)
     zones: dict[str, str] = field(default_factory=dict)
     """For each column of dates that is counted in UTC, the zone of its bare times."""
+    counts_successes: bool = False
+    """The response is to be divided by `trials`."""
 
     def for_table(self, table: object) -> "Schema":
         """With any conventions that the table brings."""

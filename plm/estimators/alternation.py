@@ -60,7 +60,7 @@ class Alternation:
         """The scale of the weights counts for nothing, unless the family is taken at its word."""
         problem, noise = self.problem, self.noise
         family, mean_weight = problem.likelihood.family, problem.cross_products.weight / problem.n
-        least = 0.0 if family.has_scale else mean_weight if noise else 1.0
+        least = 0.0 if family.has_scale else family.unit_weight(mean_weight) if noise else 1.0
         is_known = not family.has_scale and not (noise and family.may_be_overdispersed)
         floor = max(1e-13 * gram.squares[0, 0], problem.rounding_floor)
         inflation = noise.inflation if noise else 1.0
@@ -148,12 +148,12 @@ class Alternation:
         beside = kept if len(kept) <= room else kept[:first]
         working, choices, path = problem.null, None, None
         exact = len(kept) <= room and problem.likelihood.family.is_least_squares
-        for _ in range(1 if exact or not problem.curves else 2):
+        for _ in range(1 if exact or not (problem.curves or problem.unknown) else 2):
             choices = self.search(working, beside, choices)
             layouts = self.layouts(choices)
             if alpha is None:
                 folds = inner_folds(problem.rows, paths.FOLDS, self.seed)
-                path = paths.cross_validate(newton, net, layouts, folds)
+                path = paths.cross_validate(newton.held_at(working.family), net, layouts, folds)
             net.alpha = path.best if path else alpha or 0.0
             solution = newton.minimise(layouts, working, TIGHT)
             sizes = np.abs(solution.predictor.theta[net.shrunk]) * scales

@@ -42,6 +42,8 @@ def discriminant(likelihood: Likelihood, null: Predictor, n: int) -> Solution:
     nothing, null_loss = np.zeros(len(theta)), -float(sizes @ np.log(sizes / sizes.sum()))
     return Solution(
         Predictor(design, null.layouts, theta),
-        WorkingModel(null, {}, null_loss, np.zeros(0), np.zeros((0, 0))),
+        WorkingModel(
+            null, {}, null_loss, np.zeros(0), np.zeros((0, 0)), likelihood.family, "expected"
+        ),
         System(np.eye(len(theta)), nothing, nothing, theta),
     )

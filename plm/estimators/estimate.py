@@ -13,6 +13,8 @@ from plm.estimators.conditioning import involved_in, refined
 from plm.estimators.dependence import correlation_in
 from plm.estimators.descent import GradientDescent
 from plm.estimators.discriminant import discriminant
+from plm.estimators.family_parameters import ProfileNewton
+from plm.estimators.newton import Direct
 from plm.estimators.problem import Problem
 from plm.estimators.reweighting import predicts_as_well, reweighted
 from plm.estimators.scaling import descent_scaling
@@ -30,6 +32,7 @@ def estimate(spec: Spec, schema: Schema, rows: Rows) -> tuple[Problem, Estimate]
         solution = discriminant(problem.likelihood, problem.null_predictor, problem.n)
         return problem, Estimate(solution, [[] for _ in solution.predictor.layouts])
     problem, found = _search(problem, spec, schema)
+    problem, found = _settled(problem, found, spec)
     if (direction := found.solution.separating_direction) is not None and not rows.is_fold:
         raise _separation(problem, found.predictor, direction, spec)
     if options.solver == "gd":
@@ -45,6 +48,7 @@ def _search(problem: Problem, spec: Spec, schema: Schema) -> tuple[Problem, Esti
     keys, noise = [variable.key for variable in spec.predictors], None
     while True:
         found = _solve(problem, spec, plain)
+        problem = problem.under(found.solution.working.family)
         # Without a search, the noise matters only to the standard errors, which a fold lacks.
         if plain and (searched or not problem.rows.is_fold):
             noise = independent_noise(problem.residuals(found.predictor), problem.sample(), keys)
@@ -76,6 +80,18 @@ def _solve(
     if spec.is_penalised:
         return steps.penalised(options.alpha, spec.l1_ratio, options.scale or "standard")
     return steps.unpenalised(pilot)
+
+
+def _settled(problem: Problem, found: Estimate, spec: Spec) -> tuple[Problem, Estimate]:
+    """With the family's own parameters from all rows, where it has some to estimate."""
+    if not problem.unknown:
+        return problem, found
+    newton = problem.newton(found.net or Direct())
+    if not isinstance(newton, ProfileNewton) or found.solution.separating_direction is not None:
+        return problem, found
+    for_sandwich = not (spec.trusts_variance or spec.is_penalised)
+    solution = newton.settle(found.solution, not problem.curves, for_sandwich)
+    return problem.under(solution.working.family), replace(found, solution=solution)
 
 
 def _polish(problem: Problem, found: Estimate) -> Estimate:

@@ -1,20 +1,30 @@
 """Newton's method with step halving: iteratively reweighted least squares for every family."""
 
-from dataclasses import dataclass
+import math
+from dataclasses import dataclass, replace
 from typing import Protocol
+
+import numpy as np
 
 from plm.arrays import Floats
 from plm.cross_products.gram import Gram
 from plm.errors import FitError
 from plm.estimators.working import Likelihood, System, WorkingModel
+from plm.families import Family
 from plm.linalg import Cholesky
 from plm.terms.layout import Layout, Predictor, layout_spans
 
 TIGHT, LOOSE = 1e-15, 1e-3
-"""The fall in loss, for each unit of weight, that the next step may still promise."""
+"""The fall in loss that the next step may still promise, for each row, in units of its noise."""
 _MOST_PASSES = 100
+_UNSTEADY = 25
+"""A curve without a penalty that has not settled in so many passes is running off."""
+_FISHER_PASSES = 5
+"""After these, steps use the observed curvature, which converges where its mean is slow to."""
 _FLAT = 1e-7
 """A step that gains less than this, and still moves some row far, is running off to infinity."""
+_WIDEST_SWING = 30.0
+"""The prior standard deviation, on the scale of η, of each column of a curve that has run off."""
 
 
 class Solver(Protocol):
@@ -44,6 +54,8 @@ class Solution:
 
 @dataclass(frozen=True)
 class Newton:
+    """It takes the family's own parameters from the working model that it starts at."""
+
     likelihood: Likelihood
     null: WorkingModel
     """At the intercept alone, which every layout can express, so a step can always fall back."""
@@ -52,48 +64,116 @@ class Newton:
     """With the caller's weights. They measure how far a step moves the rows."""
     n: int
 
+    def minimise(
+        self, layouts: tuple[Layout, ...], working: WorkingModel, tolerance: float
+    ) -> Solution:
+        if self.likelihood.family.is_least_squares:
+            system = working.system(layouts)
+            theta = self.solver.solve(system)
+            return Solution(Predictor(working.at.design, layouts, theta), working, system)
+        return self.informed(self.converge(layouts, working, tolerance))
+
+    def held_at(self, family: Family) -> "Newton":
+        """The plain method, with the family's own parameters fixed."""
+        likelihood = self.likelihood.under(family)
+        null = self.null if self.null.family is family else likelihood.working(self.null.at)
+        return Newton(likelihood, null, self.solver, self.cross_products, self.n)
+
+    def informed(self, solution: Solution) -> Solution:
+        """With the information as its curvature, whichever the last step used."""
+        if solution.working.curvature == "expected":
+            return solution
+        working = self.likelihood.under(solution.working.family).working(solution.predictor)
+        system = replace(working.system(working.at.layouts), ridge=solution.system.ridge)
+        return replace(solution, working=working, system=system)
+
+    def converge(
+        self, layouts: tuple[Layout, ...], working: WorkingModel, tolerance: float
+    ) -> Solution:
+        """Where counts are 0, a curve with no penalty sinks for ever. A faint ridge holds it."""
+        loose = self._loose_columns(layouts, working.at)
+        found = self.descend(layouts, working, tolerance, _UNSTEADY if loose else _MOST_PASSES)
+        if loose and (found is None or found.separating_direction is not None):
+            sizes = np.concatenate(
+                [self.cross_products.reduce(each).diagonal() for each in layouts]
+            )
+            ridge = np.zeros(len(sizes) + len(working.at.extra))
+            ridge[loose] = sizes[loose] / (self.n * _WIDEST_SWING**2)
+            start = self.likelihood.under(working.family).working(self.null.at)
+            found = self.descend(layouts, start, tolerance, _MOST_PASSES, ridge)
+        if found is None:
+            raise FitError(
+                "not_converged",
+                f"The fit did not converge in {_MOST_PASSES} passes. Look for extreme values, or "
+                "add `penalty=ridge`.",
+            )
+        return found
+
+    def descend(
+        self,
+        layouts: tuple[Layout, ...],
+        working: WorkingModel,
+        tolerance: float,
+        passes: int,
+        ridge: Floats | float = 0.0,
+    ) -> Solution | None:
+        """`None` if so many passes are not enough."""
+        design, family = working.at.design, working.family
+        likelihood, weight = self.likelihood.under(family), self.cross_products.weight
+
+        def equations(working: WorkingModel) -> System:
+            system = working.system(layouts)
+            return replace(system, ridge=system.ridge + ridge)
+
+        def objective(loss: float, theta: Floats) -> float:
+            return loss + float(system.ridge @ theta**2) / 2 + self.solver.penalty(theta)
+
+        system = equations(working)
+        theta, is_proposal = self.solver.solve(system), working.at.layouts is layouts
+        best, loss = working.at.theta, working.loss
+        if not is_proposal:
+            best, loss = self.null.system(layouts).base, self.null.loss
+            loss = loss if self.null.family is family else likelihood.loss(self.null.at)
+        least, gain, shrink = objective(loss, best), math.inf, 0.5
+        for done in range(passes):
+            noise = (abs(working.loss) if family.has_scale else weight) / self.n
+            if is_proposal:
+                step, last = theta - best, gain
+                gain = float(step @ system.matrix @ step)
+                flat = gain <= _FLAT * noise
+                if flat and not family.has_scale and self._moves_far(layouts, step):
+                    return Solution(working.at, working, system, separating_direction=step)
+                proposed = Solution(Predictor(design, layouts, theta), working, system)
+                # Gains that stop falling are rounding error.
+                if gain <= tolerance * noise * self.n or (flat and gain >= last):
+                    return proposed
+            is_slow = family.is_robust or done >= _FISHER_PASSES
+            at = Predictor(design, layouts, theta)
+            trial = likelihood.working(at, "observed" if is_slow else "expected")
+            value = objective(trial.loss, theta)
+            if value <= least + 1e-11 * (abs(least) + noise * self.n):
+                working, best, least, system = trial, theta, value, equations(trial)
+                theta, is_proposal, shrink = self.solver.solve(system), True, 0.5
+            elif gain <= 1e3 * _FLAT * noise and (done >= _FISHER_PASSES or family.is_robust):
+                return proposed
+            else:
+                theta, is_proposal, shrink = best + shrink * (theta - best), False, 0.25
+        return None
+
     def _moves_far(self, layouts: tuple[Layout, ...], step: Floats) -> bool:
         gram, pairs = self.cross_products, zip(layouts, layout_spans(layouts), strict=True)
         moved = sum(step[span] @ gram.reduce(layout) @ step[span] for layout, span in pairs)
         return bool(moved > 0.25 * gram.weight / self.n)
 
-    def minimise(
-        self, layouts: tuple[Layout, ...], working: WorkingModel, tolerance: float
-    ) -> Solution:
-        design, system = working.at.design, working.system(layouts)
-        theta = self.solver.solve(system)
-        if self.likelihood.family.is_least_squares:
-            return Solution(Predictor(design, layouts, theta), working, system)
-
-        def objective(loss: float, theta: Floats) -> float:
-            return loss + float(system.ridge @ theta**2) / 2 + self.solver.penalty(theta)
-
-        weight = self.cross_products.weight
-        comparable = working.at.layouts is layouts
-        best = working.at.theta if comparable else self.null.system(layouts).base
-        least = objective((working if comparable else self.null).loss, best)
-        for _ in range(_MOST_PASSES):
-            if comparable:
-                step = theta - best
-                gain = float(step @ system.matrix @ step)
-                flat, small = (
-                    gain < _FLAT * weight / self.n,
-                    gain <= tolerance * weight,
-                )
-                if flat and self._moves_far(layouts, step):
-                    return Solution(working.at, working, system, separating_direction=step)
-                if small:
-                    return Solution(Predictor(design, layouts, theta), working, system)
-            trial = self.likelihood.working(Predictor(design, layouts, theta))
-            value = objective(trial.loss, theta)
-            if value <= least + 1e-11 * (abs(least) + weight):
-                working, comparable = trial, True
-                best, least, system = theta, value, trial.system(layouts)
-                theta = self.solver.solve(system)
-            else:
-                theta, comparable = (theta + best) / 2, False
-        raise FitError(
-            "not_converged",
-            f"The fit did not converge in {_MOST_PASSES} passes. Look for extreme values, or add "
-            "`penalty=ridge`.",
-        )
+    def _loose_columns(self, layouts: tuple[Layout, ...], at: Predictor) -> list[int]:
+        """The parameters by which curves without a penalty bend."""
+        if self.likelihood.family.has_scale:
+            return []
+        lines = [at.design.smooths[term].grid.lines.shape[1] for term, _ in at.design.curves]
+        return [
+            whole.start + column
+            for layout, whole in zip(layouts, layout_spans(layouts), strict=True)
+            for basis, span, straight in zip(layout.bases, layout.spans, lines, strict=True)
+            if not basis.shrunk
+            for column in range(span.start + straight, span.stop)
+        ]

@@ -1,7 +1,7 @@
 """What is to be estimated: a likelihood, the design's columns and the curves to search."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
@@ -9,8 +9,10 @@ import numpy as np
 from plm.arrays import Floats
 from plm.cross_products.gram import Gram
 from plm.data.rows import Frame, Rows
+from plm.estimators.family_parameters import ProfileNewton
 from plm.estimators.newton import Newton, Solver
 from plm.estimators.working import Likelihood, WorkingModel
+from plm.families import Family
 from plm.noise.residuals import Residuals
 from plm.smoothing.curve import Curve
 from plm.terms.coding import Coding
@@ -31,6 +33,9 @@ class Problem:
     """The null model's intercepts, and the family's own parameters."""
     sample: Callable[[], Frame]
     """Gives a bounded sample of the rows, which is drawn once."""
+    first_family: Family
+    """With first values for the fields that are `unknown`. The null model is made under it."""
+    unknown: tuple[str, ...]
     curves: tuple[Curve, ...] = ()
     resolutions: tuple[int, ...] = ()
     """Of each smooth's grid."""
@@ -53,7 +58,7 @@ class Problem:
     @cached_property
     def null(self) -> WorkingModel:
         """The working model with an intercept alone."""
-        return self.likelihood.working(self.null_predictor)
+        return self.likelihood.under(self.first_family).working(self.null_predictor)
 
     @cached_property
     def cross_products(self) -> Gram:
@@ -75,16 +80,31 @@ class Problem:
         return float(self.numbers.mean(self.n)[-1])
 
     @property
+    def largest_response(self) -> float:
+        return float(max(abs(self.numbers.low[-1]), abs(self.numbers.high[-1])))
+
+    @property
     def rounding_floor(self) -> float:
         """The RSS that rounding in the response alone can cause, under least squares."""
         if not self.likelihood.family.is_least_squares:
             return 0.0
-        largest = max(abs(self.numbers.low[-1]), abs(self.numbers.high[-1]))
-        return max(self.cross_products.weight * (2e-15 * float(largest)) ** 2, 1e-280)
+        return max(self.cross_products.weight * (2e-15 * self.largest_response) ** 2, 1e-280)
 
     def residuals(self, at: Predictor) -> Residuals:
         likelihood = self.likelihood
         return Residuals(at, likelihood.family, likelihood.response, likelihood.weight)
 
     def newton(self, solver: Solver) -> Newton:
-        return Newton(self.likelihood, self.null, solver, self.cross_products, self.n)
+        parts = (self.likelihood, self.null, solver, self.cross_products, self.n)
+        if not self.unknown:
+            return Newton(*parts)
+        response = (self.response_mean, self.largest_response)
+        return ProfileNewton(
+            *parts, self.unknown, self.sample, *response, self.coding.has_intercept
+        )
+
+    def under(self, family: Family) -> "Problem":
+        """With the family's fields as they now stand. Nothing that is cached depends on them."""
+        found = replace(self, likelihood=self.likelihood.under(family))
+        vars(found).update(vars(self) | {"likelihood": found.likelihood})
+        return found

@@ -42,15 +42,16 @@ def set_up(spec: Spec, schema: Schema, rows: Rows) -> Problem:
     if not spec.is_penalised:
         _check_rows(n, rows, len(coding.kept) + curved)
     design = Design(linear, (), tuple(offset.key for offset in spec.formula.offsets))
-    start = (
-        (means[-1:], NO_EXTRA)
-        if spec.family.is_least_squares
-        else _start(
-            likelihood, design, n, spec.response.name, schema.levels.get(spec.response.key, ())
-        )
-    )
+    family, start = spec.family, (means[-1:], NO_EXTRA)
+    if not family.is_least_squares:
+        classes = schema.levels.get(spec.response.key, ())
+        totals = _totals(likelihood, design, classes)
+        start = family.start(totals, n, spec.response.name, classes, rows.is_fold)
+        likelihood = likelihood.under(family.started(totals, n))
     sample = cache(partial(sample_rows, spec, schema, rows, n))
-    problem = Problem(likelihood, n, numbers, coding, design, start, sample)
+    problem = Problem(
+        likelihood, n, numbers, coding, design, start, sample, likelihood.family, family.unknown
+    )
     problem = with_smooths(problem, spec, schema, (0,) * len(spec.formula.smooths))
     if spec.is_penalised:
         return problem
@@ -89,16 +90,14 @@ def with_smooths(
     return replace(problem, design=design, curves=curves, resolutions=resolutions)
 
 
-def _start(
-    likelihood: Likelihood, design: Design, n: int, name: str, classes: Classes
-) -> tuple[Floats, Floats]:
+def _totals(likelihood: Likelihood, design: Design, classes: Classes) -> Floats:
     family, response, weight = likelihood.family, likelihood.response, likelihood.weight
 
     def each(frame: Frame) -> Floats:
         y, weights = frame.values[response], frame.optional(weight)
         return family.totals(y, design.offset(frame), weights, classes)
 
-    return family.start(likelihood.rows.total(each), n, name, classes, likelihood.rows.is_fold)
+    return likelihood.rows.total(each)
 
 
 def _smooth_parameters(spec: Spec) -> int:

@@ -1,9 +1,9 @@
 """The quadratic approximation of the likelihood at some parameters, from one pass over the rows."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
-from typing import Any
+from typing import Any, Literal
 
 import numpy as np
 
@@ -19,7 +19,8 @@ from plm.terms.blocks import Block
 from plm.terms.design import Design
 from plm.terms.layout import Layout, Predictor, combine, layout_spans
 
-_LEAST_CURVATURE = 1e-14
+Curvature = Literal["expected", "observed", "sensitivity"]
+"""The information, or one of the others that a family may have: see `Family.observed`."""
 
 
 @dataclass(frozen=True)
@@ -50,6 +51,8 @@ class WorkingModel:
     loss: float
     extra_right: Floats
     extra_curvature: Floats
+    family: Family
+    curvature: Curvature
 
     def system(self, layouts: tuple[Layout, ...]) -> System:
         """The equations for any bases. The linear columns must be the current ones."""
@@ -90,14 +93,23 @@ class Likelihood:
     response: str
     weight: str | None
 
-    def working(self, at: Predictor) -> WorkingModel:
+    def under(self, family: Family) -> "Likelihood":
+        return replace(self, family=family)
+
+    def working(self, at: Predictor, curvature: Curvature = "expected") -> WorkingModel:
+        curvature = "expected" if self.family.is_canonical else curvature
         # Only a quadratic's passes recur from fold to fold, so only they are worth keeping.
         key = self._key(at) if self.family.is_least_squares else None
-        return _assemble(at, self.rows.reduce(self._step(at), key))
+        return _assemble(
+            at, self.rows.reduce(self._step(at, curvature), key), self.family, curvature
+        )
 
     def working_by_fold(self, at: Predictor, folds: Folds) -> dict[int, WorkingModel]:
-        results = folds.each(self._step(at), self._key(at))
-        return {number: _assemble(at, result) for number, result in results.items()}
+        results = folds.each(self._step(at, "expected"), self._key(at))
+        return {
+            number: _assemble(at, result, self.family, "expected")
+            for number, result in results.items()
+        }
 
     def cross_products(self, design: Design) -> Gram:
         """With the caller's weights and no targets."""
@@ -108,10 +120,11 @@ class Likelihood:
         return Gram(design, self.rows.reduce(partial(sum_blocks, each=each)))
 
     def loss(self, at: Predictor) -> float:
+        family, response, weight = self.family, self.response, self.weight
+
         def each(frame: Frame) -> float:
             eta = at.eta(frame, at.design.blocks(frame))
-            losses = self.family.loss(frame.values[self.response], eta, at.extra)
-            return float(weighted_sum(losses, frame.optional(self.weight)))
+            return family.total_loss(frame.values[response], eta, at.extra, frame.optional(weight))
 
         return self.rows.total(each) or 0.0
 
@@ -135,13 +148,18 @@ class Likelihood:
             self.weight,
         )
 
-    def _step(self, at: Predictor) -> Any:
+    def _step(self, at: Predictor, curvature: Curvature) -> Any:
         # The rows stay out of the task, which may be sent to another machine.
-        return partial(_approximate, at, self.family, self.response, self.weight)
+        return partial(_approximate, at, self.family, self.response, self.weight, curvature)
 
 
 def _approximate(
-    at: Predictor, family: Family, response: str, weight: str | None, chunks: Iterator[Frame]
+    at: Predictor,
+    family: Family,
+    response: str,
+    weight: str | None,
+    curvature: Curvature,
+    chunks: Iterator[Frame],
 ) -> Any:
     design, first = at.design, at.design.linear_blocks
     by_pair: dict[tuple[int, int], BlockSums] = {}
@@ -161,8 +179,13 @@ def _approximate(
             smooth = np.array([combine(blocks[first:], tables[first:]) for tables in at.tables])
         eta = linear + smooth
         found = family.derivatives(y, eta, at.extra, weights)
-        extra_right = _add_working_rows(by_pair, blocks, found, smooth, weights)
-        loss = weighted_sum(family.loss(y, eta, at.extra), weights)
+        if curvature != "expected":
+            own = family.observed if curvature == "observed" else family.sensitivity
+            found = replace(found, curvature={(0, 0): own(y, eta[0], weights)})
+        extra_right = _add_working_rows(
+            by_pair, blocks, found, smooth, weights, family.least_curvature
+        )
+        loss = family.total_loss(y, eta, at.extra, weights)
         totals = merge(totals, (loss, extra_right, found.extra_curvature))
     return by_pair, totals
 
@@ -173,12 +196,13 @@ def _add_working_rows(
     found: Derivatives,
     smooth: Floats,
     weights: Floats | None,
+    least: float,
 ) -> Any:
     """Adds a chunk to each pair's summary, and gives the right side for the family's parameters."""
     for (a, b), curvature in found.curvature.items():
         targets = smooth[:0]
         if a == b:
-            curvature = np.maximum(curvature, _LEAST_CURVATURE)
+            curvature = np.maximum(curvature, least)
             targets = (found.gradient[a] / curvature + smooth[a])[None]
             if found.extra_cross is not None:
                 targets = np.concatenate([targets, found.extra_cross / curvature])
@@ -189,12 +213,12 @@ def _add_working_rows(
     return weighted_sum(found.extra_gradient + found.extra_cross * smooth[0], weights)
 
 
-def _assemble(at: Predictor, result: Any) -> WorkingModel:
+def _assemble(at: Predictor, result: Any, family: Family, curvature: Curvature) -> WorkingModel:
     by_pair, totals = result
     loss, extra_right, extra_curvature = totals or (0.0, None, None)
     if extra_right is None or extra_curvature is None:
         extra_right, extra_curvature = np.zeros(0), np.zeros((0, 0))
     if not np.isfinite(loss):
-        return WorkingModel(at, {}, np.inf, extra_right, extra_curvature)
+        return WorkingModel(at, {}, np.inf, extra_right, extra_curvature, family, curvature)
     grams = {pair: Gram(at.design, summary) for pair, summary in by_pair.items()}
-    return WorkingModel(at, grams, float(loss), extra_right, extra_curvature)
+    return WorkingModel(at, grams, float(loss), extra_right, extra_curvature, family, curvature)

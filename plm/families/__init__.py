@@ -5,8 +5,12 @@ from plm.families.binomial import Binomial
 from plm.families.gamma import Gamma
 from plm.families.gaussian import Gaussian
 from plm.families.multinomial import Discriminant, Multinomial
+from plm.families.negative_binomial import NegativeBinomial
 from plm.families.ordinal import Ordinal
 from plm.families.poisson import Poisson
+from plm.families.quantile import Quantile
+from plm.families.student import Student
+from plm.families.tweedie import Tweedie
 
 __all__ = ["FAMILIES", "Family"]
 
@@ -16,7 +20,11 @@ FAMILIES: dict[str, Family] = {
         Gaussian(),
         Binomial(),
         Poisson(),
+        NegativeBinomial(),
         Gamma(),
+        Tweedie(),
+        Student(),
+        Quantile(),
         Ordinal(),
         Multinomial(),
         Discriminant(),

@@ -1,11 +1,14 @@
 """Two classes with the logit link. The second class is the event."""
 
+from typing import Any
+
 import numpy as np
 
 from plm.arrays import Array, Floats
-from plm.families.base import Derivatives
+from plm.families.base import Derivatives, Family
 from plm.families.classifier import Classifier
 from plm.families.links import logistic, softplus
+from plm.families.shares import Shares
 
 
 class Binomial(Classifier):
@@ -14,6 +17,10 @@ class Binomial(Classifier):
     has_residuals = True
     intervals = ("confidence",)
     residual_tests = ("durbin_watson", "breusch_godfrey")
+    options = ("trials",)
+
+    def given(self, **values: Any) -> Family:
+        return Shares() if values.pop("trials", None) is not None else super().given(**values)
 
     def mean(self, eta: Floats, extra: Floats) -> Floats:
         return logistic(np.concatenate([-eta, eta]))

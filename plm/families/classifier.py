@@ -54,10 +54,12 @@ class Classifier(Family):
     def error_sums(
         self, y: Array, eta: Floats, extra: Floats, weights: Floats | None, origin: float
     ) -> ErrorSums:
+        loss = self.total_loss(y, eta, extra, weights)
         return ErrorSums(
             n=len(y),
             weight=float(len(y) if weights is None else weights.sum()),
-            loss=float(weighted_sum(self.loss(y, eta, extra), weights)),
+            loss=loss,
+            log_density=-loss,
             correct=float(weighted_sum(self.mean(eta, extra).argmax(axis=0) == y, weights)),
         )
 

@@ -14,7 +14,7 @@ class ErrorSums:
     n: int
     weight: float
     loss: float = 0.0
-    saturated: float = 0.0
+    log_density: float = 0.0
     absolute: float = 0.0
     squares: float = 0.0
     pearson: float = 0.0

@@ -27,8 +27,15 @@ class Gaussian(ExponentialFamily):
         """(y − η)²/2."""
         return (y - eta[0]) ** 2 / 2  # type: ignore[no-any-return]
 
-    def saturated_loss(self, y: Array) -> Floats:
-        return np.zeros(len(y))
+    def log_density(self, y: Array, eta: Floats, weights: Floats | None) -> float:
+        return 0.0 if weights is None else float(np.log(weights).sum() / 2)
+
+    def log_likelihood(self, errors: ErrorSums) -> float:
+        """½Σlog w − (n/2)(1 + log(2π·RSS/n))."""
+        if not errors.squares > 0:
+            return math.nan
+        variance = errors.squares / errors.n
+        return errors.log_density - errors.n / 2 * (1 + math.log(2 * math.pi * variance))
 
     def derivatives(
         self, y: Array, eta: Floats, extra: Floats, weights: Floats | None

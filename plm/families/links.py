@@ -25,6 +25,10 @@ class Link(ABC):
     def slope(self, mean: Floats) -> Floats:
         """dμ/dη."""
 
+    def within_range(self, mean: Floats) -> Floats:
+        """The nearest means that have an η."""
+        return mean
+
 
 class Identity(Link):
     def __call__(self, mean: Floats) -> Floats:
@@ -49,6 +53,9 @@ class Log(Link):
     def slope(self, mean: Floats) -> Floats:
         return mean
 
+    def within_range(self, mean: Floats) -> Floats:
+        return np.maximum(mean, 1e-12)
+
 
 class Logit(Link):
     scale = "log odds of {}"
@@ -61,6 +68,9 @@ class Logit(Link):
 
     def slope(self, mean: Floats) -> Floats:
         return mean * (1 - mean)
+
+    def within_range(self, mean: Floats) -> Floats:
+        return np.clip(mean, 1e-12, 1 - 1e-12)
 
 
 def logistic(eta: Floats) -> Floats:

@@ -7,12 +7,9 @@ from scipy.special import gammaln, nbdtrik
 
 from plm.arrays import Array, Floats
 from plm.families.base import Derivatives, Invalid
+from plm.families.error_sums import weighted_sum
 from plm.families.exponential import ExponentialFamily
-from plm.families.links import LARGEST_LOG, Log
-
-
-def _y_log_y(y: Array) -> Floats:
-    return y * np.log(np.maximum(y, 1e-300))
+from plm.families.links import Log
 
 
 class Poisson(ExponentialFamily):
@@ -28,11 +25,12 @@ class Poisson(ExponentialFamily):
         return mean
 
     def loss(self, y: Array, eta: Floats, extra: Floats) -> Floats:
-        """y·log(y/μ) − (y − μ)."""
-        return _y_log_y(y) - y * (np.minimum(eta[0], LARGEST_LOG) + 1) + self.mean(eta, extra)  # type: ignore[no-any-return]
+        """y·log(y/μ) − (y − μ). The ratio comes first, so that large counts keep their digits."""
+        mean = np.maximum(self.mean(eta, extra), 1e-150)
+        return y * np.log(np.maximum(y, 1e-150) / mean) - (y - mean)  # type: ignore[no-any-return]
 
-    def saturated_loss(self, y: Array) -> Floats:
-        return gammaln(y + 1) + y - _y_log_y(y)  # type: ignore[no-any-return]
+    def log_density(self, y: Array, eta: Floats, weights: Floats | None) -> float:
+        return float(weighted_sum(y * eta - self.link.inverse(eta) - gammaln(y + 1), weights))
 
     def derivatives(
         self, y: Array, eta: Floats, extra: Floats, weights: Floats | None
@@ -43,9 +41,9 @@ class Poisson(ExponentialFamily):
     def prediction_interval(
         self, eta: Floats, variance: Floats, scale: Any, level: float, critical: float
     ) -> tuple[Floats, Floats]:
-        """Negative binomial quantiles, for the variance scale·μ plus that of the estimated μ."""
+        """Negative binomial quantiles, for the variance scale·V(μ) plus that of the estimated μ."""
         mean = np.clip(self.link.inverse(eta), 1e-12, 1e12)
-        excess = variance + np.maximum(scale - 1, 0) / mean
+        excess = variance + np.maximum(scale * self.variance(mean) / mean - 1, 0) / mean
         size = 1 / np.clip(excess, 1e-7 / np.maximum(mean, 1), 1e2)
         chance = size / (size + mean)
         lower, upper = (

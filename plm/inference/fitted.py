@@ -23,6 +23,8 @@ class Fitted:
     """The training mean of the response. Sums of squares are taken about it, for accuracy."""
     histograms: Histograms | None = None
     """Format 1 has none."""
+    others: tuple["Fitted", ...] = ()
+    """Of several quantile levels, this is the middle one. These are the rest, in order."""
 
     def classes(self, spec: Spec) -> Classes:
         return self.schema.levels.get(spec.response.key, ())

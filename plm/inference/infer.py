@@ -50,7 +50,7 @@ def infer(problem: Problem, found: Estimate, spec: Spec, schema: Schema) -> Infe
     errors = stated.error_sums(found.predictor, origin)
     if family.is_least_squares and errors.squares <= 100 * problem.rounding_floor:
         errors = replace(errors, loss=0.0, absolute=0.0, squares=0.0, pearson=0.0)
-    scores = _scores(problem, found, errors)
+    scores = _scores(problem, found, errors, spec.family.known_scale)
     kind = COVARIANCES[spec.options.cov] if scores.scale > 0 and scores.df_residual else Classical
     covariance, uncertainty = kind(scores, spec, schema), None
     if family.has_likelihood and not math.isnan(scores.scale):
@@ -74,24 +74,25 @@ def infer(problem: Problem, found: Estimate, spec: Spec, schema: Schema) -> Infe
     metrics = training_metrics(errors, family, scores.information.edf + charges)
     if family.is_least_squares:
         metrics = with_variance_explained(metrics, errors, total, scores.df_residual, f_test)
-    else:
+    elif metrics.deviance is not None:
         loss = null_loss(problem) if family.has_likelihood else found.solution.working.loss
-        metrics = replace(metrics, null_deviance=figure(2 * loss))
+        metrics = replace(metrics, null_deviance=figure(family.deviance(loss)))
     return Inference(errors, scores, covariance, uncertainty, total, f_test, metrics)
 
 
-def _scores(problem: Problem, found: Estimate, errors: ErrorSums) -> Scores:
+def _scores(problem: Problem, found: Estimate, errors: ErrorSums, scale: float | None) -> Scores:
     """The scale is Pearson's χ² over n − edf, which for least squares is RSS/(n − edf)."""
     likelihood, predictor = problem.likelihood, found.predictor
     information = information_at(found.solution.system, predictor.theta, found.net)
-    df, scale = problem.n - information.edf, 1.0
-    if likelihood.family.has_scale:
+    df = problem.n - information.edf
+    if scale is None:
         scale = errors.pearson / df if df > 1e-6 else math.nan
     variance = scale
     if found.noise and not likelihood.family.has_scale:
-        dispersion = errors.pearson / errors.mean_weight
+        unit = likelihood.family.unit_weight(errors.mean_weight)
+        dispersion = errors.pearson / unit
         is_over = df > 1 and chdtrc(df, dispersion) < _OVERDISPERSED
-        variance = errors.mean_weight * (dispersion / df if is_over else 1.0)
+        variance = unit * (dispersion / df if is_over else 1.0)
     priors = np.full(len(predictor.theta), variance)
     for layout, span, choices in zip(
         predictor.layouts, predictor.spans, found.choices, strict=True

@@ -49,7 +49,8 @@ def training_metrics(errors: ErrorSums, family: Family, parameters: float) -> Me
         for name, score in criteria.PENALISED_LIKELIHOODS.items()
     }
     gcv = figure(criteria.gcv(family.mean_deviance(errors), count, errors.n))
-    return replace(family.metrics(errors), gcv=gcv, **scores)
+    log_likelihood = figure(family.log_likelihood(errors))
+    return replace(family.metrics(errors), gcv=gcv, log_likelihood=log_likelihood, **scores)
 
 
 def with_variance_explained(
@@ -70,7 +71,7 @@ def with_variance_explained(
 def null_loss(problem: Problem) -> float:
     """Half the deviance of the model with an intercept alone."""
     if not (problem.design.offsets and problem.coding.has_intercept):
-        return problem.null.loss
+        return problem.likelihood.loss(problem.null.at) if problem.unknown else problem.null.loss
     # With an offset, the intercept has in general no closed form.
     design = replace(problem.design, smooths=(), linear=Linear((), (), np.zeros(0)))
     layouts = (Layout(np.zeros(1, dtype=np.intp), ()),)

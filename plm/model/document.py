@@ -27,8 +27,17 @@ class LazyDocument:
     choices: list[Choice]
     edfs: Floats
     polished: Floats | None
+    levels: tuple["LazyDocument", ...] = ()
+    """Of several quantile levels, this outline is the middle one's, and the tables are of all."""
 
     def __call__(self) -> ModelDocument:
+        if parts := [level() for level in self.levels]:
+            return replace(
+                self.outline,
+                coefficients=[each for part in parts for each in part.coefficients],
+                smooths=[each for part in parts for each in part.smooths],
+                warnings=self.warnings(),
+            )
         pairs = list(zip(curves_of(self.spec, self.fitted), self.choices, strict=True))
         return replace(
             self.outline,
@@ -38,6 +47,8 @@ class LazyDocument:
         )
 
     def warnings(self) -> list[Note]:
+        if self.levels:
+            return list(dict.fromkeys(chain(*(level.warnings() for level in self.levels))))
         pairs = zip(curves_of(self.spec, self.fitted), self.choices, strict=True)
         return [*self.outline.warnings, *chain(*(smooth_warnings(*pair) for pair in pairs))]
 
@@ -51,6 +62,7 @@ def describe(
         response=spec.response.name,
         method=spec.method,
         family=spec.family.name,
+        family_parameters=fitted.family.parameters,
         cov=spec.options.cov,
         options=spec.settings,
         n=scores.n,
@@ -78,7 +90,7 @@ def _noise(spec: Spec, inference: Inference) -> Noise:
     if not (noise := scores.noise):
         return found
     names = {FITTED: FITTED} | {variable.key: variable.name for variable in spec.predictors}
-    dispersion = scores.variance / inference.errors.mean_weight
+    dispersion = scores.variance / scores.residuals.family.unit_weight(inference.errors.mean_weight)
     found = replace(
         found,
         dispersion=dispersion if dispersion > 1 and not spec.family.has_scale else None,

@@ -18,6 +18,7 @@ from plm.frames import Backend, FrameKind
 from plm.inference.fitted import Fitted
 from plm.model.curves import curves_of
 from plm.model.predict import Scorer
+from plm.model.quantiles import members, uncrossed
 from plm.results import (
     Coefficient,
     Diagnostics,
@@ -100,6 +101,15 @@ class Model:
     def _scorer(self) -> Scorer:
         return Scorer(self.spec, self.fitted)
 
+    @cached_property
+    def _levels(self) -> dict[str, Scorer]:
+        """For a list of quantile levels."""
+        parts = members(self.spec, self.fitted)
+        return {
+            level: self._scorer if fitted is self.fitted else Scorer(spec, fitted)
+            for level, (spec, fitted) in zip(self.spec.family.members, parts, strict=False)
+        }
+
     @property
     def needs(self) -> dict[str, Need]:
         """The columns that a prediction requires."""
@@ -115,7 +125,7 @@ class Model:
     @property
     def width(self) -> int:
         """Roughly how many numbers one row's prediction works through."""
-        return self._scorer.width
+        return self._scorer.width * (1 + len(self.fitted.others))
 
     def predict(
         self,
@@ -140,6 +150,15 @@ class Model:
             )
         )
         prediction = self._scorer.predict(data, options)
+        if self._levels:
+            columns = [
+                prediction.predictions
+                if scorer is self._scorer
+                else scorer.predict(data, _PLAIN).predictions
+                for scorer in self._levels.values()
+            ]
+            ordered = uncrossed(columns, self.spec.middle)
+            prediction.quantiles = dict(zip(self._levels, ordered, strict=True))
         if not isinstance(data, dict):
             prediction.frame_kind = FrameKind.of(data)
         return prediction
@@ -149,7 +168,8 @@ class Model:
     ) -> Grid:
         """A smooth on its grid or `at` given points. `name` is needed where there are several."""
         coverage = PredictOptions(level=level).level or 0.95
-        curves = {curve.name: curve for curve in curves_of(self.spec, self.fitted)}
+        parts = members(self.spec, self.fitted)
+        curves = {curve.name: curve for part in parts for curve in curves_of(*part)}
         if name is None and len(curves) == 1:
             (name,) = curves
         if name not in curves:

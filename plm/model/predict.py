@@ -16,6 +16,7 @@ from plm.data.loading import columns_of, gaps
 from plm.data.rows import Frame
 from plm.data.schema import ABSENT, UNSEEN
 from plm.data.source import Table
+from plm.data.trials import shares
 from plm.errors import DataError, quoted
 from plm.inference.fitted import Fitted
 from plm.model.curves import FittedCurve, curves_of
@@ -213,6 +214,10 @@ class Scorer:
 
     def _metrics(self, table: Table, frame: Frame, eta: Floats) -> Metrics | None:
         y, weights = self._beside(table, frame, self.spec.response), self._weights(table, frame)
+        if self.fitted.schema.counts_successes:
+            if weights is None:
+                return None
+            y = shares(y, weights)
         known = y >= 0 if self.classes else ~np.isnan(y)
         if weights is not None:
             known &= weights > 0

@@ -67,14 +67,15 @@ def plan_comparison(
     if any(_scored_on(spec) != _scored_on(first) for spec in others):
         raise SpecError(
             "conflicting_options",
-            "Candidates must share the response, `weights`, `time` and `seed`, and be all "
-            "classifiers or none.",
+            "Candidates must share the response, `weights`, `trials`, `quantile`, `time` and "
+            "`seed`, and be all classifiers or none.",
         )
     return ComparisonPlan(specs, folding)
 
 
 def _scored_on(spec: Spec) -> object:
-    return spec.response, spec.weights, spec.time, spec.options.seed
+    levels = [member.family.level for member in spec.members]
+    return spec.response, spec.weights, spec.time, spec.options.seed, spec.options.trials, levels
 
 
 def _usual_candidates(spec: Spec) -> dict[str, Spec]:

@@ -7,7 +7,7 @@ import numpy as np
 
 from plm.arrays import Floats
 from plm.data.folds import Folds, Shuffled, check_enough, consecutive
-from plm.data.rows import Frame, Rows
+from plm.data.rows import Frame, Rows, merged
 from plm.data.schema import Schema
 from plm.errors import DataError
 from plm.estimators.estimate import estimate
@@ -48,9 +48,12 @@ def make_folds(
 
 def held_out(specs: Sequence[Spec], schema: Schema, folds: Folds, rolling: bool = False) -> HeldOut:
     scores, n, seen = [], 0, 0
+    levels = list(zip(*(spec.members for spec in specs), strict=True))
     for number in range(rolling, folds.assign.folds):
         train = folds.only(range(number)) if rolling else folds.without(number)
-        count, errors = _score(specs, schema, train, folds.only([number])) or (0, None)
+        # Several quantile levels are scored by the mean of their losses.
+        by_level = [_score(members, schema, train, folds.only([number])) for members in levels]
+        count, errors = merged(by_level) or (0, None)
         seen += count
         if errors:
             names, values = zip(*map(specs[0].family.score, errors), strict=True)
@@ -62,7 +65,7 @@ def held_out(specs: Sequence[Spec], schema: Schema, folds: Folds, rolling: bool 
             "Fewer than 2 folds have rows that can be scored: their categories occur in no other "
             "fold.",
         )
-    return HeldOut(names[0], np.array(scores).T, n, seen - n)
+    return HeldOut(names[0], np.array(scores).T, n // len(levels), (seen - n) // len(levels))
 
 
 def _score(
@@ -73,6 +76,7 @@ def _score(
     fits = [
         (problem.likelihood.family, problem.coding, found.predictor) for problem, found in estimates
     ]
+    judge = fits[0][0]
     response, weight = specs[0].response.key, specs[0].weights.key if specs[0].weights else None
 
     def each(frame: Frame) -> tuple[int, tuple[ErrorSums, ...] | None]:
@@ -84,12 +88,12 @@ def _score(
             return count, None
         y, weights = frame.values[response], frame.optional(weight)
         return count, tuple(
-            family.error_sums(
+            judge.judged(
+                family,
                 y,
                 predictor.eta(frame, predictor.design.blocks(frame)),
                 predictor.extra,
                 weights,
-                0.0,
             )
             for family, _, predictor in fits
         )

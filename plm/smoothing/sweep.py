@@ -10,7 +10,7 @@ from functools import partial
 import numpy as np
 
 from plm.arrays import Floats, Ints
-from plm.cross_products.gram import Gram
+from plm.cross_products.gram import Gram, Square
 from plm.linalg import Cholesky, eigen
 from plm.smoothing.controls import controls
 from plm.smoothing.curve import Choice, Curve
@@ -19,6 +19,8 @@ from plm.smoothing.partial_residuals import ErrorScale, PartialResidualProblem
 from plm.smoothing.select import HeldOutRss
 from plm.terms.design import Design
 from plm.terms.layout import Basis, Layout
+
+_LEAST_SHARE = 0.2
 
 
 @dataclass(frozen=True)
@@ -43,6 +45,8 @@ class Search:
             problem = PartialResidualProblem.of(gram, layout.without(index), index)
             charges = sum(choice.charge for other, choice in choices.items() if other != index)
             problem = replace(problem, parameters=problem.parameters + charges)
+            if not self.method.shrinks and gram is not self.cross_products:
+                problem = replace(problem, plain=self._with_floor(problem.plain, index))
             held_out = _held_out_rss(folds, layout, index) if folds else None
             found = self.method.choose(self.curves[index], problem, noise, held_out)
             choice = self._centred(index, found)
@@ -52,6 +56,12 @@ class Search:
             if settled == count:
                 break
         return list(choices.values())
+
+    def _with_floor(self, own: Square, index: int) -> Square:
+        """Counts of 0 have no working weight, yet they pin a curve down: the guard needs them."""
+        rows = self.cross_products.plain.own[index]
+        share = _LEAST_SHARE * own.diagonal().sum() / rows.diagonal().sum()
+        return (1 - _LEAST_SHARE) * own + share * rows  # type: ignore[no-any-return]
 
     def transferred(
         self, choices: list[Choice], kept: Ints, searched: Gram, fitted: Gram

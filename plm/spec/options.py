@@ -226,6 +226,25 @@ class Options(CellOptions, ShapeOptions):
     )
     seed: int = option("The seed of anything random.", 0, ge=0, le=2**32 - 1)
     family: FamilyName = option("The distribution of the response.", "gaussian")
+    theta: float | None = option(
+        "For `negbin`: θ in the variance μ + μ²/θ. By default estimated.", ge=1e-4, le=1e9
+    )
+    shape: float | None = option(
+        "For `gamma`: the shape, which is 1/dispersion. By default estimated.", ge=1e-4, le=1e9
+    )
+    power: float | None = option(
+        "For `tweedie`: p in the variance φμᵖ. By default estimated.", ge=1.01, le=1.99
+    )
+    nu: float | None = option(
+        "For `student`: the degrees of freedom ν. By default estimated.", ge=1, le=1e6
+    )
+    quantile: float | Items[float] | None = option(
+        "For `family=quantile`: the level, or a list of levels. By default 0.5."
+    )
+    trials: str | None = option(
+        "For `binomial`: the column of each row's number of trials. The response then counts the "
+        "successes, or is their share."
+    )
     levels: Items[str | float | bool] | None = option(
         "A classifier's labels in order: lowest first, or the reference class first.",
         min_length=2,

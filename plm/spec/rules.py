@@ -5,7 +5,7 @@ from typing import Any
 
 from plm import limits
 from plm.errors import LimitError, SpecError, quoted
-from plm.families import FAMILIES
+from plm.spec.family_rules import family_of
 from plm.spec.options import SHAPE_OPTIONS, Options, ShapeOptions, given
 from plm.spec.terms import Formula, Smooth
 
@@ -119,11 +119,11 @@ def _method_rules(formula: Formula, options: Options) -> Iterator[Rule]:
         "`reml` chooses by restricted likelihood. Drop `criterion`, or use `method=select`.",
     )
     yield (
-        options.criterion == "cv" and not FAMILIES[options.family].is_least_squares,
+        options.criterion == "cv" and not family_of(options).is_least_squares,
         "`criterion=cv` needs `family=gaussian`.",
     )
     yield (
-        options.keep_sample and not FAMILIES[options.family].has_residuals,
+        options.keep_sample and not family_of(options).has_residuals,
         f"`keep_sample` keeps residuals, and `family={options.family}` has none.",
     )
     if options.method == "paper":
@@ -132,14 +132,14 @@ def _method_rules(formula: Formula, options: Options) -> Iterator[Rule]:
         )
         yield not plain, "`method=paper` takes exactly one plain smooth of one variable."
         yield (
-            not FAMILIES[options.family].is_least_squares,
+            not family_of(options).is_least_squares,
             "`method=paper` needs `family=gaussian`.",
         )
         yield options.penalty != "none", "`method=paper` takes no `penalty`."
 
 
 def _family_rules(formula: Formula, options: Options) -> Iterator[Rule]:
-    family = FAMILIES[options.family]
+    family = family_of(options)
     named = f"`family={family.name}`"
     if family.has_classes:
         yield not formula.response.is_plain, f"{named} needs a plain column of labels as response."
@@ -180,6 +180,6 @@ def _solver_rules(formula: Formula, options: Options) -> Iterator[Rule]:
             "A penalised fit has no standard errors, so takes no `cov`.",
         )
     if descends:
-        yield not FAMILIES[options.family].is_least_squares, "`solver=gd` needs `family=gaussian`."
+        yield not family_of(options).is_least_squares, "`solver=gd` needs `family=gaussian`."
         yield penalised, "`solver=gd` takes no `penalty`."
         yield options.method == "reml", "`solver=gd` minimises plain RSS. Use `method=select`."

@@ -7,8 +7,8 @@ from typing import Any
 
 from plm.columns import Need
 from plm.errors import SpecError
-from plm.families import FAMILIES, Family
-from plm.spec import panel_rules, rules
+from plm.families import Family
+from plm.spec import family_rules, panel_rules, rules
 from plm.spec.formula import check_term_count, parse, smooth_from
 from plm.spec.options import SHAPE_OPTIONS, Options, ShapeOptions, SmoothOptions, given
 from plm.spec.syntax import check_length
@@ -19,10 +19,23 @@ from plm.spec.terms import Formula, Smooth, Variable, column
 class Spec:
     formula: Formula
     options: Options
+    member: Family | None = None
+    """For one of several quantile levels: that level's family."""
 
     @cached_property
     def family(self) -> Family:
-        return FAMILIES[self.options.family]
+        return self.member or family_rules.family_of(self.options)
+
+    @property
+    def members(self) -> list["Spec"]:
+        """One for each fit that the model is made of."""
+        families = () if self.member else self.family.members.values()
+        return [replace(self, member=family) for family in families] or [self]
+
+    @property
+    def middle(self) -> int:
+        """Which of the members gives the predictions."""
+        return [member.family for member in self.members].index(self.family)
 
     @property
     def method(self) -> str:
@@ -72,7 +85,7 @@ class Spec:
 
     @cached_property
     def weights(self) -> Variable | None:
-        return _named(self.options.weights, "number")
+        return _named(self.options.trials or self.options.weights, "number")
 
     @cached_property
     def cluster(self) -> Variable | None:
@@ -124,6 +137,7 @@ def specify(formula: str | None = None, **values: Any) -> Spec:
         terms = replace(terms, offsets=(*terms.offsets, column(options.offset, "number")))
     check_length(str(terms))
     panel_rules.check(terms, options)
+    family_rules.check(terms, options)
     rules.check(terms, options)
     return Spec(terms, options)
 

@@ -15,6 +15,16 @@ from plm.terms.coding import linear_terms, split_terms
 
 
 def checks(spec: Spec, fitted: Fitted, document: ModelDocument) -> Checks:
+    others = spec.members
+    del others[spec.middle]
+    yield from _one_fit(spec, fitted)
+    for member, other in zip(others, fitted.others, strict=True):
+        yield "levels", not other.others
+        yield from _one_fit(member, other)
+    yield from _document(spec, fitted, document)
+
+
+def _one_fit(spec: Spec, fitted: Fitted) -> Checks:
     yield from _columns(spec, fitted)
     yield from _linear_part(spec, fitted)
     for term, smooth in zip(fitted.predictor.design.smooths, spec.formula.smooths, strict=True):
@@ -25,7 +35,6 @@ def checks(spec: Spec, fitted: Fitted, document: ModelDocument) -> Checks:
     yield from _uncertainty(spec, fitted)
     if fitted.histograms:
         yield from fitted.histograms.checks(spec, fitted.schema)
-    yield from _document(spec, fitted, document)
 
 
 def _columns(spec: Spec, fitted: Fitted) -> Checks:
@@ -34,7 +43,12 @@ def _columns(spec: Spec, fitted: Fitted) -> Checks:
     yield "columns", schema.needs(used) and all(v.is_plain for v in used if schema.is_category(v))
     stated = [variable for variable in used if variable.need != "any"]
     yield "levels", all(schema.is_category(v) == (v.need == "category") for v in stated)
-    yield "family", fitted.family.name == spec.family.name
+    family, given = fitted.family, spec.family
+    yield "family", type(family) is type(given)
+    yield (
+        "family",
+        all(v == vars(family)[k] for k, v in vars(given).items() if k not in given.unknown),
+    )
     yield "classes", fitted.family.accepts(fitted.classes(spec), fitted.predictor.extra)
 
 
@@ -90,8 +104,9 @@ def _uncertainty(spec: Spec, fitted: Fitted) -> Checks:
 
 
 def _document(spec: Spec, fitted: Fitted, document: ModelDocument) -> Checks:
-    curves = fitted.predictor.design.curve_names
-    names = [label + name for label in fitted.predictor_labels(spec) for name in curves]
+    curves, classes = fitted.predictor.design.curve_names, fitted.classes(spec)
+    labels = [label for each in spec.members for label in each.family.predictor_labels(classes)]
+    names = [label + name for label in labels for name in curves]
     yield "smooths", [smooth.name for smooth in document.smooths] == names
     yield "options", (document.formula, document.family) == (str(spec.formula), spec.options.family)
     for smooth in document.smooths:

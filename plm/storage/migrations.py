@@ -17,6 +17,7 @@ def _from_1(state: State) -> State:
     fitted["schema"] |= {"conventions": conventions, "zones": {}}
     fitted["family"] = {"name": options["family"], "parameters": {}}
     fitted["histograms"] = None
+    fitted["others"], fitted["schema"]["counts_successes"] = [], False
     if fitted["uncertainty"]:  # Its noise was normal, with one variance.
         constant = {"factors": [], "level": 0.0}
         fitted["uncertainty"] |= {"variance_function": constant, "quantiles": None}

@@ -99,7 +99,7 @@ class StoredFamily(Stored):
         return {"name": value.name, "parameters": parameters}
 
     def build(self) -> Family:
-        return type(FAMILIES[self.name])(**self.parameters)
+        return FAMILIES[self.name].given(**self.parameters)
 
 
 def _known_zone(name: str) -> str:
@@ -124,6 +124,7 @@ class StoredSchema(Stored):
     levels: dict[str, Names]
     conventions: StoredConventions
     zones: dict[str, Zone]
+    counts_successes: bool
 
 
 class StoredCoding(Stored):
@@ -276,6 +277,7 @@ class StoredFit(Stored):
     uncertainty: StoredUncertainty | None
     origin: float
     histograms: StoredHistograms | None
+    others: tuple["StoredFit", ...]
 
 
 class StoredModel(Stored):

@@ -14,6 +14,10 @@ RESPONSES = {
     "binomial": lambda rng, eta: rng.binomial(1, expit(eta)),
     "poisson": lambda rng, eta: rng.poisson(np.exp(eta + 2)),
     "gamma": lambda rng, eta: rng.gamma(25, np.exp(eta) / 25),
+    "negbin": lambda rng, eta: rng.negative_binomial(4, 4 / (4 + np.exp(eta + 2))),
+    "tweedie": lambda rng, eta: rng.gamma(rng.poisson(4 * np.exp(eta / 2)), np.exp(eta / 2)),
+    "student": lambda rng, eta: eta + 0.4 * rng.standard_t(3, len(eta)),
+    "quantile": lambda rng, eta: eta + rng.logistic(0, 0.3, len(eta)),
     "ordinal": lambda rng, eta: np.digitize(eta + rng.logistic(size=len(eta)), [-1, 0, 1]),
     "multinomial": lambda rng, eta: (
         np.outer([0, 1, -1], eta) + rng.gumbel(size=(3, len(eta)))
@@ -47,6 +51,16 @@ def test_the_gradient_is_that_of_the_loss(name):
         step = 1e-6 * (np.arange(len(eta)) == number)[:, None]
         fall = family.loss(y, eta - step, extra) - family.loss(y, eta + step, extra)
         assert_allclose(gradient, fall / 2e-6, atol=1e-5)
+
+
+@families(lambda family: not family.is_canonical)
+def test_the_observed_curvature_is_that_of_the_loss(name):
+    table = draw(name, 200)
+    family, y = plm.fit(table, "y ~ x + s(z, k=3)", family=name).fitted.family, table["y"]
+    eta = family.link(y + 0.1)[None]
+    above, below = (family.derivatives(y, eta + step, y[:0], None) for step in (1e-6, -1e-6))
+    fall = (below.gradient - above.gradient)[0] / 2e-6
+    assert_allclose(family.observed(y, eta[0], None), fall, rtol=1e-3)
 
 
 @families(lambda family: family.has_likelihood)

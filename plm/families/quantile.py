@@ -1,0 +1,206 @@
+"""A quantile of the response, by the pinball loss with its corner rounded off.
+
+The corner is smoothed by a logistic kernel, so that Newton's method and the search for the curves
+apply as they do to a likelihood. Its width and the residuals' density come from the rows.
+"""
+
+import math
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from typing import Any, Self
+
+import numpy as np
+
+from plm.arrays import Array, Floats
+from plm.families.base import Classes, Derivatives, Family, Refit
+from plm.families.error_sums import ErrorSums, weighted_sum
+from plm.families.links import logistic, softplus
+from plm.families.location import LocationFamily, spread
+from plm.families.parameters import UNKNOWN, FittedRows
+from plm.results import Metrics, figure
+
+_BINS_IN_UNIT, _REACH = 32, 40
+_WINDOW, _CORNER = 2.4, 1 / 3
+_DENSITY_STEPS = 2
+_SHARPER, _SHARPENINGS = 4.0, 5
+_LEAST_CURVATURE, _LEAST_SENSITIVITY = 1e-4, 0.02
+"""As shares of the density."""
+
+
+@dataclass(frozen=True)
+class Quantile(LocationFamily):
+    quantile: float = 0.5
+    """The level τ."""
+    several: tuple[float, ...] = ()
+    """All the levels, in order, where the caller gave a list."""
+    bandwidth: float = UNKNOWN
+    """h: the width of the loss's corner."""
+    aim: float = UNKNOWN
+    """The level at which the smoothed loss has its minimum at the τ quantile of new rows."""
+    window: float = UNKNOWN
+    """The width of the kernel that estimates densities."""
+    density: float = UNKNOWN
+    """Of the residuals at 0."""
+    damping: float = UNKNOWN
+    """What brings the kernel's mean down to that density. In a tail, it sees some of the bulk."""
+    attraction: float = UNKNOWN
+    """δ: how far a row's gradient pulls its own fitted value."""
+
+    name = "quantile"
+    may_be_overdispersed = False
+    refits_on_sample = False
+    options = ("quantile",)
+    metric = "pinball_loss"
+    intervals = ("confidence",)
+
+    def given(self, **values: Any) -> Self:
+        """Of several levels, this family is the middle one."""
+        if isinstance(levels := values.get("quantile"), tuple) and levels:
+            levels = tuple(sorted(levels))
+            middle = levels[(len(levels) - 1) // 2 : len(levels) // 2 + 1]
+            nearest = min(middle, key=lambda level: round(abs(level - 0.5), 12))
+            values |= {"quantile": nearest, "several": levels}
+        return replace(self, **values)
+
+    @property
+    def parameters(self) -> dict[str, float]:
+        return {}
+
+    @property
+    def level(self) -> float:
+        return self.quantile
+
+    @property
+    def members(self) -> dict[str, Family]:
+        return {repr(level): replace(self, quantile=level) for level in self.several}
+
+    def predictor_labels(self, classes: Classes) -> list[str]:
+        return [f"{self.quantile}: " * (len(self.several) > 1)]
+
+    def started(self, totals: Floats, n: int) -> Self:
+        width = spread(totals)
+        return self.filled(
+            bandwidth=width,
+            aim=0.5,
+            window=width,
+            density=0.25 / width,
+            damping=1.0,
+            attraction=0.0,
+        )
+
+    def loss(self, y: Array, eta: Floats, extra: Floats) -> Floats:
+        """τr + h·log(1 + exp(−r/h))."""
+        residuals = y - eta[0]
+        return self.aim * residuals + self.bandwidth * softplus(-residuals / self.bandwidth)  # type: ignore[no-any-return]
+
+    def _gradient(self, residuals: Floats) -> Floats:
+        return self.aim - logistic(-residuals / self.bandwidth)
+
+    def derivatives(
+        self, y: Array, eta: Floats, extra: Floats, weights: Floats | None
+    ) -> Derivatives:
+        return Derivatives(self._gradient(y - eta), {(0, 0): np.full(len(y), self.density)})
+
+    def observed(self, y: Array, eta: Floats, weights: Floats | None) -> Floats:
+        return _kernel(y - eta, self.bandwidth) + _LEAST_CURVATURE * self.density
+
+    def _left_out(self, residuals: Floats) -> Floats:
+        """About what the residuals would be, had each row been left out of the fit."""
+        return residuals + self.attraction * self._gradient(residuals)
+
+    def sensitivity(self, y: Array, eta: Floats, weights: Floats | None) -> Floats:
+        """Powell's kernel estimate of each row's density at its quantile."""
+        own = self.damping * _kernel(self._left_out(y - eta), self.window)
+        return (1 - _LEAST_SENSITIVITY) * own + _LEAST_SENSITIVITY * self.density
+
+    def refitted(self, unknown: tuple[str, ...], rows: FittedRows) -> Refit:
+        """The widths follow the spacing of the residuals' quantiles at τ − b, τ and τ + b.
+
+        b = 2.4·m·(K/(nm))^⅓, for m = τ(1 − τ), shrinks at the rate that balances a kernel's bias
+        with its variance.
+        """
+        level, places, shares = self.quantile, *_histogram(rows, self.bandwidth)
+        variance, below = level * (1 - level), shares.cumsum() - shares / 2
+        reach = _WINDOW * variance * (rows.leverage / variance) ** (1 / 3)
+        reach = min(reach, 0.9 * level, 0.9 * (1 - level))
+        low, centre, high = np.interp([level - reach, level, level + reach], below, places).tolist()
+        # Where many residuals are tied, the widths would otherwise shrink to nothing.
+        typical = float(np.ptp(np.interp([0.02, 0.98], below, places)))
+        least = max(1e-3 * reach * typical, rows.rounding)
+        window = max((high - low) / 6, least)
+        # The corner's bias falls on the quietest rows, which make the narrower side.
+        width = max(_CORNER * min(high - centre, centre - low), window / 12, least)
+        found = replace(self, bandwidth=width, window=window, density=reach / (3 * window))
+        for _ in range(_DENSITY_STEPS):
+            attraction = rows.leverage / found.density
+            # A fit leans towards its own rows, so their quantile should lie a little inside it.
+            shift = centre + attraction * (level - 0.5) / (1 + attraction / (4 * width))
+            aim = float(shares @ logistic((shift - places) / width))
+            found = replace(found, aim=aim, attraction=attraction)
+            kernel = float(shares @ _kernel(found._left_out(places - shift), window))
+            kernel = max(kernel, 0.01 * reach / window)
+            # In a tail the kernel's estimate is too high, and that from the spacing too low.
+            spacing = 2 * reach / (6 * window + min(attraction, 6 * window))
+            density = math.sqrt(kernel * min(kernel, spacing))
+            found = replace(found, density=density, damping=density / kernel)
+        moved = max(abs(math.log(window / self.window)), abs(shift) / window)
+        return Refit(found, moved, moved < 0.1, shift)
+
+    def sharpened(self) -> Iterator[Self]:
+        for step in range(1, _SHARPENINGS + 1):
+            yield replace(self, bandwidth=self.bandwidth / _SHARPER**step, aim=self.quantile)
+
+    def error_sums(
+        self, y: Array, eta: Floats, extra: Floats, weights: Floats | None, origin: float
+    ) -> ErrorSums:
+        residuals = y - eta[0]
+        below = residuals <= 0
+        return replace(
+            super().error_sums(y, eta, extra, weights, origin),
+            loss=float(weighted_sum(residuals * (self.quantile - below), weights)),
+            correct=float(weighted_sum(below, weights)),
+        )
+
+    def metrics(self, errors: ErrorSums) -> Metrics:
+        """Squared errors judge a mean, so they are left out."""
+        return Metrics(
+            mae=figure(errors.absolute / errors.weight),
+            pinball_loss=figure(errors.loss / errors.weight),
+            share_below=errors.correct / errors.weight,
+        )
+
+    def score(self, errors: ErrorSums) -> tuple[str, float]:
+        return self.metric, errors.loss / errors.weight
+
+    def log_likelihood(self, errors: ErrorSums) -> float:
+        """Of the asymmetric Laplace distribution, whose mode this loss estimates."""
+        if not errors.loss > 0:
+            return math.nan
+        height = self.quantile * (1 - self.quantile) * errors.weight / errors.loss
+        return errors.n * (math.log(height) - 1)
+
+    def accepts(self, classes: Classes, extra: Floats) -> bool:
+        widths = (self.bandwidth, self.window, self.density, self.damping)
+        return not (classes or len(extra)) and min(widths) > 0 <= self.attraction and self.aim <= 1
+
+
+def _kernel(residuals: Floats, width: float) -> Floats:
+    """The logistic density."""
+    tail = np.exp(-np.minimum(np.abs(residuals) / width, 100.0))
+    return tail / (width * (1 + tail) ** 2)  # type: ignore[no-any-return]
+
+
+def _histogram(rows: FittedRows, unit: float) -> tuple[Floats, Floats]:
+    """The mean residual and the share of the weight in bins that widen away from 0."""
+    count = 2 * _REACH * _BINS_IN_UNIT + 1
+
+    def each(y: Array, eta: Floats, weights: Floats | None) -> Floats:
+        residuals = y - eta
+        places = np.clip(np.arcsinh(residuals / unit), -_REACH, _REACH) + _REACH
+        bins = (places * _BINS_IN_UNIT + 0.5).astype(np.intp)
+        weighted = residuals if weights is None else residuals * weights
+        return np.array([np.bincount(bins, weights, count), np.bincount(bins, weighted, count)])
+
+    masses, sums = rows.total(each)
+    used = masses > 0
+    return sums[used] / masses[used], masses[used] / masses.sum()
