@@ -12,8 +12,8 @@ from app.intake import Payload, validated
 from app.intake.submission import parse_json
 from app.oip.protocol import InferenceRequest, WantedOutput
 from app.oip.tensors import read_columns, write_column
-from app.predictions.tasks import check_options_are_short, counted, evaluate
-from app.replies import NeedsPool, Reply, to_json
+from app.predictions.tasks import check_json_is_simple, check_options_are_short, counted, evaluate
+from app.replies import Reply, to_json
 from app.storage import Stores
 from app.storage.models import StoredModel
 from app.tables import ReadOptions, read_json
@@ -23,7 +23,6 @@ from plm.results import Prediction
 HEADER_LENGTH = "Inference-Header-Content-Length"
 
 _OPTIONS = list(plm.PredictOptions.model_fields)
-_INLINE_TENSORS = 1_000
 _FLAGS = ("extrapolated", "skipped")
 """Outputs that come only when asked for by name."""
 
@@ -35,12 +34,10 @@ def infer(stores: Stores, payload: Payload, name: str, header_length: str) -> Re
 def answer(
     stored: StoredModel, payload: Payload, name: str, header_length: str, inline: bool = False
 ) -> Reply:
-    request, binary = _split(payload.content, header_length)
+    request, binary = _split(payload.content, header_length, inline)
     parameters = request.parameters or {}
     if inline:
         check_options_are_short(payload, parameters.values())
-        if len(request.inputs) > _INLINE_TENSORS:
-            raise NeedsPool
     options = plm.PredictOptions.model_validate({key: parameters.get(key) for key in _OPTIONS})
     prediction = evaluate(stored.model, _table(stored.model, request, binary), options, inline)
 
@@ -63,7 +60,7 @@ def answer(
     return counted(prediction, Reply(content, "application/octet-stream", headers))
 
 
-def _split(body: bytes, header_length: str) -> tuple[InferenceRequest, memoryview]:
+def _split(body: bytes, header_length: str, inline: bool) -> tuple[InferenceRequest, memoryview]:
     """The content type is ignored, because clients send none, or one that does not fit."""
     length = len(body)
     if header_length:
@@ -72,6 +69,8 @@ def _split(body: bytes, header_length: str) -> tuple[InferenceRequest, memoryvie
                 "malformed_json", f"`{HEADER_LENGTH}` must be the size of the body's JSON part."
             )
         length = int(header_length)
+    if inline:
+        check_json_is_simple(body[:length])
     request = validated(InferenceRequest, parse_json(body[:length]), "invalid_inference_request")
     return request, memoryview(body)[length:]
 

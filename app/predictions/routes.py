@@ -9,6 +9,7 @@ from app.http.dependencies import ModelName
 from app.http.openapi import errors, form_body, formats
 from app.http.responses import respond
 from app.intake import Payload
+from app.intake.payload import JSON
 from app.models.schemas import ModelChoice
 from app.predictions import tasks
 from app.replies import NeedsPool, Reply
@@ -20,7 +21,7 @@ from plm.results import Figure, Grid, Metrics, Skipped
 router = APIRouter(tags=["Predictions"])
 
 _EXAMPLE = {"model_id": examples.ALIAS, "interval": "prediction", "data": examples.NEW_ROWS}
-_QUICK_FORMATS = ("application/json", "application/vnd.apache.arrow")
+_QUICK_FORMATS = (JSON, "application/vnd.apache.arrow")
 _SMALL_FILE = 64 * 1024
 """Forms and text files are slower to read, and only this much of one is read in the server."""
 
@@ -73,6 +74,8 @@ async def predict(request: Request) -> Response:
 
 
 async def _predict_inline(services: Services, payload: Payload) -> Reply:
+    if payload.content_type.startswith(JSON):
+        tasks.check_json_is_simple(payload.content)
     submission = tasks.PREDICT.parse(payload)
     if submission.choices.plain(DatasetChoice) or not submission.is_cheap_to_read():
         raise NeedsPool

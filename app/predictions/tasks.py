@@ -28,6 +28,7 @@ _INLINE_ROWS = 25_000
 _INLINE_WORK = 2_000_000
 """Cells of the design matrix that the server may work through itself: some tens of milliseconds."""
 _INLINE_CELLS = 200_000
+_INLINE_CONTAINERS = 12_000
 _INLINE_OPTION_BYTES = 4096
 _NUMBER_BYTES = 20
 _KEY_BYTES = 512 * MIB
@@ -101,6 +102,15 @@ def evaluate(
         if rows * (columns * _NUMBER_BYTES + label) > IN_SERVER:
             raise NeedsPool
     return prediction
+
+
+def check_json_is_simple(content: bytes) -> None:
+    """Arrays and objects are the costly part of JSON, and a mebibyte can hold 300,000 of them."""
+    if len(content) > 2 * _INLINE_CONTAINERS:
+        # `[` and `{` differ in one bit.
+        openings = (np.frombuffer(content, np.uint8) | 0x20) == ord("{")
+        if np.count_nonzero(openings) > _INLINE_CONTAINERS:
+            raise NeedsPool
 
 
 def check_options_are_short(payload: Payload, options: Iterable[object]) -> None:
