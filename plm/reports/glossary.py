@@ -14,7 +14,11 @@ _TITLES = {
     "lda": "linear discriminant analysis",
 }
 _CRITERIA = {"reml": "REML", "aicc": "AICc"}
-_BASES = {"rbf": ("Gaussian RBF", "Centres"), "bspline": ("B-spline", "Interior knots")}
+_BASES = {
+    "tensor": ("Tensor product", "Size"),
+    "rbf": ("Gaussian RBF", "Centres"),
+    "bspline": ("B-spline", "Interior knots"),
+}
 
 
 def title(model: ModelDocument) -> str:
@@ -26,6 +30,8 @@ def title(model: ModelDocument) -> str:
 def scale(model: ModelDocument) -> str:
     """What a coefficient or a curve adds to."""
     family, y = FAMILIES[model.family], model.response
+    if level := model.options.get("quantile"):
+        return f"{'quantile' if isinstance(level, list) else f'{level:g} quantile'} of {y}"
     if not model.levels:
         return family.link.scale.format(y)
     if family.is_ordered:
@@ -37,6 +43,23 @@ def scale(model: ModelDocument) -> str:
 
 def classes(model: ModelDocument) -> str:
     return (" < " if FAMILIES[model.family].is_ordered else ", ").join(model.levels or [])
+
+
+def has_scores(model: ModelDocument) -> bool:
+    """Its residuals are bounded scores, whose mean matters but whose spread and shape do not."""
+    return model.metrics.deviance is None and not FAMILIES[model.family].is_least_squares
+
+
+def residual(model: ModelDocument) -> str:
+    if model.metrics.deviance is not None:
+        return "Pearson residual"
+    return "Score residual" if has_scores(model) else f"Residual of {model.response}"
+
+
+def fitted(model: ModelDocument) -> str:
+    if model.levels:
+        return f"Fitted probability of {model.response} = {model.levels[-1]}"
+    return f"Fitted {'probability of ' * ('trials' in model.options)}{model.response}"
 
 
 def statistic(model: ModelDocument) -> str:

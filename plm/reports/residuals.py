@@ -7,8 +7,14 @@ import numpy as np
 from matplotlib.axes import Axes
 from scipy.special import ndtri
 
+from plm.reports import glossary
 from plm.reports.figures import BLUE, MUTED, RED, Panel, binned, dots, label, legend
 from plm.results import Bins, Diagnostics, ModelDocument, ResidualSample
+
+
+def has_spread(model: ModelDocument) -> bool:
+    """Whether the spread and the shape of its residuals tell a reader anything."""
+    return not (model.levels or glossary.has_scores(model))
 
 
 def residual_panels(model: ModelDocument, diagnostics: Diagnostics) -> Iterator[Panel]:
@@ -25,17 +31,17 @@ def residual_panels(model: ModelDocument, diagnostics: Diagnostics) -> Iterator[
     else:
         return
     caption += " They should stay near zero: a bend calls for another curve or an interaction"
-    caption += "." if model.levels else ", and a fan for a transformed response or `weights`."
+    caption += ", and a fan for a transformed response or `weights`." if has_spread(model) else "."
     yield Panel("Residuals against fitted", caption, draw)
-    if not model.levels:
+    if has_spread(model):
         caption = "Normal errors lie along the line. Ends that turn away mean skew or heavy tails."
         yield Panel("Normal Q–Q", caption, quantiles)
 
 
 def _bins(bins: Bins, model: ModelDocument, axes: Axes) -> None:
     axes.axhline(0, color=MUTED, linewidth=0.8)
-    legend(axes, binned(axes, np.array(bins.at), bins, BLUE, spread=not model.levels))
-    _label_fitted(model, axes)
+    legend(axes, binned(axes, np.array(bins.at), bins, BLUE, has_spread(model)))
+    label(axes, glossary.fitted(model), glossary.residual(model))
 
 
 def _rows(sample: ResidualSample, model: ModelDocument, axes: Axes) -> None:
@@ -46,12 +52,7 @@ def _rows(sample: ResidualSample, model: ModelDocument, axes: Axes) -> None:
     means = [(fitted[group].mean(), residuals[group].mean()) for group in groups]
     (line,) = axes.plot(*zip(*means, strict=True), color=RED, marker="o", markersize=3)
     legend(axes, {"rows": rows, "means": line})
-    _label_fitted(model, axes)
-
-
-def _label_fitted(model: ModelDocument, axes: Axes) -> None:
-    event = f"probability of {model.response} = {model.levels[-1]}" if model.levels else None
-    label(axes, f"Fitted {event or model.response}", _residual_name(model))
+    label(axes, glossary.fitted(model), glossary.residual(model))
 
 
 def _row_quantiles(sample: ResidualSample, model: ModelDocument, axes: Axes) -> None:
@@ -67,13 +68,8 @@ def _quantiles(bins: Bins, model: ModelDocument, axes: Axes) -> None:
     marks = dots(axes, expected, found, BLUE, size=14)
     (line,) = axes.plot(ends, (low + high + ends * (high - low) / quartile) / 2, c=RED, lw=1.2)
     legend(axes, {_name_of(bins): marks, "normal errors": line})
-    label(axes, "Normal quantile", _residual_name(model))
+    label(axes, "Normal quantile", glossary.residual(model))
 
 
 def _name_of(bins: Bins) -> str:
     return "rows" if max(bins.rows) == 1 else "groups of rows"
-
-
-def _residual_name(model: ModelDocument) -> str:
-    is_plain = model.metrics.deviance is None
-    return f"Residual of {model.response}" if is_plain else "Pearson residual"

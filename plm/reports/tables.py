@@ -10,9 +10,13 @@ from plm.results import Diagnostics, ModelDocument, Note, SmoothChecks, Test
 _METRICS = {
     "auc": ("AUC", "0.5 is guessing, 1 is perfect"),
     "r2": ("R²", "share of variance explained"),
+    "pinball_loss": ("Pinball loss", "lower is better"),
+    "share_below": ("Rows at or below", "should be near the quantile"),
     "mae": ("MAE", "mean error, in units of {y}"),
     "rmse": ("RMSE", "as MAE, but large errors count more"),
     "cv_mae": ("Cross-validated MAE", "on rows held out of the fit"),
+    "cv_deviance": ("Cross-validated deviance", "on rows held out of the fit"),
+    "cv_pinball_loss": ("Cross-validated pinball loss", "on rows held out of the fit"),
     "accuracy": ("Accuracy", "rows given the right class"),
     "log_loss": ("Log loss", "lower is better"),
     "cv_log_loss": ("Cross-validated log loss", "on rows held out of the fit"),
@@ -20,6 +24,7 @@ _METRICS = {
     "null_deviance": ("Null deviance", "misfit with no terms"),
     "adj_r2": ("Adjusted R²", "allows for the model's size"),
     "sigma": ("Residual SE", "the noise, in units of {y}"),
+    "log_likelihood": ("Log-likelihood", "higher is better, on the same rows"),
     "aic": ("AIC per row", "lower is better, on the same rows"),
     "bic": ("BIC per row", "as AIC, but favours small models"),
 }
@@ -61,6 +66,10 @@ def facts(model: ModelDocument) -> dict[str, str]:
             known[heading] = named if isinstance(named, str) else ", ".join(named)
     if model.smooths:
         known["Method"] = glossary.method(model)
+    if levels := model.options.get("quantile"):
+        known["Quantile"] = ", ".join(map(str, levels if isinstance(levels, list) else [levels]))
+    if parameters := model.family_parameters.items():
+        known["Family"] = ", ".join(f"{name} = {number(value, 3)}" for name, value in parameters)
     if model.levels:
         known["Classes"] = glossary.classes(model)
     if model.path:
@@ -87,7 +96,7 @@ def metrics(model: ModelDocument, diagnostics: Diagnostics | None) -> dict[str, 
     classified = diagnostics.classification if diagnostics else None
     values = {**vars(model.metrics), "auc": classified.auc if classified else None}
     return {
-        heading: share(value) if name == "accuracy" else number(value)
+        heading: share(value) if name in ("accuracy", "share_below") else number(value)
         for name, (heading, _) in _METRICS.items()
         if (value := values[name]) is not None
     }

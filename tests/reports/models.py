@@ -18,6 +18,7 @@ MODELS = {
     "descent": ("y ~ x + z", {"solver": "gd"}),
     "binomial": ("won ~ x + s(z)", {"family": "binomial"}),
     "poisson": ("count ~ x + s(z)", {"family": "poisson"}),
+    "quantile": ("y ~ x + s(z, k=4)", {"family": "quantile", "quantile": 0.9}),
     "ordinal": ("grade ~ x + s(z)", {"family": "ordinal", "levels": ["low", "mid", "high"]}),
     "multinomial": ("grade ~ x + s(z)", {"family": "multinomial"}),
     "lda": ("grade ~ x + z", {"family": "lda"}),

@@ -42,6 +42,7 @@ PANELS = {
         "Confusion matrix",
     ],
     "poisson": ["Effect on log of mean count", "Pearson residual"],
+    "quantile": ["Effect on 0.9 quantile of y", "Score residual"],
     "ordinal": ["True grade", "Confusion matrix"],
     "multinomial": ["low: s(z)", "mid: s(z)", "Effect on log odds against high"],
     "lda": ["Confusion matrix", "high"],
@@ -151,6 +152,14 @@ def test_the_errors_used_and_the_noise_found_are_stated():
         assert f"correlated along t (ρ = {serial.noise.rho:.2f})" in show(serial, None)
         assert "cluster-robust, 40 clusters (chosen by cov=auto)" in show(shared, None)
         assert f"same firm (ICC = {shared.noise.icc:.2f})" in show(shared, None)
+
+
+def test_each_family_shows_what_is_its_own():
+    model, diagnostics = fitted("quantile")
+    assert "Pinball loss" in reports.summary(model, diagnostics)
+    assert "Normal Q–Q" not in [panel.title for panel in check_panels(model, diagnostics)]
+    counts = plm.fit(table(), "count ~ x", family="negbin", theta=2.5).document
+    assert "theta = 2.50" in reports.summary(counts, None)
 
 
 def test_a_model_without_diagnostics_does_not_pass_for_checked():

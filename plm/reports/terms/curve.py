@@ -9,6 +9,7 @@ from matplotlib.axes import Axes
 
 from plm.arrays import Floats
 from plm.reports.figures import BLUE, INK, MUTED, Panel, binned, dots, label, legend
+from plm.reports.residuals import has_spread
 from plm.reports.terms.scales import effect_label, positions, rows_of, set_ticks
 from plm.results import Bins, Diagnostics, ModelDocument, PartialResiduals, SmoothDocument
 
@@ -23,20 +24,20 @@ _CURVE = (
 def panels(model: ModelDocument, diagnostics: Diagnostics | None) -> Iterator[Panel]:
     for smooth in model.smooths:
         if len(smooth.variables) == 1:
-            rows, has_classes = rows_of(smooth, diagnostics), bool(model.levels)
+            rows, spread = rows_of(smooth, diagnostics), has_spread(model)
             caption = "" if smooth.grid.lower[0] is None else _CURVE
             if isinstance(rows, Bins):
                 caption += _BINS
             elif rows:
-                caption += " Ticks mark rows." if has_classes else " Dots are partial residuals."
-            draw = partial(_curve, smooth, rows, has_classes, effect_label(model, smooth))
+                caption += " Dots are partial residuals." if spread else " Ticks mark rows."
+            draw = partial(_curve, smooth, rows, spread, effect_label(model, smooth))
             yield Panel(smooth.name, caption.strip(), draw)
 
 
 def _curve(
     smooth: SmoothDocument,
     rows: PartialResiduals | Bins | None,
-    has_classes: bool,
+    spread: bool,
     effect: str,
     axes: Axes,
 ) -> None:
@@ -49,7 +50,7 @@ def _curve(
             edges = np.array([lower, upper], dtype=float)
             shown[name] = axes.fill_between(z, *edges, color=colour, linewidth=0, zorder=1.5)
     axes.plot(z, grid.g, color=BLUE, linewidth=2.2)
-    marks = _mark_rows(rows, has_classes, np.array(grid.g), axes) if rows else {}
+    marks = _mark_rows(rows, spread, np.array(grid.g), axes) if rows else {}
     legend(axes, dict(reversed(shown.items())) | marks)
     axes.margins(x=0.02)
     set_ticks(axes.xaxis, grid.z)
@@ -57,17 +58,17 @@ def _curve(
 
 
 def _mark_rows(
-    rows: PartialResiduals | Bins, has_classes: bool, g: Floats, axes: Axes
+    rows: PartialResiduals | Bins, spread: bool, g: Floats, axes: Axes
 ) -> dict[str, Any]:
     if isinstance(rows, Bins):
-        shown = binned(axes, positions(rows.at), rows, INK, spread=not has_classes)
+        shown = binned(axes, positions(rows.at), rows, INK, spread)
         means, reach = (
             np.array(rows.means or []),
-            0 if has_classes else np.median(rows.deviations or 0),
+            np.median(rows.deviations or 0) * spread,
         )
         _keep_curve_in_view(axes, means, np.concatenate([g - reach, g + reach]))
         return shown
-    if has_classes:
+    if not spread:
         # A class's partial residuals are two streaks that say nothing and flatten the curve.
         foot = axes.get_xaxis_transform()
         axes.vlines(positions(rows.z), 0, 0.03, INK, alpha=0.25, lw=0.6, transform=foot)

@@ -63,12 +63,15 @@ def _map(
     reach = np.abs(levels).max()
     colours: dict[str, Any] = {"cmap": "RdBu_r", "vmin": -reach, "vmax": reach}
     colours = colours if levels[0] < 0 < levels[-1] else {"cmap": "viridis"}
-    if min(surface.shape) > 1:
+    if not np.any(g):
+        axes.text(0.5, 0.5, "No effect was found", ha="center", transform=axes.transAxes)
+    elif min(surface.shape) > 1:
         filled = axes.contourf(x, y, surface, levels, extend="both", **colours)
         axes.contour(x, y, surface, levels, colors=INK, linewidths=0.3, alpha=0.4, linestyles="-")
         beside = axes.inset_axes((1.03, 0, 0.04, 1))
         bar = axes.figure.colorbar(filled, beside, label=folded(effect, 32), format=PlainNumbers())
         bar.ax.spines[:].set_visible(False)
+    axes.set(xlim=x[[0, -1]], ylim=y[[0, -1]])
     if places:
         across, up = map(positions, zip(*places, strict=True))
         dots(axes, across, up, INK, size=2.5)
