@@ -31,7 +31,7 @@ class FrameKind:
         """NaN and `None` become the library's missing value. With no kind, the first installed."""
         import narwhals as nw
 
-        backend = backend or self.backend or next(filter(find_spec, _BACKENDS))
+        backend = backend or self.backend or next(name for name in _BACKENDS if find_spec(name))
         series: dict[str, Any] = dict(columns)
         for name, values in columns.items():
             if values.dtype.kind == "O":

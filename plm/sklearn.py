@@ -166,7 +166,7 @@ class PLMClassifier(ClassifierMixin, _Estimator):  # type: ignore[misc]
 
     def predict(self, X: Any) -> Array:
         likeliest = self.predict_proba(X).argmax(axis=1)
-        return self.classes_[likeliest]
+        return np.asarray(self.classes_[likeliest])
 
 
 def _with_pseudo_rows(labels: Text, features: int) -> tuple[Ints, Text, Floats]:

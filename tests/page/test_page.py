@@ -2,6 +2,7 @@
 
 import ast
 import json
+import re
 import shutil
 
 import numpy as np
@@ -9,11 +10,9 @@ import pandas as pd
 import pytest
 from playwright.sync_api import expect
 
-from tests.page.visit import BOSTON, FORMULA, KEY, READ_KEY
+from tests.page.visit import BOSTON, FORMULA, KEY, READ_KEY, SETUPS
 
 pytestmark = pytest.mark.outside
-
-SETUPS = ["plain", "keys", "gateway", "keys+gateway"]
 
 
 @pytest.mark.parametrize(
@@ -175,6 +174,22 @@ def test_a_report_asks_for_the_key(visit, sites, setup):
     user.press("Fit")
     expect(user.page.locator("#model-id")).not_to_have_text(model["id"])
     expect(user.report.locator("h1")).to_have_text(FORMULA)
+
+
+@pytest.mark.parametrize("setup", SETUPS)
+def test_a_linked_report_shows_every_coefficient_the_weights_and_the_clusters(visit, sites, setup):
+    rows = pd.read_csv(BOSTON).assign(town=np.arange(506) % 80, block=np.arange(506) // 10)
+    options = {"formula": "medv ~ C(town) + s(dis)", "weights": "ptratio", "cluster": "block"}
+    model = sites(setup).client.post("/fit", json={**options, "data": rows.to_dict("list")}).json()
+    user = visit(setup, f"/models/{model['id']}/report")
+    report = user.report if user.site.key else user.page
+    expect(report.locator("header")).to_contain_text(re.compile(r"Weights\s*ptratio"))
+    expect(report.locator("header")).to_contain_text(re.compile(r"Clusters\s*block"))
+    last = report.get_by_role("region", name="Coefficients").locator("tbody tr").nth(79)
+    last.evaluate("row => row.scrollIntoView({block: 'center'})")
+    expect(last).to_be_in_viewport()
+    assert last.evaluate("row => row.closest('[role=region]').scrollTop") == 0
+    user.look("long-report")
 
 
 def test_by_keyboard_alone(visit):

@@ -10,6 +10,7 @@ from playwright.sync_api import expect
 from tests.servers import ROOT, find_program
 
 KEY, READ_KEY = "full-key-0123456789abcdef", "read-key-0123456789abcdef"
+SETUPS = ["plain", "keys", "gateway", "keys+gateway"]
 BOSTON = ROOT / "examples/boston.csv"
 FORMULA = "medv ~ rm + lstat + s(dis)"
 

@@ -6,6 +6,7 @@ from pathlib import Path
 
 import pytest
 
+from tests.manual import Reader, blocks
 from tests.servers import ROOT, Service
 from tests.service.support import BOSTON, output_of
 
@@ -23,17 +24,32 @@ def fit_boston(service, **options):
         assert service.client.get(path, **options).status_code == 200, path
 
 
-@pytest.mark.parametrize("source", ["wheel", "git"])
-def test_an_installed_copy_serves_a_fit(source, serve, tmp_path):
-    if source == "wheel":
-        output_of(UV, "build", "--wheel", "--out-dir", tmp_path, ROOT)
-        (requirement,) = tmp_path.glob("*.whl")
-    else:
-        requirement = f"git+{ROOT.as_uri()}"
-    environment = tmp_path / "environment"
+def installed(folder, *requirements):
+    """The programs of a new environment."""
+    environment = folder / "environment"
     output_of(UV, "venv", "--python", sys.executable, environment)
-    output_of(UV, "pip", "install", "--python", environment, requirement)
-    fit_boston(serve(command=[environment / "bin/plm", "serve"]))
+    output_of(UV, "pip", "install", "--python", environment, *requirements)
+    return environment / "bin"
+
+
+def test_a_copy_from_git_serves_a_fit(serve, tmp_path):
+    fit_boston(serve(command=[installed(tmp_path, f"git+{ROOT.as_uri()}") / "plm", "serve"]))
+
+
+def test_the_wheel_serves_the_page_and_runs_the_manual(serve, tmp_path):
+    output_of(UV, "build", "--wheel", "--out-dir", tmp_path, ROOT)
+    (wheel,) = tmp_path.glob("*.whl")
+    programs = installed(tmp_path, f"{wheel}[sklearn]", "pandas", "pip")
+    service = serve(command=[programs / "plm", "serve"])
+    fit_boston(service)
+    for path in "/", "/page/main.js":
+        assert service.client.get(path).status_code == 200
+
+    reader = Reader(service, tmp_path, programs)
+    assert reader.run("import plm; print(plm.__file__)", "python").startswith(str(tmp_path))
+    reader.follow_the_guide()
+    (with_pip,) = (block for block in blocks("README.md", "sh") if block.startswith("pip"))
+    assert "s(dis)" in reader.run(with_pip, folder=ROOT)
 
 
 @pytest.fixture
