@@ -83,7 +83,8 @@ def typed_column(name: str, values: pa.ChunkedArray, need: Need, reading: Readin
     is_declared = reading.categorical and is_number and need in ("any", "category")
     if pa.types.is_boolean(kind) or is_declared or (is_id and need == "category"):
         return to_text(values, reading)
-    values = values.cast(kind)
+    if pa.types.is_dictionary(values.type):
+        values = values.cast(kind)
     if pa.types.is_decimal(kind) or pa.types.is_null(kind):
         values = values.cast(pa.string()).cast(pa.float64())
     elif pa.types.is_time(kind):
