@@ -28,7 +28,7 @@ from plm.terms.tensor import Tensor
 
 _RUNGS = Rungs((3, 6, 12, 25, 50), 2.0, (50, 200, 400))
 _SPACINGS = 1.0
-_DECAYS = (1.0, 0.6, 0.35)
+_DECAYS = (0.9, 0.5)
 """Under `reml`, how the prior's amplitude may fall from one resolution to the next."""
 _BINS = {2: 160, 3: 32}
 """On each axis, of the grid on which the rows are counted to place the centres."""
