@@ -69,7 +69,7 @@ class Selector:
         rivals = problem.adjusted(
             (np.array([_curve_of(fits[i]) for i in near]) - fitted).T, curve.free
         )
-        close = stay_close(curve, rivals, scale, variance)
+        close = stay_close(curve, curve.centre(rivals, problem.plain), scale, variance)
         weights[near[close]] = akaike_weights(np.minimum(deviances[near[close]], 1e300))
 
         # Orthonormal on the data, so that the final solve loses no digits however skewed z is.
