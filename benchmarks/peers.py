@@ -37,7 +37,15 @@ def peer_python(name: str, requirements: Sequence[str]) -> Path:
 def rscript() -> Path:
     path = HOME / "r" / "bin" / "Rscript"
     if not path.exists():
-        packages = ["r-mgcv=1.9", "r-jsonlite", "r-sandwich", "r-lmtest", "r-car", "r-nnet"]
+        packages = [
+            "r-mgcv=1.9",
+            "r-jsonlite",
+            "r-sandwich",
+            "r-lmtest",
+            "r-car",
+            "r-nnet",
+            "r-scam",
+        ]
         create = ["micromamba", "create", "-y", "-q", "-p", str(HOME / "r"), "-c", "conda-forge"]
         subprocess.run([*create, *packages], check=True)
     return path

@@ -1,5 +1,5 @@
 # Runs a list of mgcv fits. A job has `train` and `formula`, and may have:
-#   fitter     "gam" (REML, the default), "bam" (fREML) or "discrete"
+#   fitter     "gam" (REML, the default), "bam" (fREML), "discrete" or "scam"
 #   family     an R family, such as "poisson()"
 #   cycle      list(name, low, high) for a cyclic smooth
 #   weights    a column of weights
@@ -28,6 +28,8 @@ fit_once <- function(job, train) {
   train$.weights <- if (is.null(job$weights)) 1 else train[[job$weights]]
   if (is.null(job$fitter) || job$fitter == "gam") {
     gam(formula, family, train, weights = .weights, knots = knots, method = "REML")
+  } else if (job$fitter == "scam") {
+    scam::scam(formula, family, train)
   } else {
     bam(formula, family, train, weights = .weights, knots = knots, rho = job$rho %||% 0,
         discrete = job$fitter == "discrete")

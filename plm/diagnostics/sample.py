@@ -95,9 +95,9 @@ class _RowResiduals:
         else:
             own = np.flatnonzero(term.slots[values[term.by]] == curve.slot)
         points = [values[key][own] for key in term.variables]
-        if period := curve.smooth.period:
-            low = term.grid.axes[0].low
-            points = [low + (points[0] - low) % period]
+        for i, (axis, period) in enumerate(zip(term.grid.axes, curve.smooth.periods, strict=True)):
+            if period:
+                points[i] = axis.low + (points[i] - axis.low) % period
         return own, points
 
     def _partial(self, curve: FittedCurve, own: Ints, points: list[Floats], least: int) -> Bins:

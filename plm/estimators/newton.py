@@ -9,6 +9,7 @@ import numpy as np
 from plm.arrays import Floats
 from plm.cross_products.gram import Gram
 from plm.errors import FitError
+from plm.estimators.constrained import nearest_feasible
 from plm.estimators.working import Likelihood, System, WorkingModel
 from plm.families import Family
 from plm.linalg import Cholesky
@@ -36,7 +37,11 @@ class Solver(Protocol):
 
 class Direct:
     def solve(self, system: System) -> Floats:
-        return system.base + Cholesky(system.matrix).solve(system.right)
+        factor = Cholesky(system.matrix)
+        theta = system.base + factor.solve(system.right)
+        if system.constraints is None:
+            return theta
+        return nearest_feasible(theta, factor, system.constraints)
 
     def penalty(self, theta: Floats) -> float:
         return 0.0

@@ -105,7 +105,7 @@ def _smooth_parameters(spec: Spec) -> int:
     total, method = 0, method_of(spec)
     for smooth in spec.formula.smooths:
         shape = spec.shape(smooth)
-        lines = 0 if smooth.period else len(smooth.variables)
+        lines = smooth.periods.count(None)
         total += method.least_parameters(lines, shape.k or shape.k_min or 0)
     return total
 

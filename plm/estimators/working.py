@@ -6,6 +6,7 @@ from functools import partial
 from typing import Any, Literal
 
 import numpy as np
+from scipy.linalg import block_diag
 
 from plm.arrays import Floats
 from plm.cross_products.gram import Gram
@@ -34,6 +35,8 @@ class System:
     ridge: Floats
     right: Floats
     base: Floats
+    constraints: Floats | None = None
+    """A, where the solution must have Aθ ≥ 0."""
 
     @property
     def matrix(self) -> Floats:
@@ -81,7 +84,10 @@ class WorkingModel:
                         gram.reduce(layout, at.layouts[b])[:, linear:]
                         @ at.theta[at.spans[b]][linear:]
                     )
-        return System(hessian, ridge, right, base)
+        if not any(term.direction for term in at.design.smooths):
+            return System(hessian, ridge, right, base)
+        own = (layout.constraints(at.design) for layout in layouts)
+        return System(hessian, ridge, right, base, block_diag(*own, np.zeros((0, len(at.extra)))))
 
 
 @dataclass(frozen=True)

@@ -11,6 +11,9 @@ from plm.smoothing.bases.candidates import Candidate, Ladder
 from plm.smoothing.bases.warps import Warp
 from plm.terms.layout import Basis
 
+_COARSE_ALLOWANCE = 2.0
+"""An average of a few candidates shows less disagreement than many would. Set by simulation."""
+
 Probe = Callable[[Floats], Floats]
 """From columns of coefficients to their values wherever the curve must be pinned down."""
 
@@ -75,11 +78,13 @@ class Choice:
     unguarded: bool = False
     """No candidate passed the variance guard."""
     truncated: bool = False
+    is_coarse: bool = False
 
     @property
     def disagreement(self) -> Floats:
         """The sum of these columns' squares is the variance that the search adds."""
-        return self.rivals * np.sqrt(self.weights[self.weights > 0])
+        multiple = _COARSE_ALLOWANCE if self.is_coarse else 1.0
+        return self.rivals * (multiple * np.sqrt(self.weights[self.weights > 0]))
 
     @property
     def charge(self) -> float:

@@ -27,6 +27,8 @@ from plm.terms.extents import extent, extent_by_cell
 from plm.terms.linear import Factor
 from plm.terms.smooths import SmoothTerm
 
+_DIRECTIONS = {None: 0, "increasing": 1, "decreasing": -1}
+
 
 @dataclass(frozen=True)
 class _Groups:
@@ -68,7 +70,15 @@ class Planner:
                 plans = [replace(plan, counts=own) for own in counts[groups.slots >= 0]]
             unseen = [(index, *gap) for index, own in enumerate(plans) for gap in own.gaps]
         term = SmoothTerm(
-            groups.names, keys, plan.grid, groups.reach, rule, by, groups.slots, tuple(unseen)
+            groups.names,
+            keys,
+            plan.grid,
+            groups.reach,
+            rule,
+            by,
+            groups.slots,
+            tuple(unseen),
+            _DIRECTIONS[smooth.monotone],
         )
 
         centred = overlaps.is_centred(self.coding.spans_constant)
@@ -118,7 +128,8 @@ class Planner:
         shape, method, seed = self.spec.shape(smooth), self.method, self.spec.options.seed
         keys = tuple(variable.key for variable in smooth.variables)
         if not smooth.is_joint:
-            return CurvePlan.of(margins[0], shape, method, resolution, self._least_cells(n), seed)
+            plan = CurvePlan.of(margins[0], shape, method, resolution, self._least_cells(n), seed)
+            return replace(plan, is_monotone=bool(smooth.monotone))
         if not smooth.period and len(components) == 2 ** len(keys) - 1:
             if may_bend_axis(shape, method):
                 margins = to_scale(self.rows, smooth.variables, margins)

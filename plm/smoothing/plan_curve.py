@@ -19,6 +19,7 @@ from plm.smoothing.bases.candidates import (
 )
 from plm.smoothing.bases.placement import kmeans, random_points
 from plm.smoothing.bases.warps import (
+    FEW_VALUES,
     Gaps,
     Log,
     Warp,
@@ -66,6 +67,7 @@ class CurvePlan:
     ks: tuple[int, ...]
     counts: Ints
     seed: int
+    is_monotone: bool = False
 
     @classmethod
     def of(
@@ -95,7 +97,8 @@ class CurvePlan:
         """The most centres that the distinct values of z can determine."""
         count = int(np.count_nonzero(self.counts))
         if self.grid.cyclic or (self.method.shrinks and count > 2):
-            return count
+            # To be flat between two values and steep between the next takes centres in between.
+            return max(count, FEW_VALUES * self.is_monotone)
         return count - (4 if self.shape.basis == "bspline" else 2 * self.method.adapts)
 
     @cached_property

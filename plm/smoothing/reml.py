@@ -109,6 +109,7 @@ class Averager:
             needs_finer_grid,
             roughness,
             variance,
+            is_coarse=curve.is_coarse,
         )
 
     def _zoomed(

@@ -22,7 +22,7 @@ from plm.terms.layout import Basis
 
 _PLAUSIBLE = 8.0
 """A candidate this far behind the best, in −2·log-likelihood, has too little weight to matter."""
-_NEXT = 4.0
+_NEXT = 3.0
 """On a coarse ladder the band counts the next candidate as at most this far behind."""
 _STEP, _LEAP = 2, 4.0
 """A candidate more than `_STEP` rungs above the best so far must beat it by `_LEAP`.

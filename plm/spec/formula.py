@@ -32,7 +32,7 @@ def smooth_from(options: SmoothOptions, variables: tuple[Variable, ...]) -> Smoo
         raise SpecError("invalid_option", "`period` takes one number, or null, for each variable.")
     if isinstance(period, tuple) and (len(period) == 1 or not any(period)):
         period = period[0]
-    return Smooth(variables, by, period, ShapeOptions(**own))
+    return Smooth(variables, by, period, ShapeOptions(**own), options.monotone)
 
 
 def check_term_count(count: int) -> None:

@@ -36,6 +36,7 @@ else:
 Item = TypeVar("Item")
 Items = Annotated[tuple[Item, ...], Field(fail_fast=True)]
 """A list. Only its first wrong item is reported, so that refusing a long one costs nothing."""
+Positive = Annotated[float, Field(gt=0)]
 
 
 def option(description: str, default: object = None, **bounds: Any) -> Any:
@@ -180,8 +181,12 @@ class SmoothOptions(ShapeOptions):
     name: str | Items[str] = Field(
         description="The column, or two or three columns for a joint smooth."
     )
-    period: float | None = option(
-        "Makes the smooth cyclic. In days for dates, in hours for times of day.", gt=0
+    period: Positive | Items[Positive | None] | None = option(
+        "Makes the smooth cyclic. In days for dates, in hours for times of day. A joint smooth "
+        "takes a list, with null for a variable that is not cyclic."
+    )
+    monotone: Literal["increasing", "decreasing"] | None = option(
+        "Keeps a curve from falling, or from rising, on the whole axis and past its ends."
     )
     by: str | None = option(
         "A category (one curve for each level) or a number (a coefficient that varies with z)."
@@ -198,7 +203,8 @@ class Options(CellOptions, ShapeOptions):
         "The smooth's column, or a list of columns or of objects with a smooth's own options."
     )
     method: Literal["select", "reml", "paper"] | None = option(
-        "How smooths are estimated. By default `select`, and `reml` for other families."
+        "How smooths are estimated. By default `select`, and `reml` for other families or a "
+        "monotone curve."
     )
     criterion: Literal["aic", "aicc", "bic", "gcv", "cv"] | None = option(
         "What `select` and `paper` minimise. By default `aic`."

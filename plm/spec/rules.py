@@ -48,6 +48,9 @@ def _misfit(name: str, value: object, smooth: Smooth, basis: str | None) -> str 
         name == "z_range" or value in ("bspline", "equispaced", "quantile", "linear")
     ):
         return "a smooth of several variables"
+    if smooth.is_joint and smooth.period:
+        has_centres = name in _WIDTH or value in ("rbf", "kmeans", "random")
+        return "a cyclic surface" if has_centres else None
     if smooth.period and (
         name in ("z_range", "extrapolation") or value in ("quantile", "kmeans", "random")
     ):
@@ -64,7 +67,7 @@ def _term_rules(formula: Formula, options: Options) -> Iterator[Rule]:
         f"{quoted(response.name)} is the response, so it cannot also be a term.",
     )
     yield not right and not formula.intercept, "The model has no terms and no intercept."
-    smooths = [(frozenset(smooth.variables), smooth.by) for smooth in formula.smooths]
+    smooths = [(smooth.margins, smooth.by) for smooth in formula.smooths]
     yield len(set(smooths)) < len(smooths), "The same smooth is given twice."
     yield options.cov == "cluster" and options.cluster is None, "`cov=cluster` needs `cluster`."
     yield (
@@ -84,7 +87,16 @@ def _smooth_rules(formula: Formula, options: Options) -> Iterator[Rule]:
         yield name not in used, f"`{name}={value}` does not apply to {kind}."
     for smooth in formula.smooths:
         yield from _shape_rules(smooth.own)
-        yield smooth.is_joint and smooth.period, "`period` needs a smooth of one variable."
+        if smooth.monotone:
+            yield smooth.is_joint, "`monotone` needs a smooth of one variable."
+            yield smooth.period, "A cycle comes back to where it began, so cannot be `monotone`."
+            yield options.method == "paper", "`method=paper` takes no `monotone` curve."
+            yield options.penalty != "none", "A `penalty` does not go with a `monotone` curve."
+            yield options.solver == "gd", "`solver=gd` cannot keep a curve `monotone`."
+        yield (
+            smooth.is_joint and isinstance(smooth.period, float),
+            "`period` takes one item for each variable, as in s(hour, temp, period=[24, null]).",
+        )
         side = smooth.own.grid_size or options.grid_size or 0
         yield (
             side ** len(smooth.variables) > limits.CURVE_POINTS,

@@ -40,6 +40,8 @@ class Spec:
     @property
     def method(self) -> str:
         searched = self.options.criterion is not None or not self.formula.smooths
+        if not searched and any(smooth.monotone for smooth in self.formula.smooths):
+            return self.options.method or "reml"  # It follows steps and plateaus far better.
         return self.options.method or ("select" if searched else self.family.default_method)
 
     @property

@@ -63,6 +63,7 @@ class Smooth:
     period: float | tuple[float | None, ...] | None
     """For several variables: each one's, or `None` where it is not cyclic."""
     own: ShapeOptions
+    monotone: str | None = None
     has_namesake: bool = field(default=False, compare=False)
     """Another smooth differs from it only in its period."""
 
@@ -86,7 +87,7 @@ class Smooth:
         return f"s({', '.join(variable.name for variable in self.variables)}{period})"
 
     def __str__(self) -> str:
-        options = {"period": self.period, **given(self.own)}
+        options = {"period": self.period, "monotone": self.monotone, **given(self.own)}
         arguments = [str(variable) for variable in self.variables]
         arguments += [f"by={self.by}"] if self.by else []
         arguments += [

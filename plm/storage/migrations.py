@@ -24,7 +24,7 @@ def _from_1(state: State) -> State:
     for smooth in fitted["predictor"]["design"]["smooths"]:
         smooth["grid"] = smooth.pop("space")
         side = {1: 100, 2: 30, 3: 10}[len(smooth["variables"])]
-        smooth |= {"unseen": [], "widens": False, "grid_side": side}
+        smooth |= {"unseen": [], "direction": 0, "widens": False, "grid_side": side}
     fitted["coding"]["ranges"] = {}
     return state | {"format": 2, "options": options}
 

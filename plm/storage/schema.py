@@ -200,6 +200,7 @@ class StoredSmooth(Stored):
     by: str | None
     slots: Indices | None
     unseen: tuple[tuple[Count, float, float], ...]
+    direction: Literal[-1, 0, 1]
     widens: bool
     grid_side: Count | None
 

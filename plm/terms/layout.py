@@ -61,6 +61,15 @@ class Layout:
     def curve(self, index: int, theta: Floats) -> Floats:
         return self.bases[index].columns @ theta[self.spans[index]]
 
+    def constraints(self, design: Design) -> Floats:
+        """A, for Aθ ≥ 0 exactly where every monotone curve keeps its direction."""
+        found = [np.zeros((0, self.size))]
+        for (number, own), basis, span in zip(design.curves, self.bases, self.spans, strict=True):
+            if (term := design.smooths[number]).direction:
+                rises = term.rises(basis.columns, own.start // term.grid.size)
+                found.append(np.pad(rises, ((0, 0), (span.start, self.size - span.stop))))
+        return np.concatenate(found)
+
     def tables(self, design: Design, theta: Floats) -> list[Floats]:
         """Coefficients for each block of the design."""
         linear = self.linear(design, theta)

@@ -8,7 +8,7 @@ import numpy as np
 from plm.arrays import Bools, Floats, Ints
 from plm.data.schema import LARGEST
 from plm.errors import Checks
-from plm.terms.axis import turned
+from plm.terms.axis import bin_of, turned
 from plm.terms.blocks import Block, Dense, Local
 from plm.terms.lattice import Lattice
 from plm.terms.linear import Values
@@ -32,6 +32,8 @@ class SmoothTerm:
     """For a category `by`: each level's curve, or −1 where it has none."""
     unseen: tuple[tuple[int, float, float], ...] = ()
     """The parts of a cycle without rows: a curve, and the places between which it has none."""
+    direction: int = 0
+    """1 if its curves may not fall, −1 if they may not rise."""
     widens: bool = True
     """Its variance grows with the distance from the rows."""
     grid_side: int | None = None
@@ -82,6 +84,15 @@ class SmoothTerm:
             place = turned(self.grid.axes[0].place(points[0]))
             found |= (place >= low) & (place < high) & (slots is None or slots == curve)
         return found
+
+    def rises(self, columns: Floats, slot: int) -> Floats:
+        """The steps between neighbouring coefficients within a curve's reach, in its direction.
+
+        A B-spline's slope is a weighted mean of these, so it is monotone if none is negative.
+        """
+        cells = len(columns) - 3
+        first, last = bin_of(self.grid.axes[0].place(self.reach[:, 0, slot]), cells)
+        return self.direction * np.diff(columns[first : last + 4], axis=0)
 
     def slots_of(self, values: Values) -> Ints | None:
         """Each row's curve, or −1. `None` where one curve has all the rows."""

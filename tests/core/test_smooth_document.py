@@ -51,6 +51,7 @@ def recomputed(function, points):
         's(z, by=kind, basis="bspline")',
         "s(z, period=0.3)",
         "s(skewed, u, k=10)",
+        "s(u) + s(z, u, period=[0.5, null])",
     ],
 )
 def test_the_function_gives_the_curve(terms, method):

@@ -12,6 +12,8 @@ MODELS = {
     "dates and times": ("y ~ s(day) + s(clock, period=24)", {}),
     "by": ("y ~ kind + s(z, by=kind) + s(w, by=x)", {}),
     "map": ("y ~ s(z, w)", {}),
+    "shapes": ("y ~ s(z, monotone='increasing') + s(clock, w, period=[24, null])", {}),
+    "interaction and cycles": ("y ~ s(day) + s(day, period=7) + s(z) + s(day, z)", {}),
     "three variables": ("y ~ s(z, day, x, k=12)", {}),
     "ols": ("y ~ x + z", {}),
     "lasso": ("y ~ x + z + w + kind + x:w", {"penalty": "lasso"}),

@@ -32,6 +32,8 @@ PANELS = {
     "dates and times": ["s(day)", "Jan", "2022", "s(clock)", "12:00"],
     "by": ["s(z):kind[new]", "s(z):kind[old]", "Effect of x on y"],
     "map": ["s(z, w)", "Effect on y"],
+    "shapes": ["s(z)", "s(clock, w)", "12:00"],
+    "interaction and cycles": ["s(day, period=7)", "s(day, z)"],
     "three variables": ["z", "day", "Effect on y"],
     "ols": RESIDUALS,
     "lasso": ["Penalty path", "Choice of α", "kind[old]"],

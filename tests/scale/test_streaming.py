@@ -41,6 +41,8 @@ FITS = {
     "unsorted time": {"formula": "y ~ x + kind + s(z)", "cov": "hac", "time": "day"},
     "sorted time": {"formula": "y ~ x + s(day)", "cov": "hac", "time": "step"},
     "surface": {"formula": "y ~ x + s(z, u)", "cv": 2},
+    "shapes": {"formula": "y ~ s(x, monotone='increasing') + s(z) + s(z, u, period=[null, 1])"},
+    "cycles": {"formula": "y ~ x + s(z) + s(z, period=0.25)"},
     "lasso": {"formula": "y ~ x + u + kind", "penalty": "lasso"},
     "descent": {"formula": "y ~ x + u", "solver": "gd"},
     "binomial": {"formula": "event ~ x + s(z)", "family": "binomial"},
