@@ -5,6 +5,7 @@ from typing import ClassVar
 import numpy as np
 
 from plm.arrays import Floats
+from plm.terms.layout import combine
 from plm.data.rows import Frame
 from plm.inference.covariances.base import Covariance
 from plm.noise.residuals import Tables
@@ -17,17 +18,19 @@ class Hc0(Covariance):
     def meat(self, tables: Tables, extra: Floats) -> Floats:
         """Σ sᵢsᵢ'/(1 − hᵢ)^δ, with δ = 1 for HC2, 2 for HC3 and 0 otherwise."""
         residuals, power = self.scores.residuals, self.leverage_power
+        variance = self.scores.variance
         lengths = residuals.lengths(self.scores.information.root) if power else None
 
         def each(frame: Frame) -> Floats:
             chunk = residuals.on(frame)
             scores = chunk.scores(tables, extra)
             if lengths:
-                # A row with leverage 1 has no residual, and says nothing of its variance.
                 room = 1 - chunk.leverage(lengths)
-                scores *= np.where(room > 1e-8, np.maximum(room, 1e-8) ** (-power / 2), 0.0)[
-                    :, None
-                ]
+                scores *= (np.maximum(room, 1e-8) ** (-power / 2))[:, None]
+                # A row with leverage 1 has no residual, so it gets the model's variance.
+                if (exact := room <= 1e-8).any():
+                    spreads = np.sqrt(chunk.precision[exact] * variance)[:, None]
+                    scores[exact] = combine(chunk.blocks, tables[0])[exact] * spreads
             return scores.T @ scores
 
         return self.scores.rows.total(each)
