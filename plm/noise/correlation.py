@@ -24,6 +24,7 @@ from plm.terms.design import Design
 from plm.terms.layout import Layout
 
 _LEAST_TIMES, _SAMPLED_TIMES = 40, 2_500
+_UNUSUAL = 3.5
 _UNIT = 1 / 8
 """c and ρ are searched on a lattice of logit c and 2·atanh ρ with this step."""
 _LOWEST, _HIGHEST = (-56, -24), (48, 56)
@@ -154,17 +155,44 @@ class RestrictedLikelihood:
         sums = found.sums.reduce(found.design, layout)
         self._sums = np.asfortranarray(np.hstack([sums, found.sums.targets]))
 
-    def deviance(self, correlation: Correlation | None) -> float:
-        """−2·log-likelihood: misfit(penalised RSS) + log det(H + S) + log det Σ."""
-        matrix, total, n = self._plain, 0.0, self._scale.n
+    def _factor(self, correlation: Correlation | None) -> tuple[Cholesky, float]:
+        """Of the penalised normal equations with the target last, and log det Σ."""
+        matrix, total = self._plain, 0.0
         if correlation:
             solve, total = correlation.equations(self._found)
             solved = solve(self._sums) if callable(solve) else self._sums * solve[:, None]
             matrix = (matrix - self._sums.T @ solved) / (1 - correlation.share)
-            total += n * math.log1p(-correlation.share)
-        pivots = Cholesky(matrix + np.diag(self._ridge), 1e-13).lower.diagonal() ** 2
-        df = max(n + 1 - np.count_nonzero(self._ridge == 0), 1)
+            total += self._scale.n * math.log1p(-correlation.share)
+        return Cholesky(matrix + np.diag(self._ridge), 1e-13), total
+
+    def deviance(self, correlation: Correlation | None) -> float:
+        """−2·log-likelihood: misfit(penalised RSS) + log det(H + S) + log det Σ."""
+        factor, total = self._factor(correlation)
+        pivots = factor.lower.diagonal() ** 2
+        df = max(self._scale.n + 1 - np.count_nonzero(self._ridge == 0), 1)
         return float(self._scale.misfit(pivots[-1], df) + np.log(pivots[:-1]).sum() + total)
+
+    def explains_residuals(self, correlation: Correlation) -> bool:
+        """Whether the groups' residuals look like this noise, with no spike, cycle or cut-off.
+
+        Over its spectrum, their periodogram should be exponential with one mean at all frequencies.
+        """
+        if not correlation.groups.are_times:
+            return True
+        direction = self._factor(correlation)[0].solve(np.eye(len(self._ridge))[-1])
+        sizes, count = self._found.sizes, correlation.groups.count
+        series = self._sums @ direction / np.sqrt(np.maximum(sizes, 1e-300))
+        share, rho = correlation.share, correlation.rho
+        waves = np.cos(2 * np.pi * np.arange(1, count // 2 + 1) / count)
+        shared = (
+            share * sizes.mean() / self._found.unit * (1 - rho**2) / (1 + rho**2 - 2 * rho * waves)
+        )
+        ratios = np.abs(np.fft.rfft(series)[1:]) ** 2 / (1 - share + shared)
+        ratios /= ratios.mean()
+        octaves = np.split(ratios, 2 ** np.arange(3, max(3, int(math.log2(len(ratios))))))
+        excess = max((each.mean() - 1) * math.sqrt(len(each)) for each in octaves)
+        spike = (series**2).max() / (series**2).mean()
+        return bool(max(ratios.max(), spike / 2) < math.log(count) + _UNUSUAL and excess < _UNUSUAL)
 
     def maximise(self, start: Correlation) -> tuple[Correlation, float]:
         """By compass search on a lattice, so that rounding in the sums does not move the result."""

@@ -5,10 +5,10 @@ from typing import ClassVar
 import numpy as np
 
 from plm.arrays import Floats
-from plm.terms.layout import combine
 from plm.data.rows import Frame
 from plm.inference.covariances.base import Covariance
 from plm.noise.residuals import Tables
+from plm.terms.layout import combine
 
 
 class Hc0(Covariance):
