@@ -1,0 +1,91 @@
+"""The whole search: a pilot fit shows the noise, and the curves are then chosen under it."""
+
+from dataclasses import replace
+
+from plm.data.schema import Schema
+from plm.errors import LimitError
+from plm.estimators.alternation import Alternation, Estimate
+from plm.estimators.dependence import correlation_in
+from plm.estimators.problem import Problem
+from plm.estimators.reweighting import predicts_as_well, reweighted
+from plm.estimators.set_up import with_smooths
+from plm.noise.model import NoiseModel, independent_noise
+from plm.smoothing.methods import method_of
+from plm.spec.spec import Spec
+
+
+def search(problem: Problem, spec: Spec, schema: Schema) -> tuple[Problem, Estimate]:
+    method = method_of(spec)
+    searched = bool(problem.curves) and method.adapts
+    found, noise = _as_independent(problem, spec, searched)
+    evidence = None
+    if noise and method.adapts:
+        evidence = correlation_in(problem, found, noise, spec, schema)
+    if not (evidence and evidence.is_settled):
+        coarsest = problem
+        while finer := _finer(problem, found, spec, schema):
+            problem, (found, noise) = finer, _as_independent(finer, spec, searched)
+        if evidence and problem is not coarsest:
+            evidence = noise and correlation_in(problem, found, noise, spec, schema, evidence)
+
+    if noise and evidence:
+        noise = replace(noise, correlation=evidence.correlation)
+        found = _solve(problem, spec, noise, found) if searched else found
+        while finer := _finer(problem, found, spec, schema):
+            problem, found = finer, _solve(finer, spec, noise)
+    elif noise and noise.is_unequal and searched and _may_reweight(spec):
+        applied = replace(noise, is_unequal=False, is_applied=True)
+        weighted = reweighted(problem, noise)
+        if predicts_as_well(problem, found, trial := _solve(weighted, spec, applied)):
+            problem, found, noise = weighted, trial, applied
+    if searched and not spec.is_penalised:
+        found = Alternation(problem, method, spec.options.seed).protected(found)
+    return problem, replace(found, noise=noise or _assumed(spec))
+
+
+def _assumed(spec: Spec) -> NoiseModel | None:
+    return None if spec.trusts_variance else NoiseModel()
+
+
+def _may_reweight(spec: Spec) -> bool:
+    return method_of(spec).shrinks and spec.family.is_least_squares and not spec.is_penalised
+
+
+def _as_independent(
+    problem: Problem, spec: Spec, searched: bool
+) -> tuple[Estimate, NoiseModel | None]:
+    """The fit for rows that are independent, but may differ in variance."""
+    pilot = _solve(problem, spec, _assumed(spec))
+    # Without a search, the noise matters only to the standard errors, which a fold lacks.
+    if spec.trusts_variance or (problem.rows.is_fold and not searched):
+        return pilot, None
+    keys = [variable.key for variable in spec.predictors]
+    noise = independent_noise(problem.residuals(pilot.predictor), problem.sample(), keys)
+    if searched and noise and not noise.is_plain:
+        return _solve(problem, spec, noise, pilot), noise
+    return pilot, noise
+
+
+def _solve(
+    problem: Problem, spec: Spec, noise: NoiseModel | None, pilot: Estimate | None = None
+) -> Estimate:
+    options = spec.options
+    steps = Alternation(problem, method_of(spec), options.seed, noise)
+    if spec.is_penalised:
+        return steps.penalised(options.alpha, spec.l1_ratio, options.scale or "standard")
+    return steps.unpenalised(pilot)
+
+
+def _finer(problem: Problem, found: Estimate, spec: Spec, schema: Schema) -> Problem | None:
+    """The problem with the finer grids that its curves ask for, if any do and the limits allow."""
+    coarse = {
+        term
+        for each in found.choices
+        for (term, _), choice in zip(problem.design.curves, each, strict=True)
+        if choice.needs_finer_grid
+    }
+    resolutions = tuple(old + (term in coarse) for term, old in enumerate(problem.resolutions))
+    try:
+        return with_smooths(problem, spec, schema, resolutions) if coarse else None
+    except LimitError:
+        return None
