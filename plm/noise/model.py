@@ -92,7 +92,7 @@ class NoiseModel:
             return total, by_group
 
         total, by_group = rows.reduce(step)
-        return Gram(design, total, plain), *(by_group or (None, None))
+        return Gram(design, total), *(by_group or (None, None))
 
     def grouped(
         self,
