@@ -22,8 +22,8 @@ class Gram:
     `own` Bⱼ'WBⱼ, `with_linear` Bⱼ'WX, `targets` Bⱼ'WT and `between` Bⱼ'WBₗ.
     """
 
-    def __init__(self, design: Design, block_sums: BlockSums, plain: "Gram | None" = None) -> None:
-        self._plain = plain
+    def __init__(self, design: Design, block_sums: BlockSums) -> None:
+        self._plain: Gram | None = None
         first, last = design.linear_blocks, len(design.block_sizes)
         self.linear = np.empty((design.linear.size, design.linear.size))
         spans = slices(design.block_sizes[:first])
@@ -63,7 +63,7 @@ class Gram:
 
     @property
     def plain(self) -> "Gram":
-        """The cross-products as the fit weights them, with no groups or variances taken out."""
+        """The cross-products before any effects of groups were solved out."""
         return self._plain or self
 
     @property
@@ -102,14 +102,13 @@ class Gram:
         return np.concatenate([self.linear_targets[layout.kept], *curves])
 
 
-def quadratic_form(design: Design, sums: BlockSums, tables: list[Floats]) -> Floats:
-    """T'D'WDT, for the design D and each block's rows of T."""
-    steps = [None, *[(0,)] * len(design.linear.factors), *(t.grid.steps for t in design.smooths)]
+def quadratic_form(sums: BlockSums, steps: list[Steps | None], tables: list[Floats]) -> Floats:
+    """T'D'WDT, for the design D, each block's steps if it is local, and its rows of T."""
     total = np.zeros((tables[0].shape[1],) * 2)
     for j, (table, own) in enumerate(zip(tables, steps, strict=True)):
         total += table.T @ ((_banded(sums[j, j], own) if own else sums[j, j]) @ table)
         if j:
-            cross = sum(sums[i, j].T @ tables[i] for i in range(j)).T @ table
+            cross = np.sum([tables[i].T @ sums[i, j] for i in range(j)], axis=0) @ table
             total += cross + cross.T
     return total
 

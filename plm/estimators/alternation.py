@@ -85,7 +85,7 @@ class Alternation:
             gram = searched = working.grams[number, number]
             if noise and (noise.is_unequal or noise.correlation):
                 at = problem.residuals(working.at)
-                searched = noise.whitened(problem.rows, problem.n, at, number, gram)
+                searched = noise.whitened(problem.rows, problem.n, at, number)
             start = previous[number] if previous else ()
             found = search.run(searched, kept, self.error_scale(searched), start)
             if searched is not gram:

@@ -7,20 +7,17 @@ import numpy as np
 from plm.arrays import Floats
 from plm.data.rows import Rows
 from plm.data.schema import Schema
-from plm.errors import FitError, LimitError, listed, quoted
-from plm.estimators.alternation import Alternation, Choices, Estimate
+from plm.errors import FitError, listed, quoted
+from plm.estimators.alternation import Estimate
 from plm.estimators.conditioning import involved_in, refined
-from plm.estimators.dependence import correlation_in
 from plm.estimators.descent import GradientDescent
 from plm.estimators.discriminant import discriminant
 from plm.estimators.family_parameters import ProfileNewton
 from plm.estimators.newton import Direct
 from plm.estimators.problem import Problem
-from plm.estimators.reweighting import predicts_as_well, reweighted
 from plm.estimators.scaling import descent_scaling
-from plm.estimators.set_up import set_up, with_smooths
-from plm.noise.model import NoiseModel, independent_noise
-from plm.smoothing.methods import method_of
+from plm.estimators.search import search
+from plm.estimators.set_up import set_up
 from plm.spec.options import Options
 from plm.spec.spec import Spec
 from plm.terms.layout import Predictor
@@ -31,55 +28,13 @@ def estimate(spec: Spec, schema: Schema, rows: Rows) -> tuple[Problem, Estimate]
     if not spec.family.has_likelihood:
         solution = discriminant(problem.likelihood, problem.null_predictor, problem.n)
         return problem, Estimate(solution, [[] for _ in solution.predictor.layouts])
-    problem, found = _search(problem, spec, schema)
+    problem, found = search(problem, spec, schema)
     problem, found = _settled(problem, found, spec)
     if (direction := found.solution.separating_direction) is not None and not rows.is_fold:
         raise _separation(problem, found.predictor, direction, spec)
     if options.solver == "gd":
         return problem, _descend(problem, found, options)
     return problem, _polish(problem, found)
-
-
-def _search(problem: Problem, spec: Spec, schema: Schema) -> tuple[Problem, Estimate]:
-    """A pilot fit shows the noise, and the curves are searched again if that is not plain."""
-    method, seed = method_of(spec), spec.options.seed
-    searched = bool(problem.curves) and method.adapts
-    plain = None if spec.trusts_variance else NoiseModel()
-    keys, noise = [variable.key for variable in spec.predictors], None
-    while True:
-        found = _solve(problem, spec, plain)
-        problem = problem.under(found.solution.working.family)
-        # Without a search, the noise matters only to the standard errors, which a fold lacks.
-        if plain and (searched or not problem.rows.is_fold):
-            noise = independent_noise(problem.residuals(found.predictor), problem.sample(), keys)
-        if searched and noise and not noise.is_plain:
-            found = _solve(problem, spec, noise, found)
-        if (finer := _finer(problem, found.choices, spec, schema)) is None:
-            break
-        problem = finer
-
-    may_reweight = method.shrinks and spec.family.is_least_squares and not spec.is_penalised
-    if noise and method.adapts and (shared := correlation_in(problem, found, noise, spec, schema)):
-        noise = replace(noise, correlation=shared)
-        found = _solve(problem, spec, noise, found) if searched else found
-    elif noise and noise.is_unequal and searched and may_reweight:
-        applied = replace(noise, is_unequal=False, is_applied=True)
-        weighted = reweighted(problem, noise)
-        if predicts_as_well(problem, found, trial := _solve(weighted, spec, applied)):
-            problem, found, noise = weighted, trial, applied
-    if searched and not spec.is_penalised:
-        found = Alternation(problem, method, seed).protected(found)
-    return problem, replace(found, noise=noise or plain)
-
-
-def _solve(
-    problem: Problem, spec: Spec, noise: NoiseModel | None, pilot: Estimate | None = None
-) -> Estimate:
-    options = spec.options
-    steps = Alternation(problem, method_of(spec), options.seed, noise)
-    if spec.is_penalised:
-        return steps.penalised(options.alpha, spec.l1_ratio, options.scale or "standard")
-    return steps.unpenalised(pilot)
 
 
 def _settled(problem: Problem, found: Estimate, spec: Spec) -> tuple[Problem, Estimate]:
@@ -102,21 +57,6 @@ def _polish(problem: Problem, found: Estimate) -> Estimate:
     start = design.linear.in_caller_units(layout.linear(design, found.predictor.theta))
     polished = refined(problem.likelihood, design, layout, found.solution.system, start)
     return replace(found, polished=polished)
-
-
-def _finer(problem: Problem, choices: Choices, spec: Spec, schema: Schema) -> Problem | None:
-    """The problem with the finer grids that its curves ask for, if any do and the limits allow."""
-    coarse = {
-        term
-        for each in choices
-        for (term, _), choice in zip(problem.design.curves, each, strict=True)
-        if choice.needs_finer_grid
-    }
-    resolutions = tuple(old + (term in coarse) for term, old in enumerate(problem.resolutions))
-    try:
-        return with_smooths(problem, spec, schema, resolutions) if coarse else None
-    except LimitError:
-        return None
 
 
 def _descend(problem: Problem, found: Estimate, options: Options) -> Estimate:

@@ -11,7 +11,8 @@ from plm.estimators.problem import Problem
 from plm.linalg import Cholesky
 from plm.noise.model import PRECISION, NoiseModel
 
-_ALLOWED = 1.5
+_ALLOWED, _SLIGHT = 1.5, 0.03
+"""RSS may rise by this multiple of the fitted noise, or by twice that if it is a slight share."""
 
 
 def reweighted(problem: Problem, noise: NoiseModel) -> Problem:
@@ -42,4 +43,5 @@ def predicts_as_well(problem: Problem, plain: Estimate, weighted: Estimate) -> b
     residuals = problem.residuals(plain.predictor)
     chunk, root = residuals.on(sample), Cholesky(plain.solution.system.matrix).inverse_root()
     fitted_noise = np.mean(chunk.leverage(residuals.lengths(root)) * chunk.pearson**2) * problem.n
-    return bool(rss(weighted) - rss(plain) < _ALLOWED * fitted_noise)
+    slight = min(_SLIGHT * (gram.squares[0, 0] + rss(plain)), 2 * _ALLOWED * fitted_noise)
+    return bool(rss(weighted) - rss(plain) < max(_ALLOWED * fitted_noise, slight))

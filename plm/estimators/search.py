@@ -17,16 +17,17 @@ from plm.spec.spec import Spec
 def search(problem: Problem, spec: Spec, schema: Schema) -> tuple[Problem, Estimate]:
     method = method_of(spec)
     searched = bool(problem.curves) and method.adapts
-    found, noise = _as_independent(problem, spec, searched)
+    problem, found, noise = _as_independent(problem, spec, searched)
     evidence = None
     if noise and method.adapts:
         evidence = correlation_in(problem, found, noise, spec, schema)
     if not (evidence and evidence.is_settled):
-        coarsest = problem
         while finer := _finer(problem, found, spec, schema):
-            problem, (found, noise) = finer, _as_independent(finer, spec, searched)
-        if evidence and problem is not coarsest:
-            evidence = noise and correlation_in(problem, found, noise, spec, schema, evidence)
+            problem, found, noise = _as_independent(finer, spec, searched)
+        if evidence and any(problem.resolutions):
+            evidence = (
+                correlation_in(problem, found, noise, spec, schema, evidence) if noise else None
+            )
 
     if noise and evidence:
         noise = replace(noise, correlation=evidence.correlation)
@@ -53,17 +54,18 @@ def _may_reweight(spec: Spec) -> bool:
 
 def _as_independent(
     problem: Problem, spec: Spec, searched: bool
-) -> tuple[Estimate, NoiseModel | None]:
+) -> tuple[Problem, Estimate, NoiseModel | None]:
     """The fit for rows that are independent, but may differ in variance."""
     pilot = _solve(problem, spec, _assumed(spec))
+    problem = problem.under(pilot.solution.working.family)
     # Without a search, the noise matters only to the standard errors, which a fold lacks.
     if spec.trusts_variance or (problem.rows.is_fold and not searched):
-        return pilot, None
+        return problem, pilot, None
     keys = [variable.key for variable in spec.predictors]
     noise = independent_noise(problem.residuals(pilot.predictor), problem.sample(), keys)
     if searched and noise and not noise.is_plain:
-        return _solve(problem, spec, noise, pilot), noise
-    return pilot, noise
+        return problem, _solve(problem, spec, noise, pilot), noise
+    return problem, pilot, noise
 
 
 def _solve(

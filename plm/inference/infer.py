@@ -1,7 +1,9 @@
 """From an estimate to its errors on the training rows, its covariance and its metrics."""
 
 import math
+from collections.abc import Callable
 from dataclasses import dataclass, replace
+from functools import cache, partial
 from itertools import chain
 
 import numpy as np
@@ -14,8 +16,9 @@ from plm.estimators.problem import Problem
 from plm.families.error_sums import ErrorSums
 from plm.inference.bands import allowance
 from plm.inference.covariances import COVARIANCES, Classical, Covariance, Scores
+from plm.inference.covariances.automatic import uses_score_squares
 from plm.inference.covariances.modelled import Modelled, raised
-from plm.inference.information import information_at
+from plm.inference.information import Information, information_at
 from plm.inference.metrics import (
     TotalSquares,
     null_loss,
@@ -23,7 +26,9 @@ from plm.inference.metrics import (
     training_metrics,
     with_variance_explained,
 )
+from plm.inference.training_sums import ScoreSquares, training_sums
 from plm.inference.uncertainty import Uncertainty
+from plm.noise.model import NoiseModel
 from plm.noise.shape import residual_quantiles
 from plm.noise.variance import VarianceFunction
 from plm.results import Metrics, Test, figure
@@ -46,16 +51,23 @@ class Inference:
 
 def infer(problem: Problem, found: Estimate, spec: Spec, schema: Schema) -> Inference:
     family, origin = problem.likelihood.family, problem.response_mean
-    stated = replace(problem.likelihood, weight=spec.weights.key if spec.weights else None)
-    errors = stated.error_sums(found.predictor, origin)
+    information = information_at(found.solution.system, found.predictor.theta, found.net)
+    weight, noise = spec.weights.key if spec.weights else None, found.noise or NoiseModel()
+    sums = cache(partial(training_sums, problem, found.predictor, information, noise, weight))
+    if uses_score_squares(spec):
+        errors = sums()[0]
+    else:
+        errors = replace(problem.likelihood, weight=weight).error_sums(found.predictor, origin)
     if family.is_least_squares and errors.squares <= 100 * problem.rounding_floor:
         errors = replace(errors, loss=0.0, absolute=0.0, squares=0.0, pearson=0.0)
-    scores = _scores(problem, found, errors, spec.family.known_scale)
+    scores = _scores(
+        problem, found, errors, spec.family.known_scale, information, lambda: sums()[1]
+    )
     kind = COVARIANCES[spec.options.cov] if scores.scale > 0 and scores.df_residual else Classical
     covariance, uncertainty = kind(scores, spec, schema), None
     if family.has_likelihood and not math.isnan(scores.scale):
         variance = scores.variance / errors.mean_weight
-        uses_t = family.has_scale or (spec.options.cov == "auto" and covariance.allows_correlation)
+        uses_t = family.has_scale or (covariance.is_automatic and covariance.allows_correlation)
         uncertainty = Uncertainty(
             np.ascontiguousarray(_root(covariance, found)),
             _allowances(problem, found, method_of(spec).band_allowance, variance),
@@ -80,10 +92,16 @@ def infer(problem: Problem, found: Estimate, spec: Spec, schema: Schema) -> Infe
     return Inference(errors, scores, covariance, uncertainty, total, f_test, metrics)
 
 
-def _scores(problem: Problem, found: Estimate, errors: ErrorSums, scale: float | None) -> Scores:
+def _scores(
+    problem: Problem,
+    found: Estimate,
+    errors: ErrorSums,
+    scale: float | None,
+    information: Information,
+    squares: Callable[[], ScoreSquares],
+) -> Scores:
     """The scale is Pearson's χ² over n − edf, which for least squares is RSS/(n − edf)."""
     likelihood, predictor = problem.likelihood, found.predictor
-    information = information_at(found.solution.system, predictor.theta, found.net)
     df = problem.n - information.edf
     if scale is None:
         scale = errors.pearson / df if df > 1e-6 else math.nan
@@ -110,17 +128,19 @@ def _scores(problem: Problem, found: Estimate, errors: ErrorSums, scale: float |
         priors,
         found.noise,
         problem.sample,
+        squares,
     )
 
 
 def _root(covariance: Covariance, found: Estimate) -> Floats:
-    """A searched curve follows some of any correlated noise, which a sandwich then misses.
+    """A searched curve follows the slow part of the noise, which a sandwich then misses.
 
     The level and the curves get the noise model's variance at least. The slopes stay as asked.
     """
     root, scores, spec = covariance.root(), covariance.scores, covariance.spec
     searched = any(len(choice.candidates) > 1 for choice in chain(*found.choices))
-    if not (searched and scores.noise and scores.noise.correlation) or spec.options.cov == "auto":
+    correlated = covariance.allows_correlation or (scores.noise and scores.noise.correlation)
+    if covariance.is_automatic or not (searched and correlated and spec.family.has_residuals):
         return root
     layout = found.predictor.layouts[0]
     among = np.r_[: int(0 in layout.kept[:1]), len(layout.kept) : layout.size]

@@ -20,6 +20,7 @@ from plm.data.schema import Schema
 from plm.linalg import Cholesky
 from plm.smoothing.partial_residuals import ErrorScale
 from plm.spec.spec import Spec
+from plm.terms.blocks import Block
 from plm.terms.design import Design
 from plm.terms.layout import Layout
 
@@ -41,19 +42,33 @@ class Groups:
     starts: Array | None = None
     are_shared: bool = True
     """Rows with the same value are common."""
+    are_merged: bool = False
+    """A group may hold several times."""
 
     @classmethod
     def of_times(cls, key: str | None, name: str, sample: Frame, n: int) -> "Groups":
         """Where the sample may lack some times, neighbouring ones are taken together."""
         starts = np.unique(sample.values[key] if key else sample.places)
         are_shared = len(starts) < 0.75 * len(sample)
-        if len(sample) < n:
-            starts = starts[:: math.ceil(len(starts) / _SAMPLED_TIMES)]
-        return cls(key, name, len(starts), starts, are_shared)
+        step = math.ceil(len(starts) / _SAMPLED_TIMES) if len(sample) < n else 1
+        return cls(key, name, len(starts[::step]), starts[::step], are_shared, step > 1)
 
     @property
     def are_times(self) -> bool:
         return self.starts is not None
+
+    def coarsened(self, design: Design, frame: Frame, blocks: list[Block]) -> list[Block]:
+        """The blocks, with each trend held level within a group.
+
+        Noise inside a group is taken as independent, so its runs would look like a fine curve.
+        """
+        assert self.starts is not None
+        middles = np.append(self.starts[:-1] + np.diff(self.starts) / 2, self.starts[-1])
+        values, first = frame.values | {self.key or "": middles[self(frame)]}, design.linear_blocks
+        return blocks[:first] + [
+            term.block(values) if self.key in term.variables and not any(term.cyclic) else block
+            for term, block in zip(design.smooths, blocks[first:], strict=True)
+        ]
 
     def __call__(self, frame: Frame) -> Ints:
         values = frame.values[self.key] if self.key else frame.places
@@ -169,7 +184,7 @@ class RestrictedLikelihood:
         """−2·log-likelihood: misfit(penalised RSS) + log det(H + S) + log det Σ."""
         factor, total = self._factor(correlation)
         pivots = factor.lower.diagonal() ** 2
-        df = max(self._scale.n + 1 - np.count_nonzero(self._ridge == 0), 1)
+        df = max(self._scale.n + 1 - int(np.count_nonzero(self._ridge == 0)), 1)
         return float(self._scale.misfit(pivots[-1], df) + np.log(pivots[:-1]).sum() + total)
 
     def explains_residuals(self, correlation: Correlation) -> bool:

@@ -65,7 +65,6 @@ class NoiseModel:
         design: Design,
         number: int,
         groups: Groups | None,
-        plain: Gram | None,
     ) -> tuple[Gram, GroupSums | None, Floats | None]:
         """The working model of predictor `number` on any design, weighted by the variance."""
         first = at.predictor.design.linear_blocks
@@ -76,6 +75,8 @@ class NoiseModel:
             for frame in chunks:
                 chunk = at.on(frame, number)
                 blocks = chunk.blocks if design is at.predictor.design else design.blocks(frame)
+                if groups and groups.are_merged:
+                    blocks = groups.coarsened(design, frame, blocks)
                 target, weights = chunk.working, chunk.precision
                 if design.smooths:
                     target = target + combine(
@@ -92,7 +93,8 @@ class NoiseModel:
             return total, by_group
 
         total, by_group = rows.reduce(step)
-        return Gram(design, total), *(by_group or (None, None))
+        sums, sizes = by_group or (None, None)
+        return Gram(design, total), sums, sizes
 
     def grouped(
         self,
@@ -102,20 +104,17 @@ class NoiseModel:
         design: Design,
         number: int,
         groups: Groups,
-        plain: Gram | None = None,
     ) -> GroupedSums:
-        gram, sums, sizes = self.grouped_sums(rows, at, design, number, groups, plain)
+        gram, sums, sizes = self.grouped_sums(rows, at, design, number, groups)
         assert sums is not None and sizes is not None
         return GroupedSums(design, gram, sums, sizes, float(sizes.sum()) / n)
 
-    def whitened(self, rows: Rows, n: int, at: Residuals, number: int, plain: Gram) -> Gram:
+    def whitened(self, rows: Rows, n: int, at: Residuals, number: int) -> Gram:
         """Cross-products in which the errors are independent, with one variance."""
         design, correlation = at.predictor.design, self.correlation
         if correlation is None:
-            return self.grouped_sums(rows, at, design, number, None, plain)[0]
-        return correlation.whitened(
-            self.grouped(rows, n, at, design, number, correlation.groups, plain)
-        )
+            return self.grouped_sums(rows, at, design, number, None)[0]
+        return correlation.whitened(self.grouped(rows, n, at, design, number, correlation.groups))
 
 
 def loading(family: Family, relative: Any) -> Any:

@@ -71,4 +71,4 @@ def controls(
     added = means @ (vectors[:, kept] / np.sqrt(values[kept]))
     # Several x's together, such as all the months, can be a function of z where none is alone.
     left, vectors = eigen(added.T @ PartialResidualProblem.of(gram, layout, index).times(added))
-    return added @ vectors[:, left > 1 - _MOST_SHARE] * math.sqrt(gram.weight)
+    return np.asarray(added @ vectors[:, left > 1 - _MOST_SHARE] * math.sqrt(gram.weight))

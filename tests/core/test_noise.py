@@ -45,7 +45,7 @@ def test_the_curve_does_not_draw_the_noise_however_the_rows_come(name, method):
     again = plm.fit(InParts(shuffled, 330), FORMULA, method=method, **options)
     for interval in ("confidence", "prediction"):
         assert_allclose(
-            again.predict(table, interval).upper, model.predict(table, interval).upper, 1e-6
+            again.predict(table, interval).upper, model.predict(table, interval).upper, 0, 1e-6
         )
 
 

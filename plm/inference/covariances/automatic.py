@@ -35,8 +35,18 @@ def automatic(scores: Scores, spec: Spec, schema: Schema) -> Covariance:
     shared = scores.noise and scores.noise.correlation
     if times := shared.groups if shared else stated_groups(spec, schema, scores.sample, scores.n):
         return Serial(scores, spec, schema, times)
-    is_free = scores.residuals.family.may_be_overdispersed or scores.residuals.weight
-    return (Modelled if is_free else Classical)(scores, spec, schema)
+    return (Modelled if _is_variance_free(spec) else Classical)(scores, spec, schema)
+
+
+def _is_variance_free(spec: Spec) -> bool:
+    """The mean of a label fixes its variance, unless the rows have weights."""
+    return spec.family.may_be_overdispersed or spec.weights is not None
+
+
+def uses_score_squares(spec: Spec) -> bool:
+    """Whether the pass that sums the errors had better sum the scores' squares too."""
+    plain = spec.family.has_residuals and not spec.is_penalised
+    return spec.options.cov == "auto" and plain and _is_variance_free(spec)
 
 
 def _summed(groups: Ints, count: int, values: Floats) -> Floats:
@@ -81,6 +91,8 @@ class Serial(Modelled):
 
 class Jackknife(Clustered):
     """CR3, from each cluster's left-out estimate (MacKinnon, Nielsen and Webb, 2023)."""
+
+    is_automatic = True
 
     @property
     def warnings(self) -> list[Note]:

@@ -10,6 +10,7 @@ from plm.arrays import Floats
 from plm.data.rows import Frame, Rows
 from plm.data.schema import Schema
 from plm.inference.information import Information
+from plm.inference.training_sums import ScoreSquares
 from plm.linalg import square_root
 from plm.noise.model import NoiseModel
 from plm.noise.residuals import Residuals, Tables
@@ -33,6 +34,7 @@ class Scores:
     """Of each parameter that has a ridge."""
     noise: NoiseModel | None
     sample: Callable[[], Frame]
+    squares: Callable[[], ScoreSquares]
 
     @property
     def df_residual(self) -> float:
@@ -42,6 +44,8 @@ class Scores:
 class Covariance(ABC):
     name: ClassVar[str]
     is_robust: ClassVar[bool] = True
+    is_automatic: ClassVar[bool] = False
+    """It already uses the noise model wherever the residuals would mislead."""
     allows_correlation: ClassVar[bool] = False
 
     def __init__(self, scores: Scores, spec: Spec, schema: Schema) -> None:

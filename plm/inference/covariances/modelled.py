@@ -4,15 +4,12 @@ Residuals lack whatever noise the fit has followed: all of it at a leverage of 1
 of it beside a curve. A sandwich of residuals is then too small.
 """
 
-from collections.abc import Iterator
 from functools import cached_property
 
 import numpy as np
 
 from plm.arrays import Floats, Ints
-from plm.cross_products.gram import quadratic_form
 from plm.cross_products.groups import GroupSums
-from plm.cross_products.sums import BlockSums, add_rows
 from plm.data.rows import Frame
 from plm.inference.covariances.base import Covariance
 from plm.inference.covariances.by_row import Hc1
@@ -21,15 +18,12 @@ from plm.noise.correlation import Groups
 from plm.noise.model import NoiseModel, loading
 from plm.noise.residuals import Tables
 
-_EXACT_CELLS = 1_000_000
-_SLIGHT = 0.01
-"""In a large table, rows whose leverage is surely below this count as average."""
-
 
 class Modelled(Covariance):
     """Unequal variance, and any correlation that the fit has found."""
 
     name = "hc"
+    is_automatic = True
 
     @property
     def noise(self) -> NoiseModel:
@@ -40,7 +34,7 @@ class Modelled(Covariance):
         scores, shared = self.scores, self.noise.correlation
         if not scores.residuals.family.has_residuals:
             return Hc1(scores, self.spec, self.schema).meat(tables, extra)
-        meat = quadratic_form(scores.residuals.predictor.design, self._independent, tables[0])
+        meat = scores.squares().along(tables[0])
         if shared is None:
             return meat
         sums, weight = self._by_group
@@ -49,32 +43,6 @@ class Modelled(Covariance):
             columns.T @ shared.covariance_times(columns) * (scores.variance * scores.n / weight)
         )
         return (1 - shared.share) * meat + shared.share * together
-
-    @cached_property
-    def _independent(self) -> BlockSums:
-        """Σ wᵢdᵢdᵢ'·(rᵢ²/(1 − hᵢ) + hᵢσᵢ²): HC2, and the model's variance for the rest."""
-        scores, noise = self.scores, self.noise
-        residuals, variance, root = scores.residuals, scores.variance, scores.information.root
-        lengths, average = residuals.lengths(root), min(scores.information.edf / scores.n, _SLIGHT)
-        exact = scores.n * len(root) <= _EXACT_CELLS
-
-        def step(chunks: Iterator[Frame]) -> BlockSums:
-            total: BlockSums = {}
-            for frame in chunks:
-                chunk = residuals.on(frame)
-                if exact:
-                    leverage = chunk.leverage(lengths)
-                else:
-                    leverage = np.full(len(frame), average)
-                    high = np.flatnonzero(chunk.precision * lengths.bound(chunk.blocks) > _SLIGHT)
-                    if len(high):
-                        leverage[high] = residuals.on(frame.take(high)).leverage(lengths)
-                weights = chunk.pearson**2 / np.maximum(1 - leverage, 1e-6)
-                weights += leverage * (variance * noise.relative(frame, residuals, chunk.eta))
-                add_rows(total, chunk.blocks, chunk.eta[:0], weights * chunk.precision)
-            return total
-
-        return scores.rows.reduce(step)
 
     @cached_property
     def _by_group(self) -> tuple[GroupSums, float]:

@@ -25,7 +25,10 @@ class NeweyWest(Covariance):
         self.times, joint, squares, last = 0, 0.0, 0.0, 0.0
         for sums in self._by_time(lambda chunk: chunk.pearson[:, None]):
             now = sums[:, 0]
-            joint, squares = joint + last * now[0] + now[1:] @ now[:-1], squares + now @ now
+            joint, squares = (
+                joint + float(last * now[0] + now[1:] @ now[:-1]),
+                squares + float(now @ now),
+            )
             self.times, last = self.times + len(now), now[-1]
         usual = usual_lags(self.times, joint / max(squares, 1e-300))
         self.lags = usual if self.stated is None else self.stated
