@@ -94,7 +94,9 @@ def evaluate(
         per_row = model.width * (1 + model.width // 50 if options.interval else 1)
         if rows > _INLINE_ROWS or rows * per_row > _INLINE_WORK:
             raise NeedsPool
-    prediction = model.predict(table, options.interval, options.level, options.terms)
+    prediction = model.predict(
+        table, options.interval, options.level, options.terms, options.original_scale
+    )
     groups = (prediction.terms, prediction.probabilities, prediction.quantiles)
     if inline and any(groups):
         columns = sum(len(group or ()) for group in groups)

@@ -35,6 +35,17 @@ def check_interval(spec: Spec, fitted: Fitted, options: PredictOptions) -> None:
     raise SpecError("conflicting_options", problem)
 
 
+def row_scales(
+    family: Family, known: Uncertainty, values: Values, eta: Floats, weights: Floats | None
+) -> Floats:
+    """The scale of each new row's noise: for least squares, its variance."""
+    scale = known.variance * known.variance_function(values, eta)
+    if family.has_scale:
+        usual = known.mean_weight
+        scale /= usual if weights is None else np.where(weights > 0, weights, usual)
+    return scale
+
+
 class Intervals:
     def __init__(self, family: Family, predictor: Predictor, uncertainty: Uncertainty) -> None:
         self._family, self._design = family, predictor.design
@@ -70,10 +81,7 @@ class Intervals:
         known, level = self._uncertainty, options.level or 0.95
         critical = known.critical(level)
         if options.interval == "prediction":
-            scale = known.variance * known.variance_function(values, eta)
-            if self._family.has_scale:
-                usual = known.mean_weight
-                scale /= usual if weights is None else np.where(weights > 0, weights, usual)
+            scale = row_scales(self._family, known, values, eta, weights)
             if known.quantiles is not None:
                 return _skewed(eta, variance, scale, known.quantiles, critical)
             return self._family.prediction_interval(eta, variance, scale, level, critical)

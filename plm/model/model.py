@@ -133,28 +133,35 @@ class Model:
         interval: str | None = None,
         level: float | None = None,
         terms: bool = False,
+        original_scale: bool = False,
         **cells: Any,
     ) -> Prediction:
-        """One prediction for each row, on the scale of the formula's left side.
+        """One prediction for each row, on the scale of the formula's left side by default.
 
         `cells` are `missing`, `skip_rows`, `label_case` and `timezone`, for this table.
         """
         if cells:
             data = with_options(data, self.optional_needs | self.needs, CellOptions(**cells))
-        plain = interval is None and level is None and not terms
+        plain = interval is None and level is None and not (terms or original_scale)
         options = (
             _PLAIN
             if plain
             else PredictOptions.model_validate(
-                {"interval": interval, "level": level, "terms": terms}
+                {
+                    "interval": interval,
+                    "level": level,
+                    "terms": terms,
+                    "original_scale": original_scale,
+                }
             )
         )
         prediction = self._scorer.predict(data, options)
         if self._levels:
+            bare = PredictOptions(original_scale=original_scale) if original_scale else _PLAIN
             columns = [
                 prediction.predictions
                 if scorer is self._scorer
-                else scorer.predict(data, _PLAIN).predictions
+                else scorer.predict(data, bare).predictions
                 for scorer in self._levels.values()
             ]
             ordered = uncrossed(columns, self.spec.middle)

@@ -21,6 +21,7 @@ from plm.errors import DataError, quoted
 from plm.inference.fitted import Fitted
 from plm.model.curves import FittedCurve, curves_of
 from plm.model.intervals import Intervals, check_interval
+from plm.model.original_scale import OriginalScale
 from plm.model.row import OneRow
 from plm.results import Metrics, Prediction, Skipped
 from plm.spec.options import PredictOptions
@@ -50,9 +51,10 @@ class Scorer:
     def predict(self, table: Table, options: PredictOptions) -> Prediction:
         schema, left_out = self.fitted.schema.for_table(table), left_out_of(table)
         is_plain = schema is self.fitted.schema and not left_out
+        back = self._original_scale if options.original_scale else None
         if options.interval or options.level:
             check_interval(self.spec, self.fitted, options)
-        elif is_plain and not (options.terms or self._has_response(table)):
+        elif is_plain and not (options.terms or back or self._has_response(table)):
             eta = self._one_row.eta(table)
             if eta is not None:
                 return self._answers(eta, np.empty(0, dtype=np.intp), [], lambda values, *_: values)
@@ -83,18 +85,23 @@ class Scorer:
         )
         eta = joined.pop("eta")
         result = self._answers(eta, self._extrapolated(frame, columns), skipped, spread)
+        ends = eta[0], eta[0]
+        weights = self._weights(table, frame) if options.interval or back else None
         if options.interval:
-            weights = self._weights(table, frame)
             ends = self._intervals.ends(
                 eta[0], joined.pop("variance"), options, frame.values, weights
             )
+        if back:
+            eta, ends = back(eta[0], ends, options, frame.values, weights)
+            result.predictions = spread(eta[0])
+        if options.interval:
             result.lower, result.upper = map(spread, ends)
         if options.terms:
             result.terms = {name: spread(values) for (_, name), values in joined.items()}
         if self._has_response(table):
             # A response column full of placeholders should not stand in the way of predictions.
             with suppress(DataError):
-                result.metrics = self._metrics(table, frame, eta)
+                result.metrics = self._metrics(table, frame, eta, back)
         return result
 
     def _answers(
@@ -200,6 +207,10 @@ class Scorer:
         assert self.fitted.uncertainty is not None
         return Intervals(self.family, self.fitted.predictor, self.fitted.uncertainty)
 
+    @cached_property
+    def _original_scale(self) -> OriginalScale:
+        return OriginalScale(self.spec, self.fitted)
+
     def _weights(self, table: Table, frame: Frame) -> Floats | None:
         weights = self.spec.weights
         return self._beside(table, frame, weights) if weights and weights.name in table else None
@@ -212,8 +223,13 @@ class Scorer:
         )
         return values if isinstance(frame.positions, range) else values[frame.positions]
 
-    def _metrics(self, table: Table, frame: Frame, eta: Floats) -> Metrics | None:
+    def _metrics(
+        self, table: Table, frame: Frame, eta: Floats, back: OriginalScale | None
+    ) -> Metrics | None:
         y, weights = self._beside(table, frame, self.spec.response), self._weights(table, frame)
+        origin = self.fitted.origin
+        if back:
+            y, origin = back.inverse(y), float(back.inverse(np.array(origin)))
         if self.fitted.schema.counts_successes:
             if weights is None:
                 return None
@@ -229,7 +245,7 @@ class Scorer:
             eta[:, known],
             self.fitted.predictor.extra,
             weights,
-            self.fitted.origin,
+            origin,
         )
         return self.family.metrics(errors)
 

@@ -283,6 +283,10 @@ class PredictOptions(Declared):
     )
     level: float | None = option("The interval's coverage. By default 0.95.", gt=0, lt=1)
     terms: bool = option("Adds each term's contribution to the linear predictor.", False)
+    original_scale: bool = option(
+        "For a response such as `log(y)` or `sqrt(y)`: the mean of y itself, and its interval.",
+        False,
+    )
 
 
 class FoldOptions(Declared):

@@ -83,6 +83,9 @@ def test_it_is_fitted_in_parts_exported_diagnosed_and_drawn(kind):
     assert_allclose(again.fitted.family.link(found.predictions), sum(found.terms.values()))
     assert report.smooths[0].no_effect.p_value < 1e-6
     assert plm.diagnose(again, rows).metrics.mae == pytest.approx(model.metrics.mae)
+    assert "Log-likelihood" in again.summary()
+    if kind in ("quantiles", "trials"):  # Drawing is slow, and only these have documents of a kind.
+        assert len(model.plot().axes) >= len(model.smooths)
     if "prediction" not in again.fitted.family.intervals:
         assert options["family"] in refusal(again.predict, rows, "prediction").message
 

@@ -3,6 +3,7 @@
 import { counted, element, hint } from "./dom.js";
 
 const SHOWN = 10;
+const ERRORS = ["mae", "rmse", "accuracy", "log_loss", "pinball_loss", "share_below"];
 const GROUPS = ["quantiles", "probabilities", "terms"];
 
 const figure = (value) =>
@@ -34,7 +35,7 @@ export function scores(reply) {
     );
   const head = line("th", ["row", ...[...keys, ...answers].map(([name]) => name), "note"]);
   const table = element("table", {}, element("thead", {}, head), element("tbody", {}, ...rows));
-  const errors = ["mae", "rmse", "accuracy", "log_loss"].filter((name) => metrics?.[name] != null);
+  const errors = ERRORS.filter((name) => metrics?.[name] != null);
   const facts = [
     `Scored ${counted(predictions.length - skipped.length, "row")}.`,
     skipped.length &&
