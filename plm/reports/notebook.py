@@ -14,6 +14,7 @@ if TYPE_CHECKING:
 
 _MOST_ROWS = 30
 _MOST_METRICS = 4
+_CELL = ' style="padding: 0.2em 0.6em; text-align: right"'
 
 
 class Summary(str):
@@ -57,13 +58,13 @@ def overview(model: ModelDocument, diagnostics: Diagnostics) -> str:
 
 
 def _table(table: tables.Table) -> str:
-    rows = "".join(f"<tr>{_each('td', row)}</tr>" for row in table.rows[:_MOST_ROWS])
+    rows = "".join(f"<tr>{_each('td', row, _CELL)}</tr>" for row in table.rows[:_MOST_ROWS])
     notes = list(table.notes)
     if len(table.rows) > _MOST_ROWS:
         notes.insert(0, f"These are {_MOST_ROWS} of {len(table.rows):,} rows. summary() has all.")
-    head = f"<thead><tr>{_each('th', table.header)}</tr></thead>"
+    head = f"<thead><tr>{_each('th', table.header, _CELL)}</tr></thead>"
     return f"<table>{_each('caption', [table.title])}{head}{rows}</table>{_each('p', notes)}"
 
 
-def _each(tag: str, texts: Iterable[str]) -> str:
-    return "".join(f"<{tag}>{escape(printable(text))}</{tag}>" for text in texts)
+def _each(tag: str, texts: Iterable[str], attributes: str = "") -> str:
+    return "".join(f"<{tag}{attributes}>{escape(printable(text))}</{tag}>" for text in texts)

@@ -305,6 +305,26 @@ def test_dates_that_could_be_read_two_ways(visit):
     expect(user.report.locator("h1")).to_have_text("y ~ day")
 
 
+def test_a_response_of_labels_points_at_the_family(visit, tmp_path):
+    rows = pd.read_csv(BOSTON)
+    rows.assign(price=np.where(rows["medv"] > 22, "dear", "cheap")).to_csv(
+        tmp_path / "t.csv", index=False
+    )
+    user = visit()
+    user.choose(tmp_path / "t.csv")
+    user.field("Use of price").select_option("response")
+    user.field("Use of rm").select_option("linear")
+    user.press("Fit")
+    expect(user.error_beside("family")).to_contain_text("holds labels")
+    user.field("family").select_option("binomial")
+    user.press("Fit")
+    user.model_id()
+    user.unfold("Score another file")
+    user.field("File to score", "#score").set_input_files(BOSTON)
+    user.press("Score")
+    expect(user.page.locator("#scores thead")).to_contain_text("probabilities[dear]")
+
+
 def test_older_models_and_a_filter(visit):
     user = visit("keys", "/#models")
     request = {"formula": "y ~ a", "tags": "many", "data": {"y": [1, 3, 4, 7], "a": [0, 1, 2, 3]}}

@@ -42,11 +42,25 @@ export function startFitting(options, reading, fitted) {
     }
     const options = { formula: formula.value.trim(), ...valuesIn(form) };
     const request = { method: "POST", path: "fit", file, options };
-    const { id } = await read(request, signal);
+    const { id } = await read(request, signal).catch((problem) => {
+      throw problem.code === "invalid_cell" && hasLabelsToPredict() ? wrongFamily() : problem;
+    });
     fitted(id, request, without(options, [...readingNames, "tags"]));
   });
   if (form.elements.data.files.length) readColumns();
 }
+
+function hasLabelsToPredict() {
+  const uses = [...form.querySelectorAll("#columns select")];
+  const response = uses.find((select) => select.value === "response");
+  return response?.dataset.kind === "category" && !form.elements.family.value;
+}
+
+const wrongFamily = () =>
+  new Problem(
+    "The response holds labels. Choose `binomial` for two, and `multinomial` or `ordinal` for more.",
+    { field: "family" },
+  );
 
 export function readColumns() {
   const [file] = form.elements.data.files;
@@ -84,7 +98,7 @@ function showLeftOut(lines) {
 function row({ name, kind, missing, distinct, examples, problem }) {
   const choices = [new Option("not used", ""), ...USES.map((use) => new Option(use))];
   const use = element("select", { ariaLabel: `Use of ${name}` }, ...choices);
-  use.dataset.column = name;
+  Object.assign(use.dataset, { column: name, kind });
   use.onchange = () => {
     formula.value = withUse(formula.value, name, use.value);
     formula.dispatchEvent(new Event("input", { bubbles: true }));
