@@ -14,7 +14,7 @@ from plm.errors import DataError, listed, quoted
 _MOST_CODES = 4
 _FEWEST_VALUES = 5
 _NINES = re.compile(
-    r"-?9+[678]?(\.9+)?|-?(8{2,}|7{2,}|6{3,})|-3276[78]|32767|65535|-?214748364[78]"
+    r"-?9+[678]?(\.9+)?|-?(8{2,}|7{2,}|6{4,})|-666|-3276[78]|32767|65535|-?214748364[78]"
 )
 _NO_DATES = frozenset(
     meaning(day)[1]
@@ -93,7 +93,7 @@ def check_codes(name: str, extremes: Extremes) -> None:
     if not (codes and low < high and extremes.rows - codes.total() >= _FEWEST_VALUES):
         return
     doubted = {}
-    for code, count in sorted(codes.items()):
+    for code, count in sorted(codes.items(), key=lambda each: abs(each[0] - low)):
         text = str(code).removesuffix(".0")
         gap = max(low - code, code - high) / (high - low)
         if extremes.are_dates:
@@ -107,6 +107,8 @@ def check_codes(name: str, extremes: Extremes) -> None:
         is_unmistakable = gap > 3 and ("9999" in text.replace(".", "") or text.startswith("-99"))
         if (is_far and count > 1) or is_unmistakable:
             doubted[text] = count
+        elif not is_far:  # Days that run up to 96 lead on to 97.
+            low, high = min(low, code), max(high, code)
     if doubted:
         raise DataError(
             "ambiguous_missing",

@@ -54,6 +54,11 @@ def test_an_outlier_is_not(cells):
     assert plm.fit(with_cells(*cells) | {"y": Y}, "y ~ x").document.n == 60
 
 
+@pytest.mark.parametrize("x", [[666] * 10 + [300, 330] * 25, [94, 95, 96, 97, 98, 99] * 10])
+def test_real_values_that_are_spelt_like_codes(x):
+    assert plm.fit({"x": x, "y": Y}, "y ~ x").document.n == 60
+
+
 @pytest.mark.parametrize("frame", [pd.DataFrame, pl.DataFrame])
 def test_missing_in_a_frame_is_remembered(frame):
     x = np.float32(np.where(np.arange(60) < 3, -99.99, X))
