@@ -17,13 +17,15 @@ from plm.terms.layout import Layout, Predictor, layout_spans
 
 TIGHT, LOOSE = 1e-15, 1e-3
 """The fall in loss that the next step may still promise, for each row, in units of its noise."""
-_MOST_PASSES = 100
+_MOST_PASSES = 200
 _UNSTEADY = 25
 """A curve without a penalty that has not settled in so many passes is running off."""
 _FISHER_PASSES = 5
 """After these, steps use the observed curvature, which converges where its mean is slow to."""
 _FLAT = 1e-7
 """A step that gains less than this, and still moves some row far, is running off to infinity."""
+_ROUNDING = 1e-28
+_SHARES = 0.5 * 0.4 ** np.arange(14)
 _WIDEST_SWING = 30.0
 """The prior standard deviation, on the scale of η, of each column of a curve that has run off."""
 
@@ -146,11 +148,12 @@ class Newton:
                 step, last = theta - best, gain
                 gain = float(step @ system.matrix @ step)
                 flat = gain <= _FLAT * noise
-                if flat and not family.has_scale and self._moves_far(layouts, step):
+                if flat and family.may_separate and self._moves_far(layouts, step):
                     return Solution(working.at, working, system, separating_direction=step)
                 proposed = Solution(Predictor(design, layouts, theta), working, system)
-                # Gains that stop falling are rounding error.
-                if gain <= tolerance * noise * self.n or (flat and gain >= last):
+                # Gains that stop falling are rounding error, as are those of an exact fit.
+                exact = _ROUNDING * float(system.hessian.diagonal() @ theta**2)
+                if gain <= tolerance * noise * self.n + exact or (flat and gain >= last):
                     return proposed
             is_slow = family.is_robust or done >= _FISHER_PASSES
             at = Predictor(design, layouts, theta)
@@ -161,6 +164,13 @@ class Newton:
                 theta, is_proposal, shrink = self.solver.solve(system), True, 0.5
             elif gain <= 1e3 * _FLAT * noise and (done >= _FISHER_PASSES or family.is_robust):
                 return proposed
+            elif family.is_robust and is_proposal:
+                # Most rows have almost no curvature, so a step can be too long by any factor.
+                shares, start = _SHARES[:, None], replace(at, theta=best)
+                points = best + shares * (theta - best)
+                losses = likelihood.losses_between(start, at, _SHARES)
+                lowest = np.argmin([objective(*pair) for pair in zip(losses, points, strict=True)])
+                theta, is_proposal = points[lowest], False
             else:
                 theta, is_proposal, shrink = best + shrink * (theta - best), False, 0.25
         return None
@@ -172,7 +182,7 @@ class Newton:
 
     def _loose_columns(self, layouts: tuple[Layout, ...], at: Predictor) -> list[int]:
         """The parameters by which curves without a penalty bend."""
-        if self.likelihood.family.has_scale:
+        if not self.likelihood.family.may_separate:
             return []
         lines = [at.design.smooths[term].grid.lines.shape[1] for term, _ in at.design.curves]
         return [

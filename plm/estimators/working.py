@@ -134,6 +134,18 @@ class Likelihood:
 
         return self.rows.total(each) or 0.0
 
+    def losses_between(self, start: Predictor, end: Predictor, shares: Floats) -> Floats:
+        """The loss at each share of the way, from one pass. The family has no `extra`."""
+        family, response, weight = self.family, self.response, self.weight
+
+        def each(frame: Frame) -> Floats:
+            blocks, y, weights = end.design.blocks(frame), frame.values[response], frame.optional(weight)
+            eta = start.eta(frame, blocks)
+            way = end.eta(frame, blocks) - eta
+            return np.array([family.total_loss(y, eta + s * way, end.extra, weights) for s in shares])
+
+        return self.rows.total(each)
+
     def error_sums(self, at: Predictor, origin: float) -> ErrorSums:
         family, response, weight = self.family, self.response, self.weight
 

@@ -78,6 +78,8 @@ class Family(ABC):
     """The parameters maximise the likelihood of `loss`, so they have standard errors."""
     weights_are_trials: ClassVar[bool] = False
     """The weights say how much each row knows, so their own size matters."""
+    may_separate: ClassVar[bool] = True
+    """The mean can reach the end of its range, so a coefficient can be infinite."""
     is_canonical: ClassVar[bool] = True
     """The loss's second derivative is the information, whatever y is."""
     least_curvature: ClassVar[float] = 1e-14

@@ -21,6 +21,7 @@ class Gamma(ExponentialFamily):
     name = "gamma"
     link = Log()
     has_scale = True
+    may_separate = False
     is_canonical = False
     options = ("shape",)
     parameters_move_fit = False

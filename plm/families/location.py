@@ -21,6 +21,7 @@ from plm.results import Metrics
 class LocationFamily(NumericFamily):
     link = Identity()
     has_scale = True
+    may_separate = False
     is_canonical = False
     least_curvature = 1e-150
     is_robust = True

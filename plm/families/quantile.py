@@ -21,7 +21,7 @@ from plm.results import Metrics, figure
 
 _BINS_IN_UNIT, _REACH = 32, 40
 _WINDOW, _CORNER = 2.4, 1 / 3
-_DENSITY_STEPS = 2
+_DENSITY_STEPS, _FURTHEST_AIM = 2, 2.0
 _SHARPER, _SHARPENINGS = 4.0, 5
 _LEAST_CURVATURE, _LEAST_SENSITIVITY = 1e-4, 0.02
 """As shares of the density."""
@@ -136,6 +136,8 @@ class Quantile(LocationFamily):
             # A fit leans towards its own rows, so their quantile should lie a little inside it.
             shift = centre + attraction * (level - 0.5) / (1 + attraction / (4 * width))
             aim = float(shares @ logistic((shift - places) / width))
+            # With too few rows past the level, that would chase a quantile that no row marks.
+            aim = min(max(aim, level / _FURTHEST_AIM), 1 - (1 - level) / _FURTHEST_AIM)
             found = replace(found, aim=aim, attraction=attraction)
             kernel = float(shares @ _kernel(found._left_out(places - shift), window))
             kernel = max(kernel, 0.01 * reach / window)
