@@ -43,8 +43,11 @@ class ProfileNewton(Newton):
         """Nearly enough to choose the curves by. `settle` does the rest, once."""
         if not working.family.parameters_move_fit:
             return super().minimise(layouts, working, tolerance)
+        searched_at = working.family.loss_scale
         for _ in range(_MOST_ROUNDS):
-            solution = self.converge(layouts, working, LOOSE)
+            # As the noise proves smaller, a ridge that kept its strength would flatten the curves.
+            strength = min(working.family.loss_scale / searched_at, 1.0)
+            solution = self.converge(layouts, working, LOOSE, strength)
             refit = self._refit(solution, working.family.refits_on_sample, 1.0)
             if refit.moved < _MOVED / 3:
                 break

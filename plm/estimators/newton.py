@@ -95,11 +95,17 @@ class Newton:
         return replace(solution, working=working, system=system)
 
     def converge(
-        self, layouts: tuple[Layout, ...], working: WorkingModel, tolerance: float
+        self,
+        layouts: tuple[Layout, ...],
+        working: WorkingModel,
+        tolerance: float,
+        strength: float = 1.0,
     ) -> Solution:
         """Where counts are 0, a curve with no penalty sinks for ever. A faint ridge holds it."""
         loose = self._loose_columns(layouts, working.at)
-        found = self.descend(layouts, working, tolerance, _UNSTEADY if loose else _MOST_PASSES)
+        found = self.descend(
+            layouts, working, tolerance, _UNSTEADY if loose else _MOST_PASSES, strength=strength
+        )
         if loose and (found is None or found.separating_direction is not None):
             sizes = np.concatenate(
                 [self.cross_products.reduce(each).diagonal() for each in layouts]
@@ -123,14 +129,15 @@ class Newton:
         tolerance: float,
         passes: int,
         ridge: Floats | float = 0.0,
+        strength: float = 1.0,
     ) -> Solution | None:
-        """`None` if so many passes are not enough."""
+        """`None` if `passes` are too few. The bases' ridge is times `strength`, plus `ridge`."""
         design, family = working.at.design, working.family
         likelihood, weight = self.likelihood.under(family), self.cross_products.weight
 
         def equations(working: WorkingModel) -> System:
             system = working.system(layouts)
-            return replace(system, ridge=system.ridge + ridge)
+            return replace(system, ridge=system.ridge * strength + ridge)
 
         def objective(loss: float, theta: Floats) -> float:
             return loss + float(system.ridge @ theta**2) / 2 + self.solver.penalty(theta)

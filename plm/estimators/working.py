@@ -139,10 +139,16 @@ class Likelihood:
         family, response, weight = self.family, self.response, self.weight
 
         def each(frame: Frame) -> Floats:
-            blocks, y, weights = end.design.blocks(frame), frame.values[response], frame.optional(weight)
+            blocks, y, weights = (
+                end.design.blocks(frame),
+                frame.values[response],
+                frame.optional(weight),
+            )
             eta = start.eta(frame, blocks)
             way = end.eta(frame, blocks) - eta
-            return np.array([family.total_loss(y, eta + s * way, end.extra, weights) for s in shares])
+            return np.array(
+                [family.total_loss(y, eta + s * way, end.extra, weights) for s in shares]
+            )
 
         return self.rows.total(each)
 

@@ -127,6 +127,11 @@ class Family(ABC):
         """The variance's factor, unless the residuals are to estimate it."""
         return None if self.has_scale else 1.0
 
+    @property
+    def loss_scale(self) -> float:
+        """The loss's unit, where its own fields set that: a ridge is strong or weak beside it."""
+        return 1.0
+
     def unit_weight(self, mean_weight: float) -> float:
         """The weight of a row that has just the family's variance, where that has no scale."""
         return 1.0 if self.weights_are_trials else mean_weight

@@ -77,6 +77,10 @@ class Quantile(LocationFamily):
     def predictor_labels(self, classes: Classes) -> list[str]:
         return [f"{self.quantile}: " * (len(self.several) > 1)]
 
+    @property
+    def loss_scale(self) -> float:
+        return self.aim * (1 - self.aim) / self.density
+
     def started(self, totals: Floats, n: int) -> Self:
         width = spread(totals)
         return self.filled(
@@ -114,23 +118,10 @@ class Quantile(LocationFamily):
         return (1 - _LEAST_SENSITIVITY) * own + _LEAST_SENSITIVITY * self.density
 
     def refitted(self, unknown: tuple[str, ...], rows: FittedRows) -> Refit:
-        """The widths follow the spacing of the residuals' quantiles at τ − b, τ and τ + b.
-
-        b = 2.4·m·(K/(nm))^⅓, for m = τ(1 − τ), shrinks at the rate that balances a kernel's bias
-        with its variance.
-        """
+        """From a histogram of the residuals, which takes one pass."""
         level, places, shares = self.quantile, *_histogram(rows, self.bandwidth)
-        variance, below = level * (1 - level), shares.cumsum() - shares / 2
-        reach = _WINDOW * variance * (rows.leverage / variance) ** (1 / 3)
-        reach = min(reach, 0.9 * level, 0.9 * (1 - level))
-        low, centre, high = np.interp([level - reach, level, level + reach], below, places).tolist()
-        # Where many residuals are tied, the widths would otherwise shrink to nothing.
-        typical = float(np.ptp(np.interp([0.02, 0.98], below, places)))
-        least = max(1e-3 * reach * typical, rows.rounding)
-        window = max((high - low) / 6, least)
-        # The corner's bias falls on the quietest rows, which make the narrower side.
-        width = max(_CORNER * min(high - centre, centre - low), window / 12, least)
-        found = replace(self, bandwidth=width, window=window, density=reach / (3 * window))
+        centre, width, window, between = self._widths(places, shares, rows)
+        found = replace(self, bandwidth=width, window=window, density=between / (6 * window))
         for _ in range(_DENSITY_STEPS):
             attraction = rows.leverage / found.density
             # A fit leans towards its own rows, so their quantile should lie a little inside it.
@@ -140,13 +131,38 @@ class Quantile(LocationFamily):
             aim = min(max(aim, level / _FURTHEST_AIM), 1 - (1 - level) / _FURTHEST_AIM)
             found = replace(found, aim=aim, attraction=attraction)
             kernel = float(shares @ _kernel(found._left_out(places - shift), window))
-            kernel = max(kernel, 0.01 * reach / window)
+            kernel = max(kernel, 0.005 * between / window)
             # In a tail the kernel's estimate is too high, and that from the spacing too low.
-            spacing = 2 * reach / (6 * window + min(attraction, 6 * window))
+            spacing = between / (6 * window + min(attraction, 6 * window))
             density = math.sqrt(kernel * min(kernel, spacing))
             found = replace(found, density=density, damping=density / kernel)
         moved = max(abs(math.log(window / self.window)), abs(shift) / window)
         return Refit(found, moved, moved < 0.1, shift)
+
+    def _widths(
+        self, places: Floats, shares: Floats, rows: FittedRows
+    ) -> tuple[float, float, float, float]:
+        """The residuals' τ quantile, the two widths, and the share of rows that they come from.
+
+        They follow the spacing of the quantiles at τ ± b. For m = τ(1 − τ), b = 2.4·m·(K/(nm))^⅓
+        shrinks at the rate that balances a kernel's bias with its variance.
+        """
+        level, below = self.quantile, shares.cumsum() - shares / 2
+        variance = level * (1 - level)
+        reach = _WINDOW * variance * (rows.leverage / variance) ** (1 / 3)
+        # The fit passes through about K rows, and the spacing must reach past them.
+        reach = max(min(reach, 0.9 * level, 0.9 * (1 - level)), 1.5 * rows.leverage)
+        ends = level - min(reach, 0.9 * level), level + min(reach, 0.9 * (1 - level))
+        low, high, centre, first, last = np.interp(
+            [*ends, level, 0.02, 0.98], below, places
+        ).tolist()
+        # Tied residuals, or too coarse a histogram, would otherwise leave no width at all.
+        bin_width = math.hypot(self.bandwidth, centre) / _BINS_IN_UNIT
+        least = max(1e-3 * reach * (last - first), bin_width / 2, rows.rounding)
+        window = max((high - low) / 6, least)
+        # The corner's bias falls on the quietest rows, which make the narrower side.
+        width = max(_CORNER * min(high - centre, centre - low), window / 12, least)
+        return centre, width, window, ends[1] - ends[0]
 
     def sharpened(self) -> Iterator[Self]:
         for step in range(1, _SHARPENINGS + 1):

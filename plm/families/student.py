@@ -27,6 +27,10 @@ class Student(LocationFamily):
     name = "student"
     options = ("nu",)
 
+    @property
+    def loss_scale(self) -> float:
+        return self.sigma**2 * (self.nu + 3) / (self.nu + 1)
+
     def started(self, totals: Floats, n: int) -> Self:
         return self.filled(nu=10.0, sigma=spread(totals) * math.sqrt(totals[0] / n))
 

@@ -163,3 +163,19 @@ def test_impossible_successes_are_refused(y, tries, code, words):
     table = {"y": y, "m": tries, "x": [1, 2, 3, 4]}
     error = refusal(plm.fit, table, "y ~ x", family="binomial", trials="m")
     assert (error.code, words in error.message) == (code, True)
+
+
+@pytest.mark.parametrize("family", ["student", "quantile"])
+@pytest.mark.parametrize("noise", [0, 1e-6])
+def test_a_curve_with_almost_no_noise_is_followed(family, noise):
+    rng = np.random.default_rng(0)
+    x, z = rng.random((2, 200))
+    table = {"y": x + np.sin(6 * z) + noise * rng.normal(size=200), "x": x, "z": z}
+    found = plm.fit(table, "y ~ x + s(z)", family=family).predict(table)
+    assert found.metrics.mae < 1e-5
+
+
+def test_a_level_without_claims_is_named():
+    table = TABLE.assign(claim=TABLE.claim * (TABLE.kind != "q"))
+    error = refusal(plm.fit, table, "claim ~ a + kind", family="tweedie")
+    assert (error.code, error.message[:9]) == ("separation", "'kind[q]'")
