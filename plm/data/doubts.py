@@ -107,7 +107,7 @@ def check_codes(name: str, extremes: Extremes) -> None:
         is_unmistakable = gap > 3 and ("9999" in text.replace(".", "") or text.startswith("-99"))
         if (is_far and count > 1) or is_unmistakable:
             doubted[text] = count
-        elif not is_far:  # Days that run up to 96 lead on to 97.
+        elif gap <= 1 and not is_far:  # Days that run up to 96 lead on to 97.
             low, high = min(low, code), max(high, code)
     if doubted:
         raise DataError(
