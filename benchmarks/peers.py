@@ -44,6 +44,7 @@ def rscript() -> Path:
             "r-lmtest",
             "r-car",
             "r-nnet",
+            "r-fixest",
             "r-scam",
         ]
         create = ["micromamba", "create", "-y", "-q", "-p", str(HOME / "r"), "-c", "conda-forge"]
@@ -54,6 +55,15 @@ def rscript() -> Path:
 def mgcv(jobs: Sequence[Job]) -> list[dict[str, Any]]:
     """See scripts/mgcv.R for what a job may hold, and what comes back."""
     return _run([rscript(), _SCRIPTS / "mgcv.R"], jobs)
+
+
+def fixest(jobs: Sequence[Job]) -> list[dict[str, Any]]:
+    return _run([rscript(), _SCRIPTS / "time_fixest.R"], jobs)
+
+
+def pyfixest(jobs: Sequence[Job]) -> list[dict[str, Any]]:
+    python = peer_python("pyfixest", ["pyfixest==0.60.*"])
+    return _run([python, _SCRIPTS / "time_pyfixest.py"], jobs)
 
 
 def gamrs(jobs: Sequence[Job]) -> list[dict[str, Any]]:

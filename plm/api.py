@@ -131,7 +131,7 @@ def _fit_rows(spec: Spec, schema: Schema, rows: Rows) -> _Fit:
         histograms=histograms(spec, schema, rows, problem.n, sample, predict),
     )
     metrics = _with_cv(inference.metrics, spec, schema, rows)
-    document = describe(spec, fitted, found, inference, metrics)
+    document = describe(spec, fitted, problem, found, inference, metrics)
     model = Model(spec, fitted, document)
     diagnose = partial(on_training_rows, model, problem, found, inference, sample)
     return model, document, diagnose

@@ -23,3 +23,12 @@ CELL_LENGTH = 1_000
 """Characters in a cell of a column that the model uses."""
 MISSING_CODES = 100
 QUANTILES = 19
+GROUPS = 1_000_000
+"""Levels of one absorbed or random effect."""
+GROUPINGS = 10
+CROSSED_LEVELS = 3_000
+"""Levels beside the largest grouping's whose equations are factorised, as random effects need."""
+ENDOGENOUS, INSTRUMENTS = 20, 500
+"""Columns, so a category counts for its levels."""
+NEIGHBOURS = 2_000_000_000
+"""Pairs of places within Conley's cutoff."""

@@ -199,6 +199,56 @@ class Noise:
 
 
 @dataclass(frozen=True)
+class Test:
+    """A test statistic, or the reason why the test does not apply."""
+
+    statistic: Figure = None
+    p_value: Figure = None
+    df: list[float] | None = None
+    reason: str | None = None
+
+
+@dataclass(frozen=True)
+class AbsorbedEffect:
+    """A factor whose effects are absorbed, and how many of its levels have one."""
+
+    name: str
+    levels: int
+
+
+@dataclass(frozen=True)
+class RandomEffect:
+    """The standard deviation of a random intercept or slope, on the scale of the link."""
+
+    name: str
+    sd: Figure
+    levels: int
+
+
+@dataclass(frozen=True)
+class FirstStageDocument:
+    """How strongly the instruments move one endogenous column. Below 10, `effective_f` is weak."""
+
+    name: str
+    f: Test
+    effective_f: Figure
+
+
+@dataclass(frozen=True)
+class InstrumentsDocument:
+    """Tests of the instruments, under the model's kind of errors.
+
+    With one endogenous column, `anderson_rubin` lists the intervals of its 95% set, which holds
+    however weak the instruments are. `None` is an open end, and no interval is an empty set.
+    """
+
+    first_stage: list[FirstStageDocument]
+    overidentification: Test
+    endogeneity: Test
+    anderson_rubin: list[list[Figure]] | None
+
+
+@dataclass(frozen=True)
 class ModelDocument:
     """Everything that a fit reports."""
 
@@ -223,6 +273,9 @@ class ModelDocument:
     noise: Noise | None = None
     family_parameters: dict[str, float] = field(default_factory=dict)
     """Given or estimated: `theta`, `shape`, `power` and `dispersion`, or `nu` and `sigma`."""
+    absorbed: list[AbsorbedEffect] = field(default_factory=list)
+    random_effects: list[RandomEffect] = field(default_factory=list)
+    instruments: InstrumentsDocument | None = None
 
 
 @dataclass(frozen=True)
@@ -270,16 +323,6 @@ class Prediction:
         for skipped in self.skipped:
             reasons[skipped.row] = skipped.reason
         return self.frame_kind.frame(self.columns() | {"skipped": reasons}, backend)
-
-
-@dataclass(frozen=True)
-class Test:
-    """A test statistic, or the reason why the test does not apply."""
-
-    statistic: Figure = None
-    p_value: Figure = None
-    df: list[float] | None = None
-    reason: str | None = None
 
 
 @dataclass(frozen=True)

@@ -73,7 +73,10 @@ async def get_model(request: Request, services: AppServices, model_id: ModelName
 
 @router.get("/models/{model_id}/export", response_model=Export, responses={304: {}, **errors(409)})
 async def export_model(request: Request, model_id: ModelName) -> Response:
-    """Export a model as plain JSON."""
+    """Export a model as plain JSON.
+
+    With absorbed or random effects this needs a full key, since it holds each group's own effect.
+    """
     return await derived(request, model_id, transfer.export_model, has_full_key(request))
 
 

@@ -5,6 +5,7 @@ from dataclasses import replace
 import orjson
 
 import plm
+from app.errors import Forbidden
 from app.intake import Payload, json_object, validated
 from app.models.records import prepare
 from app.models.schemas import StoreOptions, as_tuple
@@ -17,6 +18,10 @@ from plm.storage.export import Origin, read_export, write_export
 
 def export_model(stores: Stores, model_id: str, full_key: bool) -> Reply:
     stored = stores.models.load(model_id)
+    if stored.model.spec.formula.groupings and not full_key:
+        raise Forbidden(
+            "read_only_key", "The export holds each group's own effect, so it needs a full key."
+        )
     origin = validated(Origin, orjson.loads(stored.document), "model_damaged")
     return Reply(write_export(origin, stored.model.to_state(), visible(stored, full_key)))
 

@@ -14,9 +14,12 @@ from plm.terms.design import Design, slices
 from plm.terms.layout import Layout
 
 _SOLVED_CELLS = 4_000_000
+_SLAB_CELLS = 500_000
+_DENSE_ENOUGH = 0.01
+"""The product of two densities from which BLAS beats a sparse product."""
 
-Solve = Floats | Callable[[Floats], Floats]
-"""M⁻¹, for M the groups' own equations: its diagonal, or a function of groups × r columns."""
+Solve = Floats | Callable[[Floats], Floats] | None
+"""M⁻¹, for M the groups' own equations: its diagonal, a function of groups × r columns, or I."""
 
 
 @dataclass(frozen=True)
@@ -53,7 +56,8 @@ class GroupSums:
     def by_part(self, design: Design) -> list[Any]:
         """For the linear columns, and then for each curve's grid."""
         first = design.linear_blocks
-        parts = [hstack([csr_array(block) for block in self.blocks[:first]], format="csr")]
+        linear = self.blocks[:first]
+        parts = [linear[0] if first == 1 else hstack(list(map(csr_array, linear)), format="csr")]
         for term, span in design.curves:
             own, table = self.blocks[first + term][:, span], design.smooths[term].grid.interpolation
             parts.append(own if table is None else own @ table)
@@ -112,12 +116,25 @@ class _Product:
 def _explained(left: Any, solve: Solve, right: Any) -> Floats:
     """left'M⁻¹right, a few columns at a time, so that memory grows only with the groups."""
     if not callable(solve):
-        return _dense(left.T @ (diags_array(solve) @ right))
+        return dense(cross(left, right if solve is None else diags_array(solve) @ right))
     groups, width = right.shape
     step = max(1, _SOLVED_CELLS // groups)
     spans = slices([step] * (width // step) + [width % step] * (width % step > 0 or not width))
-    return np.hstack([left.T @ solve(_dense(right[:, span])) for span in spans])
+    return np.hstack([left.T @ solve(dense(right[:, span])) for span in spans])
 
 
-def _dense(matrix: Any) -> Floats:
+def cross(left: Any, right: Any) -> Any:
+    """left'right, for arrays that may be sparse. It is sparse only if both are mostly 0."""
+    filled = [m.size / max(m.shape[0] * m.shape[1], 1) for m in (left, right)]
+    if min(filled) == 1 or filled[0] * filled[1] < _DENSE_ENOUGH:
+        return left.T @ right
+    total = np.zeros((left.shape[1], right.shape[1]))
+    step = max(200, _SLAB_CELLS // max(total.shape))
+    for start in range(0, left.shape[0], step):
+        slab = dense(left[start : start + step])
+        total += slab.T @ (slab if right is left else dense(right[start : start + step]))
+    return total
+
+
+def dense(matrix: Any) -> Floats:
     return matrix if isinstance(matrix, np.ndarray) else matrix.toarray()  # type: ignore[no-any-return]

@@ -128,7 +128,8 @@ def load(
     """The rows that are complete in all `variables`, in the order of `time` if that is one."""
     names = list(needs_of(variables))
     spec = specs[0]
-    ids = [v for v in (*(s.cluster for s in specs), group) if v and v not in spec.predictors]
+    coded = {variable for each in specs for variable in each.coded}
+    ids = [v for each in specs for v in (*each.ids, group) if v and v not in coded]
     time = spec.time if spec.time in variables else None
     schema = schema and schema.for_table(data)
     conventions = schema.conventions if schema else conventions_of(data, [s.options for s in specs])
@@ -152,6 +153,7 @@ def load(
     else:
         spec.options.skipped_rows(found[0])
         learnt = _with_classes(learn(found[1], variables, ids, conventions), spec, found[1])
+        learnt = replace(learnt, open_ended=spec.open_ended)
     if spec.family.weights_are_trials and not schema:
         read = partial(learnt.read, spec.response)
         learnt = replace(
@@ -235,7 +237,7 @@ def _without(
 def _chunk_size(schema: Schema, specs: Sequence[Spec]) -> int:
     spec = max(specs, key=lambda spec: len(spec.predictors))
     width = len(spec.formula.terms) + 300 * sum(smooth.is_joint for smooth in spec.formula.smooths)
-    width += sum(len(schema.levels.get(variable.key, ())) for variable in spec.predictors) // 2
+    width += sum(len(schema.levels.get(variable.key, ())) for variable in {*spec.coded}) // 2
     return max(2_000, min(_CHUNK_ROWS, _CHUNK_CELLS // (width + 1)))
 
 

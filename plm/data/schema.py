@@ -57,6 +57,8 @@ class Schema:
     """For each column of dates that is counted in UTC, the zone of its bare times."""
     counts_successes: bool = False
     """The response is to be divided by `trials`."""
+    open_ended: tuple[str, ...] = ()
+    """The keys of categories whose unseen labels get one more code, after those of the levels."""
 
     def for_table(self, table: object) -> "Schema":
         """With any conventions that the table brings."""
@@ -135,7 +137,10 @@ class Schema:
         for index, code in enumerate(codes):
             if code is None:
                 codes[index] = self._code_of(key, canonical(text.labels[index]))
-        return np.array([*codes, ABSENT], dtype=np.intp)[text.codes]
+        table = np.array([*codes, ABSENT], dtype=np.intp)
+        if key in self.open_ended:
+            table[table == UNSEEN] = len(self.levels[key])
+        return table[text.codes]
 
     def _code_of(self, key: str, label: str) -> int:
         if (exact := self.codes_by_label[key].get(label)) is not None:
@@ -303,7 +308,7 @@ def learn(
                     "too_many_levels",
                     f"Column {quoted(variable.name)} has more than {limits.LEVELS:,} different "
                     "values, too many for a category. If it is an id, leave it out of the terms, "
-                    "or name it as `cluster`.",
+                    "absorb it after `|`, or name it as `cluster`.",
                 )
             levels[variable.key] = _in_order(labels, found.order)
             continue

@@ -115,7 +115,9 @@ def _tally(spec: Spec, fitted: Fitted, columns: Mapping[str, Column], positions:
     tallies = {}
     for name, variable in used.items():
         own = values[variable.key]
-        unseen = own == UNSEEN if schema.is_category(variable) else np.zeros_like(complete)
+        unseen = np.zeros_like(complete)
+        if levels := schema.levels.get(variable.key):
+            unseen = (own == UNSEEN) | (own == len(levels))
         tallies[name] = _Tally(
             stored.columns[name].count(own[complete & ~unseen]) if stored else np.zeros(0, np.intp),
             int(absent[variable.key].sum()),

@@ -1,14 +1,13 @@
 """The largest leverage, and the rows with the largest Cook's distance."""
 
 from dataclasses import dataclass
-from functools import cached_property
 
 import numpy as np
 
 from plm.arrays import Floats
 from plm.data.rows import Frame
 from plm.noise.lengths import SquaredLengths
-from plm.noise.residuals import Chunk, Residuals, Tables
+from plm.noise.residuals import Chunk, Residuals
 from plm.results import Influence, InfluentialRow
 
 _LISTED = 10
@@ -34,12 +33,11 @@ class InfluenceTracker:
     """Follows the extremes from chunk to chunk. A cheap bound rules out nearly all later rows."""
 
     residuals: Residuals
-    root: Tables
-    """F, for FF' the inverse of the normal equations."""
+    lengths: SquaredLengths
 
     def update(self, known: Extremes | None, frame: Frame, chunk: Chunk, r2: Floats) -> Extremes:
         if known and len(known.rows) == _LISTED:
-            bound = chunk.precision * self._lengths.bound(chunk.blocks)
+            bound = chunk.precision * self.lengths.bound(chunk.blocks)
             room = np.maximum(1 - bound, 0)
             rows = np.flatnonzero(
                 (bound > known.leverage) | (r2 * bound > known.rows[-1, 2] * room**2)
@@ -48,16 +46,12 @@ class InfluenceTracker:
                 return known
             frame, r2 = frame.take(rows), r2[rows]
             chunk = self.residuals.on(frame)
-        leverage = chunk.leverage(self._lengths)
+        leverage = chunk.leverage(self.lengths)
         room = 1 - leverage
         sizes = r2 * leverage / np.maximum(room, 1e-8) ** 2 * (room > 1e-8)
         table = np.column_stack([frame.places, leverage, sizes])
         found = Extremes.of(float(leverage.max()), table)
         return known + found if known else found
-
-    @cached_property
-    def _lengths(self) -> SquaredLengths:
-        return SquaredLengths(self.residuals.predictor.design, self.root[0])
 
 
 def influence(extremes: Extremes | None, edf: float, scale: float) -> Influence:

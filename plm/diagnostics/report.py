@@ -17,6 +17,7 @@ from plm.diagnostics.collinearity import concurvity, inflation, shares_left
 from plm.diagnostics.drift import drift
 from plm.diagnostics.findings import findings
 from plm.diagnostics.influence import influence
+from plm.diagnostics.panel import on_instruments, projected_influence, without_invalid_tests
 from plm.diagnostics.residual_sums import ResidualSums, scan
 from plm.diagnostics.sample import plotted_residuals
 from plm.diagnostics.smooth_tests import smooth_checks
@@ -62,6 +63,8 @@ def on_training_rows(
         influence=influence(found.extremes if found else None, information.edf, scores.scale),
         stability=stability(model, estimate),
     )
+    if estimate.first_stage or estimate.predictor.groups:
+        report = replace(report, influence=projected_influence(inference.covariance.scores))
     return _with_findings(report, model, assumptions)
 
 
@@ -143,8 +146,9 @@ def _open(model: Model, data: Table | Source) -> tuple[Rows, Likelihood]:
     spec, fitted = model.spec, model.fitted
     names = data.names if isinstance(data, Source) else data
     weights, time = (v.name if v and v.name in names else None for v in (spec.weights, spec.time))
-    columns = {"weights": weights, "time": time, "cluster": None}
-    present = replace(spec, options=spec.options.model_copy(update=columns))
+    columns = {"weights": weights, "time": time, "cluster": None, "coordinates": None}
+    formula = replace(spec.formula, instruments=())
+    present = replace(spec, formula=formula, options=spec.options.model_copy(update=columns))
     _, complete = load(data, [present], present.variables, fitted.schema)
 
     def known(part: Frame) -> Frame:
@@ -231,7 +235,6 @@ class _RowChecks:
 def _with_findings(
     report: Diagnostics, model: Model, assumptions: Assumptions | None
 ) -> Diagnostics:
-    return replace(
-        report,
-        findings=findings(report, model.spec, assumptions.shape if assumptions else (0.0, 0.0)),
-    )
+    report = without_invalid_tests(report, model.document)
+    found = findings(report, model.spec, assumptions.shape if assumptions else (0.0, 0.0))
+    return replace(report, findings=[*on_instruments(model.document), *found])

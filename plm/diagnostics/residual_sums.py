@@ -11,6 +11,7 @@ from plm.cross_products.gram import Gram
 from plm.cross_products.sums import BlockSums, add_rows
 from plm.data.rows import Frame, Rows, merge
 from plm.diagnostics.influence import Extremes, InfluenceTracker
+from plm.noise.lengths import SquaredLengths
 from plm.noise.residuals import Residuals, Tables, lagged
 
 RESIDUAL, LAG, SQUARE, CUBE = range(4)
@@ -35,7 +36,7 @@ def scan(
     """`centre` and `spread` standardise the fitted values. Leverages need the fit's `root`."""
     before, design = residuals.predecessors(rows), residuals.predictor.design
     plain = residuals.family.is_least_squares and not residuals.weight
-    tracker = InfluenceTracker(residuals, root) if root else None
+    tracker = InfluenceTracker(residuals, SquaredLengths(design, root[0])) if root else None
 
     def step(chunks: Iterator[Frame]) -> Any:
         weighted: BlockSums = {}

@@ -41,7 +41,9 @@ def smooth_checks(
     else:
         working, layouts = estimate.solution.working, estimate.predictor.layouts
         contrasts = [
-            _contrast(working, layouts, problem.n, curve, *hypothesis)
+            _contrast(
+                working, layouts, problem.n - problem.likelihood.absorbed_df, curve, *hypothesis
+            )
             for curve in curves
             for hypothesis in _hypotheses(problem, layouts, curve, scores.information.edfs)
         ]
@@ -133,8 +135,7 @@ def _meats(covariance: Covariance, contrasts: list[_Contrast]) -> list[Floats | 
         return [None] * len(contrasts)
     by_predictor = zip(*(each.directions.tables for each in contrasts), strict=True)
     tables = [[np.hstack(blocks) for blocks in zip(*own, strict=True)] for own in by_predictor]
-    meat = covariance.meat(tables, np.hstack([each.directions.extra for each in contrasts]))
-    assert meat is not None
+    meat = covariance.variance(tables, np.hstack([each.directions.extra for each in contrasts]))
     return [meat[span, span] for span in slices([len(each.scores) for each in contrasts])]
 
 

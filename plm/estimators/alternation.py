@@ -1,6 +1,6 @@
 """The search for the curves and the solution for the parameters, in turn."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import chain
 from operator import is_
 
@@ -8,14 +8,16 @@ import numpy as np
 
 from plm.arrays import Floats, Ints
 from plm.cross_products.gram import Gram
+from plm.data.changed import changed
 from plm.data.folds import inner_folds
 from plm.estimators import path as paths
 from plm.estimators.elastic_net import ElasticNet
+from plm.estimators.first_stage import FirstStage
 from plm.estimators.newton import LOOSE, TIGHT, Direct, Solution
 from plm.estimators.problem import Problem
 from plm.estimators.scaling import column_scales
 from plm.estimators.working import WorkingModel
-from plm.noise.model import NoiseModel
+from plm.noise.model import PRECISION, NoiseModel
 from plm.results import Descent
 from plm.smoothing.curve import Choice
 from plm.smoothing.methods import Method
@@ -42,6 +44,7 @@ class Estimate:
     noise: NoiseModel | None = None
     polished: Floats | None = None
     """For nearly collinear plain least squares: the linear coefficients to the last digits."""
+    first_stage: FirstStage | None = None
 
     @property
     def predictor(self) -> Predictor:
@@ -62,9 +65,10 @@ class Alternation:
         family, mean_weight = problem.likelihood.family, problem.cross_products.weight / problem.n
         least = 0.0 if family.has_scale else family.unit_weight(mean_weight) if noise else 1.0
         is_known = not family.has_scale and not (noise and family.may_be_overdispersed)
-        floor = max(1e-13 * gram.squares[0, 0], problem.rounding_floor)
+        floor = max(1e-13 * gram.plain.squares[0, 0], problem.rounding_floor)
         inflation = noise.inflation if noise else 1.0
-        return ErrorScale(problem.n, floor, mean_weight, least, is_known, inflation)
+        n = problem.n - problem.likelihood.absorbed_df
+        return ErrorScale(n, floor, mean_weight, least, is_known, inflation)
 
     def searcher(self, at: Predictor) -> Search:
         problem = self.problem
@@ -83,7 +87,11 @@ class Alternation:
         choices = []
         for number in range(len(working.at.layouts)):
             gram = searched = working.grams[number, number]
-            if noise and (noise.is_unequal or noise.correlation):
+            if noise and noise.is_unequal and working.at.groups:
+                rows = changed(problem.rows, noise.with_precision)
+                weighted = replace(problem.likelihood, rows=rows, weight=PRECISION)
+                searched = weighted.working(working.at).grams[0, 0]
+            elif noise and (noise.is_unequal or noise.correlation):
                 at = problem.residuals(working.at)
                 searched = noise.whitened(problem.rows, problem.n, at, number)
             start = previous[number] if previous else ()

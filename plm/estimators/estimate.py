@@ -13,11 +13,13 @@ from plm.estimators.conditioning import involved_in, refined
 from plm.estimators.descent import GradientDescent
 from plm.estimators.discriminant import discriminant
 from plm.estimators.family_parameters import ProfileNewton
+from plm.estimators.instruments import instrumented
 from plm.estimators.newton import Direct
 from plm.estimators.problem import Problem
 from plm.estimators.scaling import descent_scaling
 from plm.estimators.search import search
 from plm.estimators.set_up import set_up
+from plm.estimators.variance_components import mixed
 from plm.spec.options import Options
 from plm.spec.spec import Spec
 from plm.terms.layout import Predictor
@@ -28,7 +30,9 @@ def estimate(spec: Spec, schema: Schema, rows: Rows) -> tuple[Problem, Estimate]
     if not spec.family.has_likelihood:
         solution = discriminant(problem.likelihood, problem.null_predictor, problem.n)
         return problem, Estimate(solution, [[] for _ in solution.predictor.layouts])
-    problem, found = search(problem, spec, schema)
+    if spec.formula.endogenous:
+        return instrumented(problem, spec, schema)
+    problem, found = (mixed if spec.formula.random else search)(problem, spec, schema)
     problem, found = _settled(problem, found, spec)
     if (direction := found.solution.separating_direction) is not None and not rows.is_fold:
         raise _separation(problem, found.predictor, direction, spec)
@@ -51,7 +55,9 @@ def _settled(problem: Problem, found: Estimate, spec: Spec) -> tuple[Problem, Es
 
 def _polish(problem: Problem, found: Estimate) -> Estimate:
     design, layout = problem.design, found.predictor.layouts[0]
-    plain = not (problem.curves or design.linear.factors or problem.rows.is_fold)
+    plain = not (
+        problem.curves or design.linear.factors or found.predictor.groups or problem.rows.is_fold
+    )
     if design.linear.whitener is None or not (plain and problem.likelihood.family.is_least_squares):
         return found
     start = design.linear.in_caller_units(layout.linear(design, found.predictor.theta))
@@ -80,7 +86,12 @@ def _separation(problem: Problem, predictor: Predictor, direction: Floats, spec:
         direction[span], problem.cross_products, problem.design, layout, problem.coding, 0.2
     )
     remedy = "Leave it out, or merge rare levels"
-    if spec.family.has_residuals and not spec.is_penalised and spec.formula.terms:
+    if (
+        spec.family.has_residuals
+        and not spec.is_penalised
+        and spec.formula.terms
+        and not predictor.groups
+    ):
         remedy = "Add `penalty=ridge`, or leave it out"
     return FitError(
         "separation",

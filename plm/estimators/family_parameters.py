@@ -125,7 +125,8 @@ class ProfileNewton(Newton):
                     )
                 )
 
-        used = np.count_nonzero(at.theta)  # A lasso's zeros cost nothing.
+        # A lasso's zeros cost nothing.
+        used = np.count_nonzero(at.theta) + solution.working.group_edf
         shrunk = (
             system.ridge @ row_squares(Cholesky(system.matrix).inverse_root())
             if system.ridge.any()

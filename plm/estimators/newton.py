@@ -77,7 +77,7 @@ class Newton:
         if self.likelihood.family.is_least_squares:
             system = working.system(layouts)
             theta = self.solver.solve(system)
-            return Solution(Predictor(working.at.design, layouts, theta), working, system)
+            return Solution(working.predictor(layouts, theta), working, system)
         return self.informed(self.converge(layouts, working, tolerance))
 
     def held_at(self, family: Family) -> "Newton":
@@ -132,7 +132,7 @@ class Newton:
         strength: float = 1.0,
     ) -> Solution | None:
         """`None` if `passes` are too few. The bases' ridge is times `strength`, plus `ridge`."""
-        design, family = working.at.design, working.family
+        family = working.family
         likelihood, weight = self.likelihood.under(family), self.cross_products.weight
 
         def equations(working: WorkingModel) -> System:
@@ -143,43 +143,42 @@ class Newton:
             return loss + float(system.ridge @ theta**2) / 2 + self.solver.penalty(theta)
 
         system = equations(working)
-        theta, is_proposal = self.solver.solve(system), working.at.layouts is layouts
-        best, loss = working.at.theta, working.loss
+        at = working.predictor(layouts, self.solver.solve(system))
+        best, loss, is_proposal = working.at, working.loss, working.at.layouts is layouts
         if not is_proposal:
-            best, loss = self.null.system(layouts).base, self.null.loss
-            loss = loss if self.null.family is family else likelihood.loss(self.null.at)
-        least, gain, shrink = objective(loss, best), math.inf, 0.5
+            best = replace(at, theta=self.null.system(layouts).base, groups=self.null.at.groups)
+            loss = self.null.loss if self.null.family is family else likelihood.loss(self.null.at)
+        least, gain, shrink = objective(loss, best.theta), math.inf, 0.5
         for done in range(passes):
             noise = (abs(working.loss) if family.has_scale else weight) / self.n
             if is_proposal:
-                step, last = theta - best, gain
-                gain = float(step @ system.matrix @ step)
+                step, last = at.theta - best.theta, gain
+                gain = float(step @ system.matrix @ step) + working.gain_of_groups()
                 flat = gain <= _FLAT * noise
                 if flat and family.may_separate and self._moves_far(layouts, step):
                     return Solution(working.at, working, system, separating_direction=step)
-                proposed = Solution(Predictor(design, layouts, theta), working, system)
+                proposed = Solution(at, working, system)
                 # Gains that stop falling are rounding error, as are those of an exact fit.
-                exact = _ROUNDING * float(system.hessian.diagonal() @ theta**2)
+                exact = _ROUNDING * float(system.hessian.diagonal() @ at.theta**2)
                 if gain <= tolerance * noise * self.n + exact or (flat and gain >= last):
                     return proposed
             is_slow = family.is_robust or done >= _FISHER_PASSES
-            at = Predictor(design, layouts, theta)
             trial = likelihood.working(at, "observed" if is_slow else "expected")
-            value = objective(trial.loss, theta)
+            value = objective(trial.loss, at.theta)
             if value <= least + 1e-11 * (abs(least) + noise * self.n):
-                working, best, least, system = trial, theta, value, equations(trial)
-                theta, is_proposal, shrink = self.solver.solve(system), True, 0.5
+                working, best, least, system = trial, at, value, equations(trial)
+                at = working.predictor(layouts, self.solver.solve(system))
+                is_proposal, shrink = True, 0.5
             elif gain <= 1e3 * _FLAT * noise and (done >= _FISHER_PASSES or family.is_robust):
                 return proposed
             elif family.is_robust and is_proposal:
                 # Most rows have almost no curvature, so a step can be too long by any factor.
-                shares, start = _SHARES[:, None], replace(at, theta=best)
-                points = best + shares * (theta - best)
-                losses = likelihood.losses_between(start, at, _SHARES)
+                points = best.theta + _SHARES[:, None] * (at.theta - best.theta)
+                losses = likelihood.losses_between(best, at, _SHARES)
                 lowest = np.argmin([objective(*pair) for pair in zip(losses, points, strict=True)])
-                theta, is_proposal = points[lowest], False
+                at, is_proposal = replace(at, theta=points[lowest]), False
             else:
-                theta, is_proposal, shrink = best + shrink * (theta - best), False, 0.25
+                at, is_proposal, shrink = best.towards(at, shrink), False, 0.25
         return None
 
     def _moves_far(self, layouts: tuple[Layout, ...], step: Floats) -> bool:

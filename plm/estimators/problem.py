@@ -14,6 +14,7 @@ from plm.estimators.newton import Newton, Solver
 from plm.estimators.working import Likelihood, WorkingModel
 from plm.families import Family
 from plm.noise.residuals import Residuals
+from plm.results import Note
 from plm.smoothing.curve import Curve
 from plm.terms.coding import Coding
 from plm.terms.design import Design
@@ -41,6 +42,9 @@ class Problem:
     """Of each smooth's grid."""
     unweighted: "Problem | None" = None
     """The caller's own problem, if this one weights its rows by their estimated variance."""
+    n_trimmed: int = 0
+    """Complete rows that absorbed effects would have fitted exactly."""
+    notes: tuple[Note, ...] = ()
 
     @property
     def rows(self) -> Rows:
@@ -64,7 +68,7 @@ class Problem:
     def cross_products(self) -> Gram:
         """With the likelihood's weights."""
         if self.likelihood.family.is_least_squares:
-            return self.null.grams[0, 0]
+            return self.null.grams[0, 0].plain
         return self.likelihood.cross_products(self.design)
 
     @cached_property

@@ -6,6 +6,7 @@ from plm.data.schema import Schema
 from plm.errors import LimitError
 from plm.estimators.alternation import Alternation, Estimate
 from plm.estimators.dependence import correlation_in
+from plm.estimators.design_effect import design_effect
 from plm.estimators.problem import Problem
 from plm.estimators.reweighting import predicts_as_well, reweighted
 from plm.estimators.set_up import with_smooths
@@ -19,7 +20,7 @@ def search(problem: Problem, spec: Spec, schema: Schema) -> tuple[Problem, Estim
     searched = bool(problem.curves) and method.adapts
     problem, found, noise = _as_independent(problem, spec, searched)
     evidence = None
-    if noise and method.adapts:
+    if noise and method.adapts and not spec.formula.groupings:
         evidence = correlation_in(problem, found, noise, spec, schema)
     if not (evidence and evidence.is_settled):
         while finer := _finer(problem, found, spec, schema):
@@ -34,6 +35,10 @@ def search(problem: Problem, spec: Spec, schema: Schema) -> tuple[Problem, Estim
         found = _solve(problem, spec, noise, found) if searched else found
         while finer := _finer(problem, found, spec, schema):
             problem, found = finer, _solve(finer, spec, noise)
+    elif noise and searched and spec.formula.groupings:
+        if (effect := design_effect(problem, found, spec, schema)) > 1:
+            noise = replace(noise, inflation=noise.inflation * effect)
+            found = _solve(problem, spec, noise, found)
     elif noise and noise.is_unequal and searched and _may_reweight(spec):
         applied = replace(noise, is_unequal=False, is_applied=True)
         weighted = reweighted(problem, noise)
@@ -49,7 +54,8 @@ def _assumed(spec: Spec) -> NoiseModel | None:
 
 
 def _may_reweight(spec: Spec) -> bool:
-    return method_of(spec).shrinks and spec.family.is_least_squares and not spec.is_penalised
+    is_plain = not (spec.is_penalised or spec.formula.instruments)
+    return method_of(spec).shrinks and spec.family.is_least_squares and is_plain
 
 
 def _as_independent(

@@ -12,6 +12,7 @@ from plm.data.schema import Schema
 from plm.data.subsample import sample_rows
 from plm.errors import DataError, LimitError, quoted
 from plm.estimators.conditioning import check_identified, needs_whitening, whitened
+from plm.estimators.group_set_up import check_size, trim, with_groups, without_absorbed
 from plm.estimators.problem import Problem
 from plm.estimators.working import Likelihood
 from plm.families.base import NO_EXTRA, Classes
@@ -25,7 +26,8 @@ from plm.terms.linear import Linear
 
 
 def set_up(spec: Spec, schema: Schema, rows: Rows) -> Problem:
-    weight = spec.weights.key if spec.weights else None
+    trimmed = trim(spec, schema, rows)
+    rows, weight = trimmed.rows, spec.weights.key if spec.weights else None
     likelihood = Likelihood(rows, spec.family, spec.response.key, weight)
     terms = linear_terms(spec, schema)
     products, factors = split_terms(terms, schema)
@@ -52,16 +54,18 @@ def set_up(spec: Spec, schema: Schema, rows: Rows) -> Problem:
     problem = Problem(
         likelihood, n, numbers, coding, design, start, sample, likelihood.family, family.unknown
     )
+    problem = with_groups(problem, spec, schema, trimmed)
     problem = with_smooths(problem, spec, schema, (0,) * len(spec.formula.smooths))
+    check_size(problem, spec)
     if spec.is_penalised:
         return problem
     if needs_whitening(problem.cross_products, linear, coding):
         design = replace(problem.design, linear=whitened(likelihood, linear, coding))
         problem = replace(problem, design=design)
+    problem = without_absorbed(problem, spec)
     if not rows.is_fold:
-        check_identified(
-            problem.cross_products, problem.design, coding, problem.curves, problem.references
-        )
+        gram, design = problem.cross_products, problem.design
+        check_identified(gram, design, problem.coding, problem.curves, problem.references)
     return problem
 
 

@@ -57,6 +57,18 @@ class WorkingModel:
     family: Family
     curvature: Curvature
 
+    @property
+    def group_edf(self) -> float:
+        """About how many degrees of freedom the effects of groups take."""
+        return 0.0
+
+    def predictor(self, layouts: tuple[Layout, ...], theta: Floats) -> Predictor:
+        return Predictor(self.at.design, layouts, theta)
+
+    def gain_of_groups(self) -> float:
+        """Twice the fall in loss that the effects of groups promise on their own."""
+        return 0.0
+
     def system(self, layouts: tuple[Layout, ...]) -> System:
         """The equations for any bases. The linear columns must be the current ones."""
         spans, at = layout_spans(layouts), self.at
@@ -98,6 +110,14 @@ class Likelihood:
     family: Family
     response: str
     weight: str | None
+
+    @property
+    def absorbed_df(self) -> int:
+        return 0
+
+    @property
+    def without_groups(self) -> "Likelihood":
+        return Likelihood(self.rows, self.family, self.response, self.weight)
 
     def under(self, family: Family) -> "Likelihood":
         return replace(self, family=family)

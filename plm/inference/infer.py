@@ -26,6 +26,7 @@ from plm.inference.metrics import (
     training_metrics,
     with_variance_explained,
 )
+from plm.inference.projection import group_edfs, group_spread, projected
 from plm.inference.training_sums import ScoreSquares, training_sums
 from plm.inference.uncertainty import Uncertainty
 from plm.noise.model import NoiseModel
@@ -52,9 +53,11 @@ class Inference:
 def infer(problem: Problem, found: Estimate, spec: Spec, schema: Schema) -> Inference:
     family, origin = problem.likelihood.family, problem.response_mean
     information = information_at(found.solution.system, found.predictor.theta, found.net)
+    information = replace(information, group_edfs=group_edfs(found))
     weight, noise = spec.weights.key if spec.weights else None, found.noise or NoiseModel()
-    sums = cache(partial(training_sums, problem, found.predictor, information, noise, weight))
-    if uses_score_squares(spec):
+    residuals = projected(problem.residuals(found.predictor), found)
+    sums = cache(partial(training_sums, problem, residuals, information, noise, weight))
+    if uses_score_squares(spec) and not spec.formula.groupings:
         errors = sums()[0]
     else:
         errors = replace(problem.likelihood, weight=weight).error_sums(found.predictor, origin)
@@ -64,17 +67,19 @@ def infer(problem: Problem, found: Estimate, spec: Spec, schema: Schema) -> Infe
         problem, found, errors, spec.family.known_scale, information, lambda: sums()[1]
     )
     kind = COVARIANCES[spec.options.cov] if scores.scale > 0 and scores.df_residual else Classical
-    covariance, uncertainty = kind(scores, spec, schema), None
+    covariance, uncertainty = kind(replace(scores, residuals=residuals), spec, schema), None
     if family.has_likelihood and not math.isnan(scores.scale):
         variance = scores.variance / errors.mean_weight
         uses_t = family.has_scale or (covariance.is_automatic and covariance.allows_correlation)
+        root = np.ascontiguousarray(_root(covariance, found))
         uncertainty = Uncertainty(
-            np.ascontiguousarray(_root(covariance, found)),
+            root,
             _allowances(problem, found, method_of(spec).band_allowance, variance),
             scores.variance / (1.0 if family.has_scale or not scores.noise else errors.mean_weight),
             errors.mean_weight,
             covariance.df if uses_t else None,
             *_new_rows(scores),
+            groups=group_spread(found, root, scores.scale, scores.variance),
         )
 
     has_level = any(smooth.by is None for smooth in spec.formula.smooths)
@@ -82,6 +87,8 @@ def infer(problem: Problem, found: Estimate, spec: Spec, schema: Schema) -> Infe
     f_test = overall_f(total, errors.squares, scores.df_residual)
     if found.net:
         f_test = Test(reason="A penalised fit has no F test.")
+    elif found.first_stage or spec.formula.random:
+        f_test = Test(reason="With instruments or random effects, sums of squares give no F test.")
     charges = sum(choice.charge for choice in chain(*found.choices))
     metrics = training_metrics(errors, family, scores.information.edf + charges)
     if family.is_least_squares:
@@ -141,6 +148,8 @@ def _root(covariance: Covariance, found: Estimate) -> Floats:
     searched = any(len(choice.candidates) > 1 for choice in chain(*found.choices))
     correlated = covariance.allows_correlation or (scores.noise and scores.noise.correlation)
     if covariance.is_automatic or not (searched and correlated and spec.family.has_residuals):
+        return root
+    if found.predictor.groups:  # The noise model knows nothing of their effects.
         return root
     layout = found.predictor.layouts[0]
     among = np.r_[: int(0 in layout.kept[:1]), len(layout.kept) : layout.size]

@@ -18,10 +18,12 @@ class Information:
     """The diagonal of S."""
     edfs: Floats
     """Each parameter's effective degrees of freedom: the diagonal of (H + S)⁻¹H."""
+    group_edfs: tuple[float, ...] = ()
+    """Those of each factor of absorbed or random effects."""
 
     @property
     def edf(self) -> float:
-        return float(self.edfs.sum())
+        return float(self.edfs.sum()) + sum(self.group_edfs)
 
 
 def information_at(system: System, theta: Floats, net: ElasticNet | None) -> Information:

@@ -70,6 +70,8 @@ def with_variance_explained(
 
 def null_loss(problem: Problem) -> float:
     """Half the deviance of the model with an intercept alone."""
+    if problem.null.at.groups:
+        problem = replace(problem, likelihood=problem.likelihood.without_groups)
     if not (problem.design.offsets and problem.coding.has_intercept):
         return problem.likelihood.loss(problem.null.at) if problem.unknown else problem.null.loss
     # With an offset, the intercept has in general no closed form.

@@ -15,9 +15,9 @@ from plm.families.error_sums import ErrorSums
 from plm.inference.information import Information
 from plm.noise.lengths import SquaredLengths
 from plm.noise.model import NoiseModel
+from plm.noise.residuals import Residuals
 from plm.terms.blocks import Block, Local, Steps
 from plm.terms.design import Design
-from plm.terms.layout import Predictor
 
 _EXACT_CELLS = 1_000_000
 _SLIGHT = 0.01
@@ -60,16 +60,16 @@ def _tables(design: Design, tables: list[Floats], by_cell: bool) -> list[Floats]
 
 
 def training_sums(
-    problem: Problem, at: Predictor, information: Information, noise: NoiseModel, weight: str | None
+    problem: Problem,
+    residuals: Residuals,
+    information: Information,
+    noise: NoiseModel,
+    weight: str | None,
 ) -> tuple[ErrorSums, ScoreSquares]:
     """The errors are summed with the caller's `weight`, whatever the fit's own weights are."""
-    residuals, design, n, origin = (
-        problem.residuals(at),
-        at.design,
-        problem.n,
-        problem.response_mean,
-    )
-    root, first = at.tables_of(information.root)[0], design.linear_blocks
+    at, n, origin = residuals.predictor, problem.n, problem.response_mean
+    design, first = at.design, at.design.linear_blocks
+    root = residuals.projected(at.tables_of(information.root))[0]
     lengths, by_cell = SquaredLengths(design, root), n * len(information.root) > _EXACT_CELLS
     bounds = SquaredLengths(design, _tables(design, root, by_cell)) if by_cell else lengths
     average, sample = min(information.edf / n, _SLIGHT), problem.sample()

@@ -9,6 +9,7 @@ from scipy.special import ndtri, stdtrit
 from plm.arrays import Floats
 from plm.linalg import eigen
 from plm.noise.variance import VarianceFunction
+from plm.terms.groups import GroupSpread
 
 _DRAWS = 4_000
 
@@ -28,6 +29,7 @@ class Uncertainty:
     """What multiplies `variance` for each new observation."""
     quantiles: Floats | None = None
     """Of the standardised residuals, where they are not normal."""
+    groups: GroupSpread | None = None
 
     def critical(self, level: float) -> float:
         share = min((1 + level) / 2, 1 - 1e-15)

@@ -3,7 +3,7 @@
 import numpy as np
 from scipy.special import ndtr, stdtr
 
-from plm.arrays import Floats
+from plm.arrays import Floats, Ints
 from plm.inference.fitted import Fitted
 from plm.inference.uncertainty import Uncertainty
 from plm.results import Coefficient, figure
@@ -14,22 +14,34 @@ def in_caller_terms(spec: Spec, fitted: Fitted, theta: Floats) -> tuple[list[str
     """The reported coefficients' names, and their values at parameters (K, or K × r)."""
     predictor, coding = fitted.predictor, fitted.coding
     design = predictor.design
-    names = [label + name for label in fitted.predictor_labels(spec) for name in coding.names]
+    shown = slice(int(bool(coding.absorbed)), None)  # Absorbed effects hold the intercept.
+    names = [
+        label + name for label in fitted.predictor_labels(spec) for name in coding.names[shown]
+    ]
     values = [
-        design.linear.in_caller_units(layout.linear(design, theta[span]))[coding.kept]
+        design.linear.in_caller_units(layout.linear(design, theta[span]))[coding.kept[shown]]
         for layout, span in zip(predictor.layouts, predictor.spans, strict=True)
     ]
     extra = theta[predictor.spans[-1].stop :]
     return fitted.family.reported(names, np.concatenate(values), extra, fitted.classes(spec))
 
 
-def coefficients(spec: Spec, fitted: Fitted, polished: Floats | None) -> list[Coefficient]:
+def coefficients(
+    spec: Spec, fitted: Fitted, polished: Floats | None, unseen: Ints
+) -> list[Coefficient]:
+    """`unseen` are the linear columns that get no error."""
     names, estimates = in_caller_terms(spec, fitted, fitted.predictor.theta)
     if polished is not None:
         estimates = polished[fitted.coding.kept]
     if fitted.uncertainty is None or spec.is_penalised:
         return list(map(Coefficient, names, estimates.tolist()))
     errors = np.linalg.norm(in_caller_terms(spec, fitted, fitted.uncertainty.root)[1], axis=1)
+    if len(unseen):
+        blind = {
+            fitted.coding.names[at] for at in np.flatnonzero(np.isin(fitted.coding.kept, unseen))
+        }
+        labelled = {label + name for label in fitted.predictor_labels(spec) for name in blind}
+        errors[[name in labelled for name in names]] = np.nan
     return with_tests(names, estimates, errors, fitted.uncertainty)
 
 

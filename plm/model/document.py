@@ -3,12 +3,14 @@
 from dataclasses import dataclass, replace
 from itertools import chain
 
-from plm.arrays import Floats
+from plm.arrays import Floats, Ints
 from plm.estimators.alternation import Estimate
+from plm.estimators.problem import Problem
 from plm.inference.fitted import Fitted
 from plm.inference.infer import Inference
 from plm.model.coefficients import coefficients, in_caller_terms
 from plm.model.curves import curves_of
+from plm.model.panel_document import with_panel
 from plm.model.smooth_document import smooth_document, smooth_warnings
 from plm.noise.variance import FITTED
 from plm.results import Metrics, ModelDocument, Noise, Note, PenaltyPath
@@ -27,6 +29,7 @@ class LazyDocument:
     choices: list[Choice]
     edfs: Floats
     polished: Floats | None
+    unseen: Ints
     levels: tuple["LazyDocument", ...] = ()
     """Of several quantile levels, this outline is the middle one's, and the tables are of all."""
 
@@ -41,7 +44,7 @@ class LazyDocument:
         pairs = list(zip(curves_of(self.spec, self.fitted), self.choices, strict=True))
         return replace(
             self.outline,
-            coefficients=coefficients(self.spec, self.fitted, self.polished),
+            coefficients=coefficients(self.spec, self.fitted, self.polished, self.unseen),
             smooths=[smooth_document(*pair, self.edfs) for pair in pairs],
             warnings=self.warnings(),
         )
@@ -54,7 +57,12 @@ class LazyDocument:
 
 
 def describe(
-    spec: Spec, fitted: Fitted, found: Estimate, inference: Inference, metrics: Metrics
+    spec: Spec,
+    fitted: Fitted,
+    problem: Problem,
+    found: Estimate,
+    inference: Inference,
+    metrics: Metrics,
 ) -> LazyDocument:
     scores = inference.scores
     outline = ModelDocument(
@@ -77,16 +85,20 @@ def describe(
         path=_path(spec, fitted, found),
         descent=found.descent,
         noise=_noise(spec, inference),
-        warnings=_warnings(scores.rows.n_data, scores.n, scores.scale)
-        + inference.covariance.warnings,
+        warnings=_warnings(problem, scores.scale) + inference.covariance.warnings,
     )
     choices = list(chain(*found.choices))
-    return LazyDocument(spec, fitted, outline, choices, scores.information.edfs, found.polished)
+    outline, edfs = with_panel(outline, spec, fitted, found, inference), scores.information.edfs
+    return LazyDocument(
+        spec, fitted, outline, choices, edfs, found.polished, inference.covariance.unseen
+    )
 
 
 def _noise(spec: Spec, inference: Inference) -> Noise:
     scores, covariance = inference.scores, inference.covariance
     found = Noise(covariance.name, **covariance.details)  # type: ignore[arg-type]
+    if found.clusters and not spec.cluster and covariance.spec.cluster:
+        found = replace(found, along=covariance.spec.cluster.name)
     if not (noise := scores.noise):
         return found
     names = {FITTED: FITTED} | {variable.key: variable.name for variable in spec.predictors}
@@ -117,9 +129,15 @@ def _path(spec: Spec, fitted: Fitted, found: Estimate) -> PenaltyPath | None:
     return PenaltyPath(net.alpha, net.l1_ratio, path.alphas.tolist(), path.errors.tolist(), along)
 
 
-def _warnings(n_input: int, n: int, scale: float) -> list[Note]:
-    notes = []
-    if dropped := n_input - n:
+def _warnings(problem: Problem, scale: float) -> list[Note]:
+    notes, n_input = [*problem.notes], problem.rows.n_data
+    if problem.n_trimmed:
+        message = (
+            f"{problem.n_trimmed:,} of {n_input:,} rows were dropped, because an absorbed effect "
+            "would fit them exactly: each is alone in its level, or in one that never varies."
+        )
+        notes.append(Note("singletons_dropped", message))
+    if dropped := n_input - problem.n - problem.n_trimmed:
         message = (
             f"{dropped:,} of {n_input:,} rows were dropped, for a missing value or a weight of 0."
         )

@@ -8,6 +8,7 @@ from plm.arrays import Floats
 from plm.errors import SpecError
 from plm.families import Family
 from plm.inference.fitted import Fitted
+from plm.inference.projection import GroupedLengths
 from plm.inference.uncertainty import Uncertainty
 from plm.linalg import row_squares
 from plm.noise.lengths import SquaredLengths
@@ -50,7 +51,12 @@ class Intervals:
     def __init__(self, family: Family, predictor: Predictor, uncertainty: Uncertainty) -> None:
         self._family, self._design = family, predictor.design
         self._uncertainty = uncertainty
-        self._lengths = SquaredLengths(self._design, predictor.tables_of(uncertainty.root)[0])
+        tables, spread = predictor.tables_of(uncertainty.root)[0], uncertainty.groups
+        self._lengths = (
+            GroupedLengths(self._design, [*tables, *spread.loadings], predictor.groups, spread)
+            if spread
+            else SquaredLengths(self._design, tables)
+        )
 
     @cached_property
     def _allowances(self) -> list[Floats]:
@@ -63,9 +69,9 @@ class Intervals:
             found[term][span, : own.shape[1]] = own
         return found
 
-    def variance(self, blocks: list[Block]) -> Floats:
-        """Of the linear predictor."""
-        variance, smooths = self._lengths(blocks), blocks[self._design.linear_blocks :]
+    def variance(self, blocks: list[Block], groups: list[Block]) -> Floats:
+        """Of the linear predictor, from the blocks of the design and of the groups' effects."""
+        variance, smooths = self._lengths(blocks + groups), blocks[self._design.linear_blocks :]
         for block, allowance in zip(smooths, self._allowances, strict=True):
             variance += row_squares(block.times(allowance))
         return variance

@@ -140,6 +140,13 @@ class Scorer:
                     rows, "No complete training row had this category, or these together."
                 )
             )
+            for own, seen in zip(
+                self.spec.formula.absorbed, self.fitted.coding.absorbed, strict=True
+            ):
+                reason = (
+                    f"This level of {quoted(own.name)} has no effect: none of its rows was fitted."
+                )
+                reasons.update(dict.fromkeys(frame.places[~seen.on(frame.values)].tolist(), reason))
             frame = frame.take(np.flatnonzero(~unseen))
         return frame, [Skipped(row, reasons[row]) for row in sorted(reasons)]
 
@@ -147,7 +154,8 @@ class Scorer:
         blocks = self.design.blocks(frame)
         found: dict[Any, Floats] = {"eta": self.fitted.predictor.eta(frame, blocks)}
         if options.interval:
-            found["variance"] = self._intervals.variance(blocks) + self._beyond(frame)
+            groups = self.fitted.predictor.group_blocks(frame)
+            found["variance"] = self._intervals.variance(blocks, groups) + self._beyond(frame)
         if options.terms:
             found |= {("term", name): values for name, values in self._terms(frame, blocks).items()}
         return found
@@ -273,6 +281,8 @@ class Scorer:
                 strict=True,
             ):
                 terms[label + name] = block.times(table)
+        for grouping, effects in zip(self.spec.formula.groupings, predictor.groups, strict=True):
+            terms[grouping.name] = terms.get(grouping.name, 0) + effects.on(frame.values)
         if design.offsets:
             terms["(Offset)"] = design.offset(frame)
         return terms

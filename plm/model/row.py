@@ -55,6 +55,10 @@ class OneRow:
         if not values or not blocks:
             return None
         etas, offset = [], sum(values[key] for key in self._design.offsets)
+        for effects in self._fitted.predictor.groups:
+            offset += effects.on(values)
+        if not all(each.on(values) for each in self._fitted.coding.absorbed):
+            return None
         for tables in self._tables:
             total = offset
             for (start, weights), coefficients in zip(blocks, tables, strict=True):

@@ -81,6 +81,14 @@ class Residuals:
         )
         return Chunk(blocks, eta, found, weights, number)
 
+    def projected(self, tables: Tables) -> Tables:
+        """From tables of the design's blocks to those of a chunk's, which may be more."""
+        return tables
+
+    def priors(self, tables: Tables) -> dict[int, tuple[Floats, Floats]]:
+        """Each random factor's prior as one more row for each level: its design, and residual."""
+        return {}
+
     def lengths(self, root: Floats) -> SquaredLengths:
         """What `Chunk.leverage` needs, from the root F of the inverse normal equations."""
         return SquaredLengths(self.predictor.design, self.predictor.tables_of(root)[0])

@@ -20,7 +20,8 @@ def errors(model: ModelDocument) -> str:
     noise = model.noise or Noise(model.cov, lags=model.options.get("lags"))
     parts = [_ERRORS.get(noise.cov, noise.cov.upper())]
     if noise.clusters:
-        parts.append(f"{noise.clusters:,} clusters")
+        by = f" of {noise.along}" if noise.along and "cluster" not in model.options else ""
+        parts.append(f"{noise.clusters:,} clusters{by}")
     if noise.lags is not None:
         parts.append(f"Newey–West, {noise.lags} lag{'s' * (noise.lags != 1)}")
     if cutoff := model.options.get("cutoff"):

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from dataclasses import dataclass
 
-from plm.reports import glossary, noise
+from plm.reports import glossary, noise, panel
 from plm.reports.formatting import ABSENT, number, p_value, share, shortened
 from plm.results import Diagnostics, ModelDocument, Note, SmoothChecks, Test
 
@@ -64,6 +64,8 @@ def facts(model: ModelDocument) -> dict[str, str]:
     for option, heading in _COLUMNS.items():
         if named := model.options.get(option):
             known[heading] = named if isinstance(named, str) else ", ".join(named)
+    if model.absorbed:
+        known["Absorbed"] = panel.absorbed(model)
     if model.smooths:
         known["Method"] = glossary.method(model)
     if levels := model.options.get("quantile"):
@@ -112,6 +114,7 @@ def estimates(model: ModelDocument, diagnostics: Diagnostics | None) -> Iterator
         yield _coefficients(model)
     if model.smooths:
         yield _smooths(model, diagnostics.smooths if diagnostics else [])
+    yield from (Table(*cells) for cells in panel.tables(model))
 
 
 def checks(diagnostics: Diagnostics | None) -> list[Table]:

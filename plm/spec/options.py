@@ -202,6 +202,11 @@ class Options(CellOptions, ShapeOptions):
     z: str | SmoothOptions | Items[str | SmoothOptions] | None = option(
         "The smooth's column, or a list of columns or of objects with a smooth's own options."
     )
+    absorb: str | Items[str] | None = option(
+        "Columns whose levels get fixed effects that are not listed, as after `|` in a formula."
+    )
+    endogenous: str | Items[str] | None = option("Linear terms that `instruments` identify.")
+    instruments: str | Items[str] | None = option("The instruments for `endogenous`.")
     method: Literal["select", "reml", "paper"] | None = option(
         "How smooths are estimated. By default `select`, and `reml` for other families or a "
         "monotone curve."
@@ -211,13 +216,24 @@ class Options(CellOptions, ShapeOptions):
     )
     weights: str | None = option("A column of precision weights.")
     offset: str | None = option("A column added to the linear predictor, such as log exposure.")
-    cov: Literal["auto", "classical", "hc0", "hc1", "hc2", "hc3", "cluster", "hac"] = option(
-        "The covariance behind every standard error, band and test. `auto` allows for unequal "
-        "variance, and for clusters or serial correlation where they are given or found.",
-        "auto",
+    cov: Literal["auto", "classical", "hc0", "hc1", "hc2", "hc3", "cluster", "hac", "conley"] = (
+        option(
+            "The covariance behind every standard error, band and test. `auto` allows for unequal "
+            "variance, and for clusters or serial correlation where they are given or found.",
+            "auto",
+        )
     )
-    cluster: str | None = option(
-        "The column that names each row's cluster, for `cov=auto` or `cov=cluster`."
+    cluster: str | Items[str] | None = option(
+        "The column that names each row's cluster, or up to four for multiway clusters. For "
+        "`cov=auto` or `cov=cluster`."
+    )
+    coordinates: Items[str] | None = option(
+        "The columns of latitude and longitude, in degrees, for `cov=conley`.",
+        min_length=2,
+        max_length=2,
+    )
+    cutoff: float | None = option(
+        "The distance in km within which errors may be correlated, for `cov=conley`.", gt=0
     )
     time: str | None = option("The column that orders the rows. By default their position.")
     lags: int | None = option(

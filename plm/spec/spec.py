@@ -3,6 +3,7 @@
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from functools import cached_property
+from itertools import chain
 from typing import Any
 
 from plm.columns import Need
@@ -12,7 +13,9 @@ from plm.spec import family_rules, panel_rules, rules
 from plm.spec.formula import check_term_count, parse, smooth_from
 from plm.spec.options import SHAPE_OPTIONS, Options, ShapeOptions, SmoothOptions, given
 from plm.spec.syntax import check_length
-from plm.spec.terms import Formula, Smooth, Variable, column
+from plm.spec.terms import Formula, Grouping, Smooth, Variable, column
+
+_IN_FORMULA = ("formula", "y", "x", "z", "offset", "absorb", "endogenous", "instruments")
 
 
 @dataclass(frozen=True)
@@ -90,8 +93,41 @@ class Spec:
         return _named(self.options.trials or self.options.weights, "number")
 
     @cached_property
+    def clusters(self) -> list[Variable]:
+        return [column(name, "category") for name in _listed(self.options.cluster)]
+
+    @property
     def cluster(self) -> Variable | None:
-        return _named(self.options.cluster, "category")
+        """The first of `clusters`. Folds and the search heed that one."""
+        return next(iter(self.clusters), None)
+
+    @cached_property
+    def coordinates(self) -> list[Variable]:
+        return [column(name, "number") for name in self.options.coordinates or ()]
+
+    @property
+    def first_stage(self) -> "Spec":
+        """With the instruments as terms, in place of the endogenous ones."""
+        terms = self.formula.exogenous + self.formula.instruments
+        return replace(self, formula=replace(self.formula, terms=terms, endogenous=()))
+
+    @cached_property
+    def coded(self) -> list[Variable]:
+        """The variables of terms and instruments, where each level of a category gets a column."""
+        terms = (*self.formula.terms, *self.formula.instruments)
+        return [*chain(*terms), *(smooth.by for smooth in self.formula.smooths if smooth.by)]
+
+    @cached_property
+    def ids(self) -> list[Variable]:
+        """The categories of clusters and groups."""
+        return [*self.clusters, *chain(*(each.categories for each in self.formula.groupings))]
+
+    @property
+    def open_ended(self) -> tuple[str, ...]:
+        """The keys of categories that only random effects use, which may have new levels."""
+        closed = {*self.coded, *chain(*(each.categories for each in self.formula.absorbed))}
+        random = chain(*(each.categories for each in self.formula.random))
+        return tuple(dict.fromkeys(each.key for each in random if each not in closed))
 
     @cached_property
     def time(self) -> Variable | None:
@@ -109,7 +145,7 @@ class Spec:
     @cached_property
     def variables(self) -> list[Variable]:
         """The variables that a fit needs."""
-        others = filter(None, (self.weights, self.cluster, self.time))
+        others = filter(None, (self.weights, *self.clusters, self.time, *self.coordinates))
         instruments = [variable for term in self.formula.instruments for variable in term]
         return list(dict.fromkeys([self.response, *self.predictors, *instruments, *others]))
 
@@ -123,7 +159,7 @@ class Spec:
         return {
             name: list(value) if isinstance(value, tuple) else value
             for name, value in given(self.options).items()
-            if name not in ("formula", "y", "x", "z", "offset")
+            if name not in _IN_FORMULA
         }
 
     def shape(self, smooth: Smooth) -> ShapeOptions:
@@ -134,7 +170,7 @@ class Spec:
 def specify(formula: str | None = None, **values: Any) -> Spec:
     """Check a formula, or `y`, `x` and `z`, with any other options."""
     options = Options(formula=formula, **values)
-    terms = _formula_of(options)
+    terms = _with_panel_options(_formula_of(options), options)
     if options.offset is not None:
         terms = replace(terms, offsets=(*terms.offsets, column(options.offset, "number")))
     check_length(str(terms))
@@ -161,6 +197,28 @@ def _named(name: str | None, need: Need) -> Variable | None:
 
 def _listed(value: Any) -> tuple[Any, ...]:
     return () if value is None else value if isinstance(value, tuple) else (value,)
+
+
+def _with_panel_options(formula: Formula, options: Options) -> Formula:
+    absorb, endogenous, instruments = (
+        dict.fromkeys(_listed(names))
+        for names in (options.absorb, options.endogenous, options.instruments)
+    )
+    check_term_count(len(absorb) + len(endogenous) + len(instruments))
+    if (absorb and formula.absorbed) or ((endogenous or instruments) and formula.endogenous):
+        raise SpecError(
+            "conflicting_options",
+            "Give absorbed effects and instruments after `|` in the formula, or as `absorb`, "
+            "`endogenous` and `instruments`; not both.",
+        )
+    if absorb:
+        groupings = tuple(Grouping((column(name, "category"),)) for name in absorb)
+        formula = replace(formula, absorbed=groupings)
+    if not (endogenous or instruments):
+        return formula
+    own, others = (tuple((column(n, "any"),) for n in names) for names in (endogenous, instruments))
+    terms = tuple(term for term in formula.terms if term not in own) + own
+    return replace(formula, terms=terms, endogenous=own, instruments=others)
 
 
 def _formula_of(options: Options) -> Formula:

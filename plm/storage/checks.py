@@ -12,6 +12,7 @@ from plm.inference.fitted import Fitted
 from plm.results import ModelDocument
 from plm.spec.spec import Spec
 from plm.terms.coding import linear_terms, split_terms
+from plm.terms.groups import factor_of
 
 
 def checks(spec: Spec, fitted: Fitted, document: ModelDocument) -> Checks:
@@ -33,6 +34,7 @@ def _one_fit(spec: Spec, fitted: Fitted) -> Checks:
         yield from term.checks(fitted.schema.levels.get(term.by or ""))
     yield from _parameters(spec, fitted)
     yield from _uncertainty(spec, fitted)
+    yield from _groups(spec, fitted)
     if fitted.histograms:
         yield from fitted.histograms.checks(spec, fitted.schema)
 
@@ -101,6 +103,25 @@ def _uncertainty(spec: Spec, fitted: Fitted) -> Checks:
             "quantiles",
             quantiles.ndim == 1 and 0 < len(quantiles) < 99 and quantiles @ quantiles < LARGEST,
         )
+
+
+def _groups(spec: Spec, fitted: Fitted) -> Checks:
+    groups, seen, known = fitted.predictor.groups, fitted.coding.absorbed, fitted.uncertainty
+    yield "groups", fitted.schema.open_ended == spec.open_ended
+    factors = [factor_of(each, fitted.schema) for each in spec.formula.groupings]
+    yield "groups", [each.factor for each in groups] == factors
+    yield "groups", [each.factor for each in seen] == factors[: len(spec.formula.absorbed)]
+    yield "groups", all(each.flags.shape == (each.factor.size,) for each in seen)
+    yield "groups", not seen or fitted.coding.has_intercept
+    arrays = [each.values for each in groups]
+    shapes: list[tuple[int, ...]] = [(factor.size,) for factor in factors]
+    yield "groups", not known or (known.groups is None) == (not groups)
+    if known and (spread := known.groups):
+        arrays += [*spread.roots, *spread.loadings]
+        shapes += [(f.size, sum(f.categories == g.categories for g in factors)) for f in factors]
+        shapes += [(f.size, known.root.shape[1]) for f in factors if spread.loadings]
+    yield "effects", [each.shape for each in arrays] == shapes
+    yield "effects", all((np.abs(each) < LARGEST**2).all() for each in arrays)
 
 
 def _document(spec: Spec, fitted: Fitted, document: ModelDocument) -> Checks:

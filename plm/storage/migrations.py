@@ -20,12 +20,13 @@ def _from_1(state: State) -> State:
     fitted["others"], fitted["schema"]["counts_successes"] = [], False
     if fitted["uncertainty"]:  # Its noise was normal, with one variance.
         constant = {"factors": [], "level": 0.0}
-        fitted["uncertainty"] |= {"variance_function": constant, "quantiles": None}
+        fitted["uncertainty"] |= {"variance_function": constant, "quantiles": None, "groups": None}
     for smooth in fitted["predictor"]["design"]["smooths"]:
         smooth["grid"] = smooth.pop("space")
         side = {1: 100, 2: 30, 3: 10}[len(smooth["variables"])]
         smooth |= {"unseen": [], "direction": 0, "widens": False, "grid_side": side}
-    fitted["coding"]["ranges"] = {}
+    fitted["coding"] |= {"ranges": {}, "absorbed": []}
+    fitted["predictor"]["groups"], fitted["schema"]["open_ended"] = [], []
     return state | {"format": 2, "options": options}
 
 

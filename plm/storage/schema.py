@@ -29,8 +29,9 @@ from plm.noise.variance import VarianceFactor, VarianceFunction
 from plm.results import ModelDocument
 from plm.spec.options import zone_names
 from plm.terms.axis import Axis, Focus
-from plm.terms.coding import Coding
+from plm.terms.coding import Coding, Seen
 from plm.terms.design import Design
+from plm.terms.groups import GroupEffects, GroupSpread
 from plm.terms.lattice import Lattice
 from plm.terms.layout import Basis, Layout, Predictor
 from plm.terms.linear import Factor, Linear
@@ -125,6 +126,20 @@ class StoredSchema(Stored):
     conventions: StoredConventions
     zones: dict[str, Zone]
     counts_successes: bool
+    open_ended: Names
+
+
+class StoredFactor(Stored):
+    builds = Factor
+    categories: Names
+    sizes: tuple[Count, ...]
+    numbers: Names
+
+
+class StoredSeen(Stored):
+    builds = Seen
+    factor: StoredFactor
+    flags: Indices
 
 
 class StoredCoding(Stored):
@@ -136,13 +151,7 @@ class StoredCoding(Stored):
     spans_constant: bool
     references: dict[str, str]
     ranges: dict[str, tuple[float, float]]
-
-
-class StoredFactor(Stored):
-    builds = Factor
-    categories: Names
-    sizes: tuple[Count, ...]
-    numbers: Names
+    absorbed: tuple[StoredSeen, ...]
 
 
 class StoredLinear(Stored):
@@ -224,11 +233,25 @@ class StoredLayout(Stored):
     bases: tuple[StoredBasis, ...]
 
 
+class StoredGroupEffects(Stored):
+    builds = GroupEffects
+    factor: StoredFactor
+    values: Numbers
+
+
+class StoredGroupSpread(Stored):
+    builds = GroupSpread
+    roots: tuple[Numbers, ...]
+    overlap: float
+    loadings: tuple[Numbers, ...]
+
+
 class StoredPredictor(Stored):
     builds = Predictor
     design: StoredDesign
     layouts: tuple[StoredLayout, ...]
     theta: Numbers
+    groups: tuple[StoredGroupEffects, ...]
 
 
 class StoredVarianceFactor(Stored):
@@ -253,6 +276,7 @@ class StoredUncertainty(Stored):
     df: float | None
     variance_function: StoredVarianceFunction
     quantiles: Numbers | None
+    groups: StoredGroupSpread | None
 
 
 class StoredHistogram(Stored):

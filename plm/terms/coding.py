@@ -22,6 +22,17 @@ _FAR = 0.5
 
 
 @dataclass(frozen=True)
+class Seen:
+    """An absorbed factor, with a 1 for each level that has an effect."""
+
+    factor: Factor
+    flags: Ints
+
+    def on(self, values: Values) -> Bools:
+        return np.asarray(self.flags[self.factor.cells(values)] > 0)
+
+
+@dataclass(frozen=True)
 class Coding:
     kept: Ints
     """The linear columns with a coefficient, in the formula's order."""
@@ -35,21 +46,28 @@ class Coding:
     """For each category with contrasts, the level that the others are measured against."""
     ranges: dict[str, tuple[float, float]]
     """For each number that enters linearly, the values past which a row is far out of range."""
+    absorbed: tuple[Seen, ...] = ()
+
+    def owners(self, linear: Linear) -> list[str]:
+        """The name of the term of each column in `kept`."""
+        sizes = [1] * linear.numeric.stop + [factor.size for factor in linear.factors]
+        terms = (INTERCEPT, *self.terms)
+        return [terms[at] for at in np.cumsum(sizes).searchsorted(self.kept, "right")]
 
     def unseen(self, linear: Linear, values: Values) -> Bools | None:
         """The rows that fall where no training row did, or `None` if that cannot happen."""
         if self._is_complete:
             return None
         starts = accumulate((factor.size for factor in linear.factors), initial=linear.numeric.stop)
-        cells = [
-            start + factor.cells(values)
+        seen = [
+            self.seen[start + factor.cells(values)]
             for factor, start in zip(linear.factors, starts, strict=False)
         ]
-        return np.asarray(self.seen[np.array(cells)].min(axis=0) == 0)
+        return np.asarray(~np.all([*seen, *(each.on(values) for each in self.absorbed)], axis=0))
 
     @cached_property
     def _is_complete(self) -> bool:
-        return bool(self.seen.all())
+        return bool(self.seen.all()) and all(each.flags.all() for each in self.absorbed)
 
     @property
     def has_intercept(self) -> bool:

@@ -9,6 +9,7 @@ from plm.arrays import Floats, Ints
 from plm.data.rows import Frame
 from plm.terms.blocks import Block
 from plm.terms.design import Design, slices
+from plm.terms.groups import GroupEffects
 
 
 @dataclass(frozen=True)
@@ -101,6 +102,7 @@ class Predictor:
     design: Design
     layouts: tuple[Layout, ...]
     theta: Floats
+    groups: tuple[GroupEffects, ...] = ()
 
     @cached_property
     def spans(self) -> list[slice]:
@@ -122,4 +124,17 @@ class Predictor:
         """The linear predictors: predictors × n."""
         etas = [combine(blocks, tables) for tables in self.tables]
         eta = etas[0][None] if len(etas) == 1 else np.array(etas)
+        for effects in self.groups:
+            eta += effects.on(frame.values)
         return eta + self.design.offset(frame) if self.design.offsets else eta
+
+    def group_blocks(self, frame: Frame) -> list[Block]:
+        return [each.factor.block(frame.values, len(frame)) for each in self.groups]
+
+    def towards(self, other: "Predictor", share: float) -> "Predictor":
+        """That share of the way to another with the same layouts."""
+        groups = tuple(
+            replace(own, values=own.values + share * (far.values - own.values))
+            for own, far in zip(self.groups, other.groups, strict=True)
+        )
+        return replace(self, theta=self.theta + share * (other.theta - self.theta), groups=groups)

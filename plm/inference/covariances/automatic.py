@@ -23,7 +23,7 @@ from plm.terms.layout import combine
 _SLIGHT = 0.03
 """Clusters whose leverages sum to less than this hardly pull the fit towards themselves."""
 _STEPS = 6
-_MODEL_FLOOR = 0.7
+MODEL_FLOOR = 0.7
 """The share of the noise model's variance below which a cluster sandwich is not believed."""
 
 
@@ -77,9 +77,9 @@ class Serial(Modelled):
         predictor = self.scores.residuals.predictor
         pairs = zip(predictor.layouts, predictor.spans, strict=True)
         linear = np.concatenate([span.start + np.arange(len(each.kept)) for each, span in pairs])
-        return raised(super().root(), self._root_with(self._observed), linear, lift=True)
+        return raised(super().root(), self._root_with(self.observed), linear, lift=True)
 
-    def _observed(self, tables: Tables, extra: Floats) -> Floats:
+    def observed(self, tables: Tables, extra: Floats) -> Floats:
         residuals, times, scores = self.scores.residuals, self.times, self.scores
 
         def each(frame: Frame) -> Floats:
@@ -94,6 +94,8 @@ class Jackknife(Clustered):
 
     is_automatic = True
 
+    unseen = Covariance.unseen
+
     @property
     def warnings(self) -> list[Note]:
         return []
@@ -102,7 +104,7 @@ class Jackknife(Clustered):
         """No sandwich can see an effect that rests on one cluster, but the noise model can."""
         if not self.scores.residuals.family.has_residuals:
             return super().root()
-        floor = Modelled(self.scores, self.spec, self.schema).root() * math.sqrt(_MODEL_FLOOR)
+        floor = Modelled(self.scores, self.spec, self.schema).root() * math.sqrt(MODEL_FLOOR)
         return raised(self._root_with(self._left_out), floor, np.arange(len(floor)), lift=True)
 
     def _left_out(self, tables: Tables, extra: Floats) -> Floats:

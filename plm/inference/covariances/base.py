@@ -6,7 +6,9 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import ClassVar
 
-from plm.arrays import Floats
+import numpy as np
+
+from plm.arrays import Floats, Ints
 from plm.data.rows import Frame, Rows
 from plm.data.schema import Schema
 from plm.inference.information import Information
@@ -16,6 +18,8 @@ from plm.noise.model import NoiseModel
 from plm.noise.residuals import Residuals, Tables
 from plm.results import Note
 from plm.spec.spec import Spec
+
+Meat = Callable[[Tables, Floats], Floats | None]
 
 
 @dataclass(frozen=True)
@@ -69,6 +73,27 @@ class Covariance(ABC):
     def warnings(self) -> list[Note]:
         return []
 
+    @property
+    def unseen(self) -> Ints:
+        """The linear columns whose errors it cannot estimate."""
+        return np.zeros(0, dtype=np.intp)
+
+    @property
+    def clustered_groups(self) -> dict[int, dict[str, Ints]]:
+        """The factors of effects that are nested in clusters, with each level's cluster by key."""
+        return {}
+
+    def variance(self, tables: Tables, extra: Floats, meat_of: Meat | None = None) -> Floats:
+        """`meat` for tables of the design's own blocks, with what random effects add to it."""
+        residuals = self.scores.residuals
+        tables = residuals.projected(tables)
+        total = (meat_of or self.meat)(tables, extra)
+        assert total is not None
+        for number, (rows, _) in residuals.priors(tables).items():
+            if number not in self.clustered_groups:
+                total = total + self.scores.scale * rows.T @ rows
+        return total
+
     def root(self) -> Floats:
         """A root of V = FF'(Ω + SPS)FF', for FF' = (H + S)⁻¹, the ridge S and the prior's P.
 
@@ -76,11 +101,10 @@ class Covariance(ABC):
         """
         return self._root_with(self.meat)
 
-    def _root_with(self, meat_of: Callable[[Tables, Floats], Floats | None]) -> Floats:
+    def _root_with(self, meat_of: Meat) -> Floats:
         scores, predictor = self.scores, self.scores.residuals.predictor
         root, bias = scores.information.root, scores.information.ridge * scores.prior_variances
-        meat = meat_of(predictor.tables_of(root), root[predictor.spans[-1].stop :])
-        assert meat is not None
+        meat = self.variance(predictor.tables_of(root), root[predictor.spans[-1].stop :], meat_of)
         return root @ square_root(meat + (root.T * bias) @ root)
 
 

@@ -1,0 +1,89 @@
+"""`cov=auto` with effects of groups, or with several kinds of cluster."""
+
+import math
+from dataclasses import replace
+from functools import cached_property
+
+import numpy as np
+
+from plm.arrays import Floats, Ints
+from plm.data.rows import Frame
+from plm.data.schema import Schema
+from plm.estimators.design_effect import with_default_cluster
+from plm.inference.covariances.automatic import MODEL_FLOOR, Jackknife, automatic
+from plm.inference.covariances.base import Classical, Covariance, Scores
+from plm.inference.covariances.by_row import Hc2
+from plm.inference.covariances.clustered import Clustered
+from plm.inference.covariances.modelled import raised
+from plm.inference.covariances.newey_west import NeweyWest
+from plm.linalg import row_squares
+from plm.noise.lengths import SquaredLengths
+from plm.noise.residuals import Tables
+from plm.spec.spec import Spec
+
+
+def safest(scores: Scores, spec: Spec, schema: Schema) -> Covariance:
+    spec = with_default_cluster(spec, schema)
+    if len(spec.clusters) > 1 and spec.family.has_likelihood and not spec.is_penalised:
+        return SafeMultiway(scores, spec, schema)
+    if not spec.formula.groupings:
+        return automatic(scores, spec, schema)
+    if spec.cluster:
+        return GroupedJackknife(scores, spec, schema)
+    if spec.time:
+        return NeweyWest(scores, spec, schema)
+    is_free = scores.residuals.family.may_be_overdispersed or scores.residuals.weight
+    return (Hc2 if is_free else Classical)(scores, spec, schema)
+
+
+class SafeMultiway(Clustered):
+    """Never below the jackknife of any one kind of cluster, as the plain difference can be."""
+
+    unseen = Jackknife.unseen
+
+    def root(self) -> Floats:
+        root = super().root()
+        for cluster in self.spec.clusters:
+            options = self.spec.options.model_copy(update={"cluster": cluster.name})
+            floor = safest(self.scores, replace(self.spec, options=options), self.schema).root()
+            root = raised(root, floor, np.arange(len(root)), lift=True)
+        return root
+
+
+class GroupedJackknife(Jackknife):
+    """A cluster is left out with the effects that lie within it."""
+
+    def root(self) -> Floats:
+        floor = self.scores.information.root * math.sqrt(MODEL_FLOOR * self.scores.variance)
+        return raised(self._root_with(self._left_out), floor, np.arange(len(floor)), lift=True)
+
+    @cached_property
+    def _leverages(self) -> Floats:
+        residuals, key, levels = self.scores.residuals, self.key, self.levels
+        tables = residuals.projected(residuals.predictor.tables_of(self.scores.information.root))
+        lengths = SquaredLengths(residuals.predictor.design, tables[0])
+
+        def each(frame: Frame) -> Floats:
+            chunk = residuals.on(frame)
+            return np.bincount(
+                frame.values[key], chunk.precision * lengths.bound(chunk.blocks), levels
+            )
+
+        total = self.scores.rows.total(each)
+        for clusters, rows in self._priors(tables):
+            total += np.bincount(clusters, row_squares(rows), levels)
+        return total
+
+    def _information_times(self, tables: Tables, directions: Floats) -> Floats:
+        total = super()._information_times(tables, directions)
+        for clusters, rows in self._priors(tables):
+            moves = np.einsum("lr,lr->l", rows, directions[clusters])
+            np.add.at(total, clusters, rows * moves[:, None])
+        return total
+
+    def _priors(self, tables: Tables) -> list[tuple[Ints, Floats]]:
+        return [
+            (self.clustered_groups[number][self.key], rows)
+            for number, (rows, _) in self.scores.residuals.priors(tables).items()
+            if number in self.clustered_groups
+        ]
