@@ -1,4 +1,4 @@
-"""Writes wages.csv, demand.csv and houses.csv to the current folder. All three are made up."""
+"""Writes wages.csv, demand.csv, houses.csv and rides.csv to the current folder. All are made up."""
 
 import csv
 import random
@@ -55,7 +55,25 @@ def houses() -> Iterator[Row]:
         yield {"price": round(price), "area": area, "lon": round(lon, 4), "lat": round(lat, 4)}
 
 
-for table in (wages, demand, houses):
+def rides() -> Iterator[Row]:
+    """Rain halves the hires. There are two rush hours, and warmth counts most in the afternoon."""
+    for number in range(24 * 120):
+        day, hour = divmod(number, 24)
+        temp, rain = 8 + day / 8 + rng.gauss(0, 4), rng.random() < 0.15
+        rush = exp(-((hour - 8) ** 2) / 3) + exp(-((hour - 17) ** 2) / 5)
+        afternoon = cos(2 * pi * (hour - 15) / 24)
+        warmth = (0.04 + 0.02 * afternoon) * (min(temp, 24) - 15)
+        mean = exp(4 + afternoon + rush + warmth - 0.3 * (day % 7 > 4)) / (1 + rain)
+        yield {
+            "rides": round(rng.gammavariate(12, mean / 12)),
+            "hour": hour,
+            "weekday": day % 7,
+            "temp": round(temp, 1),
+            "rain": rain,
+        }
+
+
+for table in (wages, demand, houses, rides):
     rows = list(table())
     with Path(f"{table.__name__}.csv").open("w", newline="", encoding="utf-8") as file:
         writer = csv.DictWriter(file, list(rows[0]))

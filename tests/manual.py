@@ -40,7 +40,13 @@ class Reader:
         for language, script in blocks("docs/guide.md", "(sh|python)"):
             self.run(script, language)
         # The tables are made up, so the true coefficients are known.
-        for alias, truth in {"wages": 0.08, "demand": 30, "prices": 0.8, "notebook": 0.08}.items():
+        for alias, truth in {
+            "wages": 0.08,
+            "demand": 30,
+            "prices": 0.8,
+            "notebook": 0.08,
+            "rides": -0.69,
+        }.items():
             coefficients = self.service.client.get(f"/models/{alias}").json()["coefficients"]
             assert coefficients[1]["estimate"] == pytest.approx(truth, rel=0.1)
         for name, rows in {"scored.csv": 730, "wages-scored.csv": 1500}.items():

@@ -57,5 +57,5 @@ class Beyond:
         """What is added for ĝ, or for its derivative."""
         z = np.array(points)
         past = np.maximum([self.reach[0, :, None] - z, z - self.reach[1, :, None]], 0)
-        added = np.tensordot(self.squared_slopes, past > 0 if slope else past**2)
+        added: Floats = np.tensordot(self.squared_slopes, past > 0 if slope else past**2)
         return added + self.spread * outside

@@ -49,8 +49,8 @@ def smooth_document(curve: FittedCurve, choice: Choice, edfs: Floats) -> SmoothD
 def _function_of(curve: FittedCurve) -> SmoothFunction:
     grid, axes = curve.term.grid, []
     for axis, division, reach in zip(grid.axes, grid.divisions, curve.reach.T, strict=True):
-        focus = (axis.focus.strength, axis.focus.at) if axis.focus else (None, None)
-        axes.append(FunctionAxis(axis.low, axis.high, *focus, *division, reach.tolist()))
+        strength, at = (axis.focus.strength, axis.focus.at) if axis.focus else (None, None)
+        axes.append(FunctionAxis(axis.low, axis.high, strength, at, *division, reach.tolist()))
     parts = (part.tolist() for part in grid.parts_of(curve.coefficients))
     return SmoothFunction(grid.form, axes, *parts)
 

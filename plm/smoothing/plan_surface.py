@@ -1,7 +1,7 @@
 """The grid and the candidates of a smooth of two or three variables."""
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -27,6 +27,8 @@ from plm.terms.support import near, occupied
 from plm.terms.tensor import Tensor
 
 _RUNGS = Rungs((3, 6, 12, 25, 50), 2.0, (50, 200, 400))
+_MANY_ROWS, _MANY_ROWS_RUNGS = 5_000, replace(_RUNGS, tops=(100, 200, 400))
+"""From so many rows on, a search that stopped at 50 centres would mostly have to start again."""
 _SPACINGS = 1.0
 _DECAYS = (0.9, 0.5)
 """Under `reml`, how the prior's amplitude may fall from one resolution to the next."""
@@ -84,7 +86,8 @@ class SurfacePlan(JointPlan):
         resolution: int,
         seed: int,
     ) -> "SurfacePlan":
-        ks, axes = _RUNGS.sizes(shape, resolution), tuple(margin.axis for margin in margins)
+        ks = (_RUNGS if n < _MANY_ROWS else _MANY_ROWS_RUNGS).sizes(shape, resolution)
+        axes = tuple(margin.axis for margin in margins)
         bins = _BINS[len(axes)]
         # An order that the data decide, so that the formula's cannot move the centres.
         order = sorted(range(len(axes)), key=lambda i: (margins[i].mean_square, keys[i]))

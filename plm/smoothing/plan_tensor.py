@@ -135,11 +135,11 @@ class TensorPlan(JointPlan):
 def _waves(grid: SplineGrid, counts: Ints) -> tuple[Floats, Floats]:
     """Frequencies, and columns on the grid: 1, and then waves of mean 0 and variance about 1."""
     warp, places = gaps_closed(counts, grid.cyclic, grid.cells), nodes(grid.cells)
-    steepest = np.abs(np.diff(warp(places[3:-3]))) * grid.cells
-    count = min(
-        np.count_nonzero(counts) - 1, int((grid.cells - 1) / np.median(steepest[steepest > 0.5]))
-    )
-    order = np.arange(1, count + 1)
+    # A warp that closes gaps is steeper elsewhere, so the grid follows fewer of its waves.
+    slopes = np.abs(np.diff(warp(places[3:-3]))) * grid.cells
+    most = int((grid.cells - 1) / np.median(slopes[slopes > 0.5]) + 1e-9)
+    order = np.arange(1.0, min(int(np.count_nonzero(counts)) - 1, most) + 1)
+    frequencies: Floats
     if grid.cyclic and not isinstance(warp, Arc):
         frequencies = 2 * np.pi * ((order + 1) // 2)
         values = math.sqrt(2) * np.cos(places[:, None] * frequencies - np.pi / 2 * (1 - order % 2))

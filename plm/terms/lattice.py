@@ -97,7 +97,7 @@ class Lattice:
         used = np.flatnonzero(coefficients.reshape(self.size, -1).any(axis=1))
         *others, last = self._profiles[:, :, used]
         if coefficients.ndim == 1:
-            return ((products(others) * coefficients[used]) @ last.T).ravel()
+            return np.ravel((products(others) * coefficients[used]) @ last.T)
         return products([*others, last]) @ coefficients[used]
 
     def block(

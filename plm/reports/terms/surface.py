@@ -75,6 +75,9 @@ def _map(
     if places:
         across, up = map(positions, zip(*places, strict=True))
         dots(axes, across, up, INK, size=2.5)
+    sides = smooth.function.axes if smooth.function and smooth.name.endswith(")") else []
+    if any(side.low < side.reach[0] for side in sides):  # A map, whose shorter axis was lengthened.
+        axes.set_aspect((sides[0].high - sides[0].low) / (sides[1].high - sides[1].low))
     axes.grid(False)
     set_ticks(axes.xaxis, coordinates[0])
     set_ticks(axes.yaxis, coordinates[1])
