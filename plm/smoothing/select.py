@@ -7,7 +7,7 @@ import numpy as np
 from scipy.linalg import lapack
 
 from plm import criteria
-from plm.arrays import Bools, Floats
+from plm.arrays import Floats
 from plm.linalg import eigen
 from plm.smoothing.bases.candidates import Candidate, Ladder, no_curvature
 from plm.smoothing.curve import Choice, Curve
@@ -47,10 +47,10 @@ class Selector:
     def choose(self, curve: Curve, problem: PartialResidualProblem) -> Choice:
         rest = problem.given(curve.free)
         scale = float(curve.constant @ (problem.plain @ curve.constant))
-        fits, leaps = self._climb(curve, rest, scale)
+        fits, margins = self._climb(curve, rest, scale)
         candidates = [candidate for candidate, _, _ in fits]
         sums, scores, deviances = self._scores(fits, rest)
-        order = np.argsort(deviances + _LEAP * leaps, kind="stable")
+        order = np.argsort(deviances + margins, kind="stable")
         ranked = (candidates[i] for i in order)
         rank = (
             first_to_pass(curve, problem.plain, scale, ranked, sums[order]) if self.guarded else 0
@@ -64,7 +64,9 @@ class Selector:
         if curve.is_coarse:
             finer = slice(best + 1, best + 2)
             deviances[finer] = np.minimum(deviances[finer], deviances[best] + _NEXT)
-        near = np.sort(order[rank or 0 :])
+        # What the guard passed over may be right where the rows are many, so the band heeds it.
+        deviances[order[: rank or 0]] = deviances[best]
+        near = np.arange(len(fits))
         near = near[(deviances[near] < deviances[best] + _PLAUSIBLE) | (near == best)]
         rivals = problem.adjusted(
             (np.array([_curve_of(fits[i]) for i in near]) - fitted).T, curve.free
@@ -97,8 +99,8 @@ class Selector:
 
     def _climb(
         self, curve: Curve, rest: PartialResidualProblem, scale: float
-    ) -> tuple[list[_Fit], Bools]:
-        """All the fits, and which of them are leaps from the best that small steps reach."""
+    ) -> tuple[list[_Fit], Floats]:
+        """All the fits, and what each must win by, if it is a leap from the best so far."""
         fits = []
         if curve.may_be_straight or not any(ladder.columns.size for ladder in curve.ladders):
             fits.append(
@@ -106,21 +108,37 @@ class Selector:
             )
         for ladder in curve.ladders:
             fits += self._fit_all(curve, ladder, rest, scale)
-        by_k: dict[int, float] = {}
-        for (candidate, _, _), deviance in zip(
-            fits, self._scores(fits, rest)[2].tolist(), strict=True
-        ):
-            by_k[candidate.k] = min(deviance, by_k.get(candidate.k, np.inf))
+        by_k: dict[int, tuple[float, float]] = {}
+        judged = zip(
+            self._scores(fits, rest)[2].tolist(),
+            self._small_sample_terms(fits, rest).tolist(),
+            strict=True,
+        )
+        for (candidate, _, _), own in zip(fits, judged, strict=True):
+            by_k[candidate.k] = min(own, by_k.get(candidate.k, own))
         ks, reached = sorted(by_k), 0
         for rung, k in enumerate(ks):
-            if by_k[k] < by_k[ks[reached]] - _LEAP * (curve.climbs and rung > reached + _STEP):
+            (deviance, margin), (least, paid) = by_k[k], by_k[ks[reached]]
+            if deviance < least - (_LEAP + margin - paid) * (
+                curve.climbs and rung > reached + _STEP
+            ):
                 reached = rung
         plain, step = len(fits), ks[min(reached + _STEP, len(ks) - 1)]
         # A warp is there to do with fewer centres, so a far larger warped basis cannot win.
         for ladder in curve.warped:
             fits += self._fit_all(curve, ladder.up_to(1.5 * ks[reached] + 4), rest, scale)
         leaps = [fit[0].k > (step if i < plain else ks[reached]) for i, fit in enumerate(fits)]
-        return fits, np.array(leaps) & curve.climbs
+        margins = _LEAP + np.maximum(self._small_sample_terms(fits, rest) - by_k[ks[reached]][1], 0)
+        return fits, margins * (np.array(leaps) & curve.climbs)
+
+    def _small_sample_terms(self, fits: list[_Fit], rest: PartialResidualProblem) -> Floats:
+        """What AICc adds to AIC. With few rows, a leap that wins by less has fitted the noise."""
+        if self.criterion != "aic":
+            return np.zeros(len(fits))
+        n, sizes = self.noise.n, rest.parameters + np.array([len(gamma) for _, gamma, _ in fits])
+        return np.asarray(
+            np.minimum(n * (criteria.aicc(0, sizes, n) - criteria.aic(0, sizes, n)), 1e9)
+        )
 
     def _fit_all(
         self, curve: Curve, ladder: Ladder, rest: PartialResidualProblem, scale: float
