@@ -7,7 +7,7 @@ import plm
 from benchmarks import noisy, peers
 from benchmarks.page import Section
 
-PEER_DRAWS, DRAWS = 40, 400
+PEER_DRAWS, DRAWS = 100, 400
 METHODS = ("select", "reml")
 LINKS = {"poisson": np.log, "binomial": logit}
 

@@ -19,6 +19,7 @@ _LEAST_CHANGE = 0.06
 _MOST_FACTORS, _MOST_TRIED, _MOST_LEVELS = 6, 30, 30
 _ROWS_PER_KNOT = 40
 _STEPS = 25
+_TAIL = 0.5
 
 
 @dataclass(frozen=True)
@@ -89,8 +90,19 @@ def variance_function(
         return VarianceFunction()
     ends = np.cumsum([len(hats.knots) for hats in chosen.values()])
     parts = zip(chosen.items(), np.split(logs * 2 / power, ends[:-1]), strict=True)
-    factors = tuple(VarianceFactor(key, hats.knots, own) for (key, hats), own in parts)
-    return VarianceFunction(factors, -float(np.log(np.exp(fitted * 2 / power).mean())))
+    factors = tuple(_with_tails(key, hats.knots, own, columns[key]) for (key, hats), own in parts)
+    relative = VarianceFunction(factors)(columns, columns[FITTED])
+    return VarianceFunction(factors, -float(np.log(relative.mean())))
+
+
+def _with_tails(key: str, knots: Floats, logs: Floats, values: Array) -> VarianceFactor:
+    """A variance that rises towards an end goes on rising for a while, as a few rows lie there."""
+    if values.dtype.kind != "f" or (values.min() >= knots[0] and values.max() <= knots[-1]):
+        return VarianceFactor(key, knots, logs)
+    ends, inner = [0, -1], [1, -2]
+    low, high = knots[ends] + _TAIL * (knots[ends] - knots[inner])
+    below, above = logs[ends] + _TAIL * np.maximum(logs[ends] - logs[inner], 0)
+    return VarianceFactor(key, np.r_[low, knots, high], np.r_[below, logs, above])
 
 
 @dataclass(frozen=True)
