@@ -190,6 +190,8 @@ def emptied(column: Column, rows: Array) -> Column:
 
 def canonical(label: str) -> str:
     """One spelling for what formats spell differently: ` a`, `TRUE` and `1.0` give a, true, 1."""
+    if label.isascii() and label.isdigit():  # Most ids are, and there may be a million.
+        return label
     label = " ".join(unicodedata.normalize("NFC", label).strip("\0").split())
     if label.lower() in ("true", "false"):
         return label.lower()
@@ -285,11 +287,13 @@ def as_text(column: Column) -> Text:
         return column
     if column.dtype.kind in "iu" and len(column) > 1000:
         low, high = int(column.min()), int(column.max())
-        if high - low < min(len(column) // 100, 100_000):  # Small codes need no sorting.
+        if high - low < len(column):  # Small codes need no sorting.
             codes = np.subtract(column, low, dtype=column.dtype.kind + "8").astype(
                 np.intp, copy=False
             )
-            return Text(codes, [str(value) for value in range(low, high + 1)])
+            present = np.bincount(codes) > 0
+            labels = [str(low + code) for code in np.flatnonzero(present).tolist()]
+            return Text(codes if present.all() else (present.cumsum() - 1)[codes], labels)
     values = np.unique(column)
     kind = _kind_of(column)
     if kind == "number":

@@ -353,5 +353,7 @@ def _in_order(labels: Iterable[str], declared: Sequence[str]) -> tuple[str, ...]
     ordered = sorted(labels)
     with suppress(ValueError):
         ordered = sorted(ordered, key=float)
+    if not declared:
+        return tuple(ordered)
     ranks = {label: rank for rank, label in enumerate(declared)}
     return tuple(sorted(ordered, key=lambda label: ranks.get(label, len(ranks))))

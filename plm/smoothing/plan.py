@@ -144,9 +144,9 @@ class Planner:
         return TensorPlan.of(self.rows, keys, margins, components, n, shape, method, resolution)
 
     def _least_cells(self, n: int) -> int:
-        """The cross-products of two smooths take the square of this, so several get fewer."""
+        """The cross-products of two smooths take the square of this, as do sums by group."""
         smooths = self.spec.formula.smooths
-        if len(smooths) == 1 and not smooths[0].by:
+        if len(smooths) == 1 and not (smooths[0].by or self.spec.formula.groupings):
             return 512 if n > 2_000 or not self.method.adapts else 256
         return 256
 
