@@ -14,7 +14,7 @@ from plm.smoothing.curve import Curve
 from plm.smoothing.methods import Method
 from plm.smoothing.plan_axis import Margin, cyclic_margin, open_margin, to_scale
 from plm.smoothing.plan_curve import CurvePlan, may_bend_axis
-from plm.smoothing.plan_overlaps import Components, Overlaps, clear_of
+from plm.smoothing.plan_overlaps import Components, Overlaps, check_span, clear_of
 from plm.smoothing.plan_surface import SurfacePlan
 from plm.smoothing.plan_tensor import TensorPlan
 from plm.smoothing.sizes import RESOLUTIONS
@@ -59,6 +59,8 @@ class Planner:
         ]
         axes = tuple(margin.axis for margin in margins)
         overlaps = Overlaps(smooth, self.spec.formula, self.schema)
+        if not (smooth.period or self.rows.is_fold):
+            check_span(smooth, overlaps.shorter_periods, axes[0])
         plan = self._plan(smooth, margins, overlaps.components, n, resolution)
         groups = self._groups(smooth, axes, n, overlaps.is_difference)
         rule = "wrap" if smooth.period and not smooth.is_joint else shape.extrapolation or "hold"

@@ -10,9 +10,13 @@ from scipy.linalg import null_space
 
 from plm.arrays import Floats
 from plm.data.schema import Schema
+from plm.errors import FitError
 from plm.smoothing.bases.candidates import Ladder
 from plm.spec.terms import Formula, Smooth
+from plm.terms.axis import Axis
 from plm.terms.spline_grid import SplineGrid, nodes
+
+_LEAST_TURN = 0.9
 
 Components = list[tuple[int, ...]]
 """A surface's main effects and interactions, each as the numbers of its variables."""
@@ -85,6 +89,15 @@ class Overlaps:
             if other.variables == self.smooth.variables and not other.is_joint
             if (period := other.periods[0]) and period < longest
         ]
+
+
+def check_span(trend: Smooth, periods: list[float], axis: Axis) -> None:
+    if periods and axis.high - axis.low < _LEAST_TURN * max(periods):
+        raise FitError(
+            "collinear",
+            f"The rows span less than one `period={max(periods):g}`, so that cycle cannot be told "
+            f"apart from the trend {trend.name}. Leave one out.",
+        )
 
 
 def clear_of(

@@ -92,6 +92,10 @@ def test_what_cannot_work_is_refused_by_name(term, options, named):
     assert named in refusal(plm.specify, f"y ~ x + {term}", **options).message
 
 
+def test_a_trend_cannot_be_told_from_a_cycle_that_was_not_seen_whole():
+    assert refusal(plm.fit, rich(), "y ~ s(z) + s(z, period=5)").code == "collinear"
+
+
 def test_shapes_as_objects_give_the_formula():
     z = [{"name": "x", "monotone": "increasing"}, {"name": ["z", "u"], "period": [1, None]}]
     formula = plm.fit(rich(200), y="y", z=z).document.formula
