@@ -76,6 +76,33 @@ def test_encodings(encoding, name, label, rows):
     assert read(content, name, "kind") == {name: [1.5] * rows, "kind": [label] * rows}
 
 
+def among_numbers(word, encoding):
+    lines = (f"{row * 1.37:.2f},{word if row % 2 else 'north'}\n" for row in range(60))
+    return ("a,kind\n" + "".join(lines)).encode(encoding)
+
+
+@pytest.mark.parametrize(
+    ("encoding", "words"),
+    [
+        ("cp1252", "España Genève Tromsø naïve Köln £"),
+        ("gb18030", "北京 上海 男 销售额"),
+        ("cp932", "東京 価格 りんご"),
+        ("cp949", "서울 부산"),
+        ("cp1251", "Москва да"),
+        ("cp1250", "Wrocław Białystok"),
+    ],
+)
+def test_one_word_among_many_numbers(encoding, words):
+    for word in words.split():
+        assert read(among_numbers(word, encoding), "kind")["kind"][1] == word
+
+
+def test_a_word_in_doubt_is_shown_both_ways():
+    content = among_numbers("Bodø", "cp1252")
+    assert "'Bodø' or 'Bodř'. Set `encoding`" in refusal(content, "kind").message
+    assert read(content, "kind", encoding="cp1252")["kind"][1] == "Bodø"
+
+
 def test_the_only_accent_may_come_late():
     content = ("a,kind\n" + "1,plain\n" * 50_000 + "2,café\n").encode("cp1252")
     assert read(content, "kind")["kind"][-1] == "café"
