@@ -108,10 +108,12 @@ def as_column(name: str, values: Any) -> Column:
 
 
 def _converted(name: str, values: Any) -> Column:
-    """pandas and polars are known by their attributes, since the core imports neither."""
+    """pandas, polars and Arrow are known by their attributes, since the core imports none."""
     if isinstance(values, list | tuple | range):
         return _from_cells(name, values)
     dtype: Any = getattr(values, "dtype", None)
+    if dtype is None and hasattr(values, "to_pylist"):
+        return _from_arrow(name, values)
     if hasattr(dtype, "ordered"):
         labels = list(map(label_of, _cells_of(dtype.categories)))
         return Text(
@@ -134,6 +136,20 @@ def _converted(name: str, values: Any) -> Column:
     if array.dtype.kind == "f" and "int" in kind.lower() and (np.abs(array) > 2**53).any():
         return _from_cells(name, values.to_list())
     return array if array.dtype.kind in "fiuMm" else _from_cells(name, array.tolist())
+
+
+def _from_arrow(name: str, values: Any) -> Column:
+    whole = values.combine_chunks() if hasattr(values, "chunks") else values
+    if hasattr(whole, "dictionary"):
+        labels = list(map(label_of, whole.dictionary.to_numpy(zero_copy_only=False)))
+        codes, is_ordered = whole.indices.cast("int64").fill_null(-1).to_numpy(), whole.type.ordered
+        return Text(codes, labels, True, labels if is_ordered else (), is_ordered)
+    if whole.null_count and "int" in str(whole.type):
+        return _from_cells(name, whole.to_pylist())
+    column = _converted(name, whole.to_numpy(zero_copy_only=False))
+    return (
+        in_zone(np.asarray(column), zone) if (zone := getattr(whole.type, "tz", None)) else column
+    )
 
 
 def _cells_of(index: Any) -> Iterable[object]:

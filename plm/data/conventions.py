@@ -111,5 +111,11 @@ def left_out_of(table: Any) -> Mapping[int, str]:
 
 
 def names_of(table: Any) -> list[str]:
-    """A polars frame has no `keys`."""
-    return list(table.keys() if hasattr(table, "keys") else table.columns)
+    """A polars frame has no `keys`, and the `columns` of an Arrow table are not its names."""
+    if hasattr(table, "keys"):
+        return list(table.keys())
+    return list(table.column_names if hasattr(table, "column_names") else table.columns)
+
+
+def has_column(table: Any, name: str) -> bool:
+    return name in (table if hasattr(table, "__contains__") else names_of(table))

@@ -18,10 +18,9 @@ from plm.columns import (
     meaning,
     unknown_column,
 )
-from plm.data.conventions import Columns, conventions_of, left_out_of, names_of
-from plm.data.doubts import check_all_codes
+from plm.data.conventions import Columns, conventions_of, has_column, left_out_of, names_of
 from plm.data.rows import Frame, Rows, merged
-from plm.data.schema import Positions, Schema, Survey, learn, survey
+from plm.data.schema import Positions, Schema, Survey, learn, ranges_of, survey
 from plm.data.source import Source, Table, on_pass
 from plm.data.totals import find_totals
 from plm.data.trials import fractions, shares
@@ -41,7 +40,7 @@ _Task = Callable[[Mapping[str, Column], Any], Any]
 def columns_of(table: Table, names: Iterable[str]) -> dict[str, Column]:
     columns = {}
     for name in names:
-        if name not in table:
+        if not has_column(table, name):
             raise unknown_column(name, names_of(table))
         columns[name] = as_column(name, table[name])
     if len(set(map(len, columns.values()))) > 1:
@@ -138,9 +137,9 @@ def load(
 
     def inspect(columns: Mapping[str, Column], _: Any) -> tuple[int, Any]:
         count = len(columns[names[0]])
-        return count, schema.extremes(columns) if schema else survey(
-            columns, variables, ids, conventions
-        )
+        if schema:
+            schema.check_codes(columns)
+        return count, {} if schema else survey(columns, variables, ids, conventions)
 
     parts = parts_of(data, names, skipped)
     found = merged(parts(inspect))
@@ -149,11 +148,12 @@ def load(
         raise DataError("too_few_rows", f"The data has 0 rows; the model needs at least {needed}.")
     if schema:
         learnt = schema
-        check_all_codes(found[1])
     else:
         spec.options.skipped_rows(found[0])
         learnt = _with_classes(learn(found[1], variables, ids, conventions), spec, found[1])
-        learnt = replace(learnt, open_ended=spec.open_ended)
+        used = (name for each in (spec.response, *spec.predictors) for name in each.columns)
+        ranges = ranges_of(found[1], learnt, used)
+        learnt = replace(learnt, open_ended=spec.open_ended, ranges=ranges)
     if spec.family.weights_are_trials and not schema:
         read = partial(learnt.read, spec.response)
         learnt = replace(
@@ -208,7 +208,7 @@ def parts_of(
 
 def with_options(table: Table, names: Iterable[str], options: CellOptions) -> Columns:
     """Those of the named columns that the table has, with what `options` say of their cells."""
-    columns = Columns(columns_of(table, [name for name in names if name in table]))
+    columns = Columns(columns_of(table, [name for name in names if has_column(table, name)]))
     rows = options.skipped_rows(max(map(len, columns.values()), default=0))
     rows += find_totals(columns, options).rows if options.skips_totals else []
     columns.conventions = conventions_of(table, [options])

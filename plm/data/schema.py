@@ -29,7 +29,7 @@ from plm.columns import (
 from plm.data import doubts
 from plm.data.conventions import UNSAID, Conventions
 from plm.data.zones import home_zone, on_one_scale, zones_in
-from plm.errors import DataError, LimitError, quoted
+from plm.errors import DataError, LimitError, listed, quoted
 from plm.spec.terms import Variable
 
 ABSENT, UNSEEN = -1, -2
@@ -42,6 +42,7 @@ _DATE_NAME = re.compile(
 )
 _SERIALS = (30_000, 50_000)
 """A spreadsheet's numbers for the years 1982 to 2036. Other programs count days outside these."""
+_MANY_CLASSES = "`multinomial`, or to `ordinal` if they have an order"
 
 Positions = Sequence[int] | Array
 
@@ -59,6 +60,8 @@ class Schema:
     """The response is to be divided by `trials`."""
     open_ended: tuple[str, ...] = ()
     """The keys of categories whose unseen labels get one more code, after those of the levels."""
+    ranges: dict[str, tuple[float, float]] = field(default_factory=dict)
+    """The least and most that training took as real, in columns where codes are looked for."""
 
     def for_table(self, table: object) -> "Schema":
         """With any conventions that the table brings."""
@@ -102,10 +105,11 @@ class Schema:
         home, timezone = self.zones.get(name), self.conventions.timezone
         return on_one_scale(name, column, values, home, timezone, positions)
 
-    def extremes(self, columns: Mapping[str, Column]) -> dict[str, doubts.Extremes]:
-        """Of the columns in which a number could be a code for missing."""
-        names = columns if self.conventions.missing is None else ()
-        return {name: doubts.extremes_of(columns[name]) for name in names if name in self.kinds}
+    def check_codes(self, columns: Mapping[str, Column]) -> None:
+        """Refuse a later table's values that may be codes for missing."""
+        for name, column in columns.items() if self.conventions.missing is None else ():
+            if ends := self.ranges.get(name):
+                doubts.check_later_codes(name, column, ends, self.kinds[name] == "date")
 
     def in_units(self, variable: Variable, values: Floats) -> list[Any]:
         """Values as the caller knows them. Where a bare time is not UTC, a time says that it is."""
@@ -312,6 +316,8 @@ def learn(
                 )
             levels[variable.key] = _in_order(labels, found.order)
             continue
+        if variable == variables[0] and variable.is_plain:
+            _check_response(variable.name, found)
         for name in variable.columns:
             if variable.need == "number" and variable.is_plain:
                 kinds[name] = "number"
@@ -324,6 +330,31 @@ def learn(
     homes = {name: home_zone(surveys[name].zones, conventions.timezone) for name in kinds}
     zones = {name: zone for name, zone in homes.items() if zone is not None}
     return Schema(kinds, levels, conventions, zones)
+
+
+def ranges_of(
+    surveys: Mapping[str, Survey], schema: Schema, names: Iterable[str]
+) -> dict[str, tuple[float, float]]:
+    """`Schema.ranges`, for those of the named columns that hold numbers or dates as such."""
+    found = {name: surveys[name].extremes for name in names if schema.conventions.missing is None}
+    return {
+        name: own.ends
+        for name, own in found.items()
+        if schema.kinds.get(name) == ("date" if own.are_dates else "number")
+        and -LARGEST < own.ends[0] <= own.ends[1] < LARGEST
+    }
+
+
+def _check_response(name: str, found: Survey) -> None:
+    words = [label for label in found.labels if meaning(label)[0] == "word"]
+    if found.kinds["word"] > found.kinds["number"] and any(map(str.isalpha, "".join(words))):
+        family = "`binomial`" if len(found.labels.keys() - MISSING) == 2 else _MANY_CLASSES
+        raise DataError(
+            "invalid_cell",
+            f"Column {quoted(name)} holds text such as {listed(words, 2)}, and this family needs "
+            f"a response of numbers. To predict labels, set `family` to {family}. If the text "
+            "means missing, list it in `missing`.",
+        )
 
 
 def _holds_serials(name: str, found: Survey) -> bool:

@@ -10,8 +10,7 @@ import numpy as np
 
 from plm.arrays import Array, Floats, Ints
 from plm.columns import Column, cell_text
-from plm.data.conventions import left_out_of, names_of
-from plm.data.doubts import check_all_codes
+from plm.data.conventions import has_column, left_out_of, names_of
 from plm.data.loading import columns_of, gaps
 from plm.data.rows import Frame
 from plm.data.schema import ABSENT, UNSEEN
@@ -21,11 +20,13 @@ from plm.errors import DataError, quoted
 from plm.inference.fitted import Fitted
 from plm.model.curves import FittedCurve, curves_of
 from plm.model.intervals import Intervals, check_interval
+from plm.model.ordinary import ordinary_ranges
 from plm.model.original_scale import OriginalScale
 from plm.model.row import OneRow
 from plm.results import Metrics, Prediction, Skipped
 from plm.spec.options import PredictOptions
 from plm.spec.spec import Spec
+from plm.spec.terms import Variable
 from plm.terms.blocks import Block
 from plm.terms.coding import INTERCEPT
 from plm.terms.linear import product
@@ -46,6 +47,8 @@ class Scorer:
         ) + len(fitted.predictor.theta)
         self.chunk_size = max(500, min(_CHUNK_ROWS, _CHUNK_CELLS // self.width))
         self._one_row = OneRow(spec, fitted)
+        self._ordinary = ordinary_ranges(spec, fitted)
+        self._response_columns = spec.response.columns
 
     @np.errstate(all="ignore")
     def predict(self, table: Table, options: PredictOptions) -> Prediction:
@@ -60,12 +63,14 @@ class Scorer:
                 return self._answers(eta, np.empty(0, dtype=np.intp), [], lambda values, *_: values)
         columns = columns_of(table, self.needs or names_of(table)[:1])
         n = len(next(iter(columns.values()), ()))
-        check_all_codes(schema.extremes(columns))
         read, everything = schema.read, range(n)
         frame = Frame(
             {v.key: read(v, columns, everything) for v in self.spec.predictors}, everything
         )
-        frame, skipped = self._usable(frame, columns)
+        unusual = self._unusual(frame)
+        if unusual:
+            schema.check_codes({name: columns[name] for v in unusual for name in v.columns})
+        frame, skipped = self._usable(frame, columns, unusual)
         skipped = [Skipped(each.row, left_out.get(each.row, each.reason)) for each in skipped]
         answered = frame.positions
 
@@ -84,7 +89,7 @@ class Scorer:
             else {key: np.concatenate([each[key] for each in found], axis=-1) for key in found[0]}
         )
         eta = joined.pop("eta")
-        result = self._answers(eta, self._extrapolated(frame, columns), skipped, spread)
+        result = self._answers(eta, self._extrapolated(frame, columns, unusual), skipped, spread)
         ends = eta[0], eta[0]
         weights = self._weights(table, frame) if options.interval or back else None
         if options.interval:
@@ -115,11 +120,28 @@ class Scorer:
         return Prediction(labels, extrapolated, skipped, probabilities=probabilities)
 
     def _has_response(self, table: Table) -> bool:
-        return all(map(table.__contains__, self.spec.response.columns))
+        for name in self._response_columns:  # noqa: SIM110  A generator would cost a row 5%.
+            if not has_column(table, name):
+                return False
+        return True
 
-    def _usable(self, frame: Frame, columns: Mapping[str, Column]) -> tuple[Frame, list[Skipped]]:
+    def _unusual(self, frame: Frame) -> list[Variable]:
+        """The variables that may need a rule: for a gap, a code, or a value out of range."""
+        found = []
+        for variable, low, high in self._ordinary:
+            values = frame.values[variable.key]
+            # A missing number is the least, and compares false.
+            if not (
+                len(values) and low <= values[values.argmin()] <= values[values.argmax()] <= high
+            ):
+                found.append(variable)
+        return found
+
+    def _usable(
+        self, frame: Frame, columns: Mapping[str, Column], unusual: list[Variable]
+    ) -> tuple[Frame, list[Skipped]]:
         reasons: dict[int, str] = {}
-        if (lacking := gaps(frame.values.values())) is not None:
+        if (lacking := gaps([frame.values[each.key] for each in unusual])) is not None:
             for variable in reversed(self.spec.predictors):
                 values, name = frame.values[variable.key], quoted(variable.name)
                 schema = self.fitted.schema
@@ -178,11 +200,16 @@ class Scorer:
     def _curves(self) -> list[FittedCurve]:
         return curves_of(self.spec, self.fitted)
 
-    def _extrapolated(self, frame: Frame, columns: Mapping[str, Column]) -> Ints:
-        found = np.zeros(len(frame), dtype=bool)
+    def _extrapolated(
+        self, frame: Frame, columns: Mapping[str, Column], unusual: list[Variable]
+    ) -> Ints:
+        found, keys = np.zeros(len(frame), dtype=bool), {variable.key for variable in unusual}
         for key, (low, high) in self.fitted.coding.ranges.items():
-            found |= (frame.values[key] < low) | (frame.values[key] > high)
+            if key in keys:
+                found |= (frame.values[key] < low) | (frame.values[key] > high)
         for term, smooth in zip(self.design.smooths, self.spec.formula.smooths, strict=True):
+            if term.has_one_reach and term.variables[0] not in keys:
+                continue
             outside = term.outside(frame.values)
             if term.extrapolation == "error" and outside.any():
                 row = frame.positions[int(outside.argmax())]
@@ -221,14 +248,18 @@ class Scorer:
 
     def _weights(self, table: Table, frame: Frame) -> Floats | None:
         weights = self.spec.weights
-        return self._beside(table, frame, weights) if weights and weights.name in table else None
+        return (
+            self._beside(table, frame, weights)
+            if weights and has_column(table, weights.name)
+            else None
+        )
 
     def _beside(self, table: Table, frame: Frame, variable: Any) -> Array:
         """An optional variable's values on the answered rows."""
         columns = columns_of(table, [*list(self.needs)[:1], *variable.columns])
-        values = self.fitted.schema.for_table(table).read(
-            variable, columns, range(len(columns[variable.columns[0]]))
-        )
+        schema = self.fitted.schema.for_table(table)
+        schema.check_codes({name: columns[name] for name in variable.columns})
+        values = schema.read(variable, columns, range(len(columns[variable.columns[0]])))
         return values if isinstance(frame.positions, range) else values[frame.positions]
 
     def _metrics(

@@ -10,6 +10,7 @@ from typing import Any
 import numpy as np
 
 from plm.arrays import Floats
+from plm.data.doubts import undoubted
 from plm.data.schema import LARGEST
 from plm.data.source import Table
 from plm.inference.fitted import Fitted
@@ -30,6 +31,12 @@ class OneRow:
             (variable, max(low, -LARGEST / 2), min(high, LARGEST / 2))
             for variable, (low, high) in zip(self._variables, ranges, strict=True)
         ]
+        self._columns = []
+        for name, need in self._needs.items():
+            low, high = undoubted(*fitted.schema.ranges.get(name, (-LARGEST, LARGEST)))
+            self._columns.append(
+                (name, _PLAIN.get(need, ()), max(low, -LARGEST), min(high, LARGEST))
+            )
         self._origin = self._design.linear.origin.tolist()
         self._tables = [[table.tolist() for table in own] for own in fitted.predictor.tables]
         self._missing = fitted.schema.conventions.missing_numbers
@@ -50,15 +57,18 @@ class OneRow:
 
     def eta(self, table: Table) -> Floats | None:
         """Predictors × 1, or `None` unless the table is one ordinary row."""
-        values = self._read(table) if self._applies else None
+        values = self._read(table) if self._applies and isinstance(table, dict) else None
         blocks = values and self._blocks(values)
         if not values or not blocks:
             return None
-        etas, offset = [], sum(values[key] for key in self._design.offsets)
+        etas, offset = [], 0.0
+        for key in self._design.offsets:
+            offset += values[key]
         for effects in self._fitted.predictor.groups:
             offset += effects.on(values)
-        if not all(each.on(values) for each in self._fitted.coding.absorbed):
-            return None
+        for absorbed in self._fitted.coding.absorbed:
+            if not absorbed.on(values):
+                return None
         for tables in self._tables:
             total = offset
             for (start, weights), coefficients in zip(blocks, tables, strict=True):
@@ -70,17 +80,17 @@ class OneRow:
     def _read(self, table: Table) -> dict[str, Any] | None:
         cells: dict[str, Any] = {}
         values = {}
-        for name, need in self._needs.items():
-            column: Any = table[name] if name in table else None  # noqa: SIM401
+        for name, types, low, high in self._columns:
+            column: Any = table.get(name)
             is_array = type(column) is np.ndarray and column.ndim == 1
             if not (is_array or type(column) is list) or len(column) != 1:
                 return None
             cell = column[0]
-            if type(cell) not in _PLAIN.get(need, ()):
+            if type(cell) not in types:
                 return None
-            if need == "number" and (not abs(cell) < LARGEST or cell in self._missing):
+            if type(cell) is not str and (not low < cell < high or cell in self._missing):
                 return None
-            cells[name] = float(cell) if need == "number" else cell
+            cells[name] = cell if type(cell) is str else float(cell)
         for variable, low, high in self._ranges:
             if (codes := self._fitted.schema.codes_by_label.get(variable.key)) is not None:
                 value = codes.get(cells[variable.name])

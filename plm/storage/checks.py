@@ -43,6 +43,7 @@ def _columns(spec: Spec, fitted: Fitted) -> Checks:
     schema = fitted.schema
     used = [spec.response, *spec.predictors, *filter(None, (spec.weights, spec.time))]
     yield "columns", schema.needs(used) and all(v.is_plain for v in used if schema.is_category(v))
+    yield "ranges", schema.ranges.keys() <= schema.kinds.keys()
     stated = [variable for variable in used if variable.need != "any"]
     yield "levels", all(schema.is_category(v) == (v.need == "category") for v in stated)
     family, given = fitted.family, spec.family

@@ -126,6 +126,7 @@ class StoredSchema(Stored):
     conventions: StoredConventions
     zones: dict[str, Zone]
     counts_successes: bool
+    ranges: dict[str, tuple[float, float]]
     open_ended: Names
 
 

@@ -1,6 +1,7 @@
 """A smooth term's columns: its grid, each row's curve, and the rule past the range."""
 
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Literal
 
 import numpy as np
@@ -43,9 +44,14 @@ class SmoothTerm:
     def size(self) -> int:
         return len(self.names) * self.grid.size
 
-    @property
+    @cached_property
     def cyclic(self) -> list[bool]:
         return [cyclic for _, cyclic in self.grid.divisions]
+
+    @cached_property
+    def has_one_reach(self) -> bool:
+        """One curve, which extrapolates nowhere between the two ends of `reach`."""
+        return isinstance(self.grid, SplineGrid) and self.slots is None and not self.unseen
 
     def block(self, values: Values) -> Block:
         points = [values[key] for key in self.variables]
@@ -78,8 +84,10 @@ class SmoothTerm:
 
     def outside_at(self, points: list[Floats], slots: Ints | None) -> Bools:
         found = self.grid.unsupported(points)
-        for z, held in zip(points, self._held(points, slots), strict=True):
-            found |= z != held
+        curves = 0 if slots is None else slots
+        for at, z in enumerate(points):
+            if not self.cyclic[at]:
+                found |= (z < self.reach[0, at, curves]) | (z > self.reach[1, at, curves])
         for curve, low, high in self.unseen:
             place = turned(self.grid.axes[0].place(points[0]))
             found |= (place >= low) & (place < high) & (slots is None or slots == curve)
@@ -117,10 +125,10 @@ class SmoothTerm:
         yield from self.grid.checks(self.extrapolation)
 
     def _held(self, points: list[Floats], slots: Ints | None) -> list[Floats]:
-        curve = 0 if slots is None else slots
+        curves, reach = 0 if slots is None else slots, self.reach
         return [
-            z if cyclic else np.minimum(np.maximum(z, low[curve]), high[curve])
-            for z, low, high, cyclic in zip(points, *self.reach, self.cyclic, strict=True)
+            z if self.cyclic[at] else z.clip(reach[0, at, curves], reach[1, at, curves])
+            for at, z in enumerate(points)
         ]
 
 

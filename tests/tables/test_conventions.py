@@ -10,6 +10,7 @@ from pkgutil import iter_modules
 import numpy as np
 import pandas as pd
 import polars as pl
+import pyarrow as pa
 import pytest
 
 import plm
@@ -57,6 +58,49 @@ def test_an_outlier_is_not(cells):
 @pytest.mark.parametrize("x", [[666] * 10 + [300, 330] * 25, [94, 95, 96, 97, 98, 99] * 10])
 def test_real_values_that_are_spelt_like_codes(x):
     assert plm.fit({"x": x, "y": Y}, "y ~ x").document.n == 60
+
+
+@pytest.mark.parametrize("formula", ["y ~ x", "y ~ s(x)", "y ~ I(x^2)"])
+def test_later_codes_are_judged_by_the_training_rows_alone(formula):
+    wide = plm.fit({"x": [999, 999, *(100 * X[2:])], "y": Y}, formula)
+    narrow = plm.Model.from_state(plm.fit({"x": X, "y": Y}, formula).to_state())
+    for others in ([], X.tolist(), [-500.5, 2000.5, *X]):
+        real = {"x": [999, 999, *others], "y": np.cos(np.arange(2 + len(others)))}
+        assert not wide.predict(real).skipped
+        assert plm.diagnose(wide, {"x": real["x"] * 9, "y": np.tile(real["y"], 9)}).drift.n
+        single = np.float32([-99.99, *others])
+        for cells in ([999, 999, *others], [-9999, *others], single):
+            with pytest.raises(PlmError, match="that the model was fitted to"):
+                narrow.predict({"x": cells})
+    assert len(narrow.predict({"x": [-9999]}, missing="NA").predictions) == 1
+    with pytest.raises(PlmError, match="`missing`"):
+        plm.diagnose(narrow, {"x": X, "y": [-999, *Y[1:]]})
+    assert narrow.predict({"x": X, "y": [-999, *Y[1:]]}).metrics is None
+
+
+def test_days_that_run_on_past_the_training_range_are_real():
+    model = plm.fit({"x": np.arange(60) // 3, "y": Y}, "y ~ x")
+    assert not model.predict({"x": np.repeat(np.arange(20, 120), 3)}).skipped
+
+
+def test_a_response_of_labels_points_to_the_family():
+    assert "`family` to `multinomial`" in refusal({"x": X, "y": LABELS}).message
+    assert "`family` to `binomial`" in refusal({"x": X, "y": ["no", "yes"] * 30}).message
+
+
+@pytest.mark.parametrize("kind", [pa.Table, pa.RecordBatch])
+def test_an_arrow_table_is_read_as_its_frame_is(kind):
+    grade = pd.Categorical([None, *LABELS[1:]], GRADES, ordered=True)
+    count = pd.array([1, None, *np.arange(58) % 7], "Int64")
+    columns = {"x": X, "grade": grade, "t": HOURS, "count": count, "on": X > 5, "y": Y}
+    frame, formula = pd.DataFrame(columns), "y ~ s(x) + grade + t + count + on"
+    table = kind.from_pandas(frame)
+    model, expected = plm.fit(table, formula), plm.fit(frame, formula)
+    assert model.document.coefficients == expected.document.coefficients
+    assert model.fitted.schema == expected.fitted.schema
+    assert model.predict(table).metrics == expected.predict(frame).metrics
+    with pytest.raises(PlmError, match="Did you mean 'grade'"):
+        plm.fit(table, "y ~ grades")
 
 
 @pytest.mark.parametrize("frame", [pd.DataFrame, pl.DataFrame])
@@ -174,7 +218,7 @@ def test_a_model_of_format_1_reads_rows_as_it_did():
     predict = plm.Model.from_state(state).predict
     row = {"t": ["2024-03-30 11:00"], "x": [-99.99]}
     for cell, level in ((np.float32([0.1]), g[0]), ([10**17 + 1], g[1]), (["A"], "A")):
-        expected = model.predict(row | {"g": [level]}).predictions
+        expected = model.predict(row | {"g": [level]}, missing="NA").predictions
         zoned = row | {"g": cell, "t": ["2024-03-30T12:00+01:00"]}
         assert predict(zoned).predictions == pytest.approx(expected)
     assert not predict({"g": g, "t": hours} | with_cells(-99.99, -99.99)).skipped
