@@ -20,7 +20,7 @@ from plm.families.parameters import UNKNOWN, FittedRows
 from plm.results import Metrics, figure
 
 _BINS_IN_UNIT, _REACH = 32, 40
-_WINDOW, _CORNER = 2.4, 1 / 3
+_WINDOW = 2.4
 _DENSITY_STEPS, _FURTHEST_AIM = 2, 2.0
 _SHARPER, _SHARPENINGS = 4.0, 5
 _LEAST_CURVATURE, _LEAST_SENSITIVITY = 1e-4, 0.02
@@ -160,8 +160,10 @@ class Quantile(LocationFamily):
         bin_width = math.hypot(self.bandwidth, centre) / _BINS_IN_UNIT
         least = max(1e-3 * reach * (last - first), bin_width / 2, rows.rounding)
         window = max((high - low) / 6, least)
-        # The corner's bias falls on the quietest rows, which make the narrower side.
-        width = max(_CORNER * min(high - centre, centre - low), window / 12, least)
+        # A wide corner borrows from nearby levels, as few rows past this one need. Its bias falls
+        # on the quietest rows, which make the narrower side.
+        corner = min(max((rows.leverage / min(level, 1 - level)) ** (1 / 3), 1 / 3), 0.8)
+        width = max(corner * min(high - centre, centre - low), window / 12, least)
         return centre, width, window, ends[1] - ends[0]
 
     def sharpened(self) -> Iterator[Self]:
