@@ -46,6 +46,8 @@ def rscript() -> Path:
             "r-nnet",
             "r-fixest",
             "r-scam",
+            "r-qgam",
+            "r-quantreg",
         ]
         create = ["micromamba", "create", "-y", "-q", "-p", str(HOME / "r"), "-c", "conda-forge"]
         subprocess.run([*create, *packages], check=True)
@@ -69,6 +71,18 @@ def pyfixest(jobs: Sequence[Job]) -> list[dict[str, Any]]:
 def gamrs(jobs: Sequence[Job]) -> list[dict[str, Any]]:
     """See scripts/time_gamrs.py for what a job may hold, and what comes back."""
     return _run([peer_python("gamrs", ["gamrs==0.24.*"]), _SCRIPTS / "time_gamrs.py"], jobs)
+
+
+def responses(jobs: Sequence[Job]) -> list[dict[str, Any]]:
+    """mgcv's other families, and qgam: see scripts/responses.R."""
+    return _run([rscript(), _SCRIPTS / "responses.R"], jobs)
+
+
+def gamrs_responses(jobs: Sequence[Job]) -> list[dict[str, Any]]:
+    """See scripts/time_gamrs_responses.py."""
+    return _run(
+        [peer_python("gamrs", ["gamrs==0.24.*"]), _SCRIPTS / "time_gamrs_responses.py"], jobs
+    )
 
 
 def gamrs_seconds(

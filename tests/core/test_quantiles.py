@@ -19,8 +19,10 @@ def test_it_matches_rq(name):
         plm.fit(TABLE, "wild ~ a + b", family="quantile", **options),
         R["quantiles"][name],
     )
-    assert (np.abs(column(model) - expected["estimates"]) < 0.01 * np.array(expected["boot"])).all()
-    assert_allclose(column(model, "std_error"), expected["boot"], rtol=0.35)
+    assert (
+        np.abs(column(model) - expected["estimates"]) < 0.01 * np.array(expected["errors"])
+    ).all()
+    assert_allclose(column(model, "std_error"), expected["errors"], rtol=0.15)
     weight = TABLE.w.sum() if name == "weighted" else len(TABLE)
     assert model.metrics.pinball_loss * weight == pytest.approx(expected["loss"], rel=1e-5)
     if name != "weighted":

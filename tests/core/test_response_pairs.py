@@ -27,6 +27,11 @@ FEATURES = {
     **{cov: {"cov": cov} for cov in ("classical", "hc1", "hc3")},
     "cluster": {"cov": "cluster", "cluster": "firm"},
     "hac": {"cov": "hac", "time": "t"},
+    "conley": {"cov": "conley", "coordinates": ["z", "u"], "cutoff": 10},
+    "absorb": {"absorb": "firm"},
+    "random": {"formula": "y ~ x + wave + re(firm)"},
+    "monotone": {"formula": "y ~ x + s(wave, monotone='increasing', k=4)"},
+    "instruments": {"formula": "y ~ wave | x ~ a + u"},
     "lasso": {"penalty": "lasso", "alpha": 1e-3},
     "ridge": {"formula": CURVED, "penalty": "ridge", "alpha": 1e-3},
     "cv": {"cv": 2},
@@ -37,6 +42,12 @@ FEATURES = {
 }
 REFUSED = {
     *((kind, name) for kind in KINDS for name in ("paper", "criterion", "solver", "levels")),
+    *((kind, "instruments") for kind in KINDS),
+    *(
+        (kind, name)
+        for kind in ("student", "quantile", "quantiles")
+        for name in ("absorb", "random")
+    ),
     ("trials", "weights"),
 }
 every_kind = pytest.mark.parametrize("kind", KINDS)
@@ -62,7 +73,7 @@ def test_the_pair_works_or_is_refused(kind, feature):
         assert (error.code, feature in error.message) == ("conflicting_options", True)
         return
     model = plm.fit(table(kind), **options)
-    slope = model.coefficients[1]
+    slope = next(each for each in model.coefficients if each.name.endswith("x"))
     assert slope.estimate == pytest.approx(1, abs=0.15)
     assert slope.std_error is None if "penalty" in options else 0.005 < slope.std_error < 0.07
     scored = [name for name, value in vars(model.metrics).items() if "cv_" in name and value]

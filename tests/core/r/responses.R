@@ -60,9 +60,8 @@ student <- function() {
 quantile <- function(tau, weights = rep(1, n)) {
   table$precision <- weights
   model <- rq(wild ~ a + b, tau, table, weights = precision)
-  errors <- function(se) unname(coef(summary(model, se = se, R = 2000))[, 2])
   list(
-    estimates = unname(coef(model)), boot = errors("boot"),
+    estimates = unname(coef(model)), errors = unname(coef(summary(model, se = "nid"))[, 2]),
     loss = sum(weights * resid(model) * (tau - (resid(model) < 0))),
     log_likelihood = c(logLik(model))
   )

@@ -1,0 +1,146 @@
+"""Counts, amounts, heavy tails and quantiles, beside mgcv, qgam and gamrs."""
+
+import time
+
+import numpy as np
+
+import plm
+from benchmarks import curves, peers, reference, responses
+from benchmarks.page import Section
+
+SIZES, TEST_ROWS, FOLDS, MOST_ROWS = (300, 2000), 5000, 5, 2000
+COVERAGE_DRAWS, TIMED_ROWS = 200, 100_000
+
+
+def peer_jobs(response, case, train, test):
+    """mgcv with its default basis and with a large one. qgam is slow, so has one in between."""
+    distinct = {z: len(np.unique(train[z])) for z in case.z}
+    bases = ['s({z}, bs="cr", k={k})']
+    bases += ["s({z})"] * ("family" in response.peer)
+    most = 30 if "family" in response.peer else 20
+    formulas = (
+        case.formula(*(basis.format(z=z, k=min(most, distinct[z] - 1)) for z in case.z))
+        for basis in bases
+    )
+    return [response.peer | {"formula": each, "train": train, "test": test} for each in formulas]
+
+
+def held_out(cases):
+    """For each (response, case, splits): our loss over the peer's better one, and how far the
+    share of test rows below our predictions, and below the peer's, is from a quantile's level."""
+    jobs = [[peer_jobs(r, case, *split) for split in splits] for r, case, splits in cases]
+    answers = iter(peers.responses([job for own in jobs for split in own for job in split]))
+    results = []
+    for (response, case, splits), own in zip(cases, jobs, strict=True):
+        formula, losses, shares = case.formula(*(f"s({z})" for z in case.z)), [], []
+        for (train, test), split in zip(splits, own, strict=True):
+            theirs, y = [next(answers) for _ in split], np.asarray(test[case.y])
+            ours = plm.fit(train, formula, **response.options).predict(test).predictions
+            found = [ours, *(np.array(each["predictions"]) for each in theirs)]
+            losses.append([response.loss(y, each, theirs[0].get("theta")) for each in found])
+            shares.append([np.mean(y <= each) for each in found[:2]])
+        loss, level = np.mean(losses, axis=0), response.options.get("quantile", np.nan)
+        results.append([loss[0] / loss[1:].min(), *np.abs(np.mean(shares, axis=0) - level)])
+    return np.array(results)
+
+
+def loss_row(name, cases):
+    ratios, *misses = held_out(cases).T
+    worst = f"{ratios.max():.3f} ({cases[ratios.argmax()][1].name})"
+    calibration = [None if np.isnan(each).any() else f"{100 * each.max():.1f}" for each in misses]
+    return [name, len(cases), f"{np.exp(np.log(ratios).mean()):.3f}", worst, *calibration]
+
+
+def simulated_cases(response, truths, seed):
+    cases = []
+    for number, (name, curve) in enumerate(truths.items()):
+        n, rng = SIZES[number % 2], np.random.default_rng([seed, number])
+        test = responses.simulated(response, curve, TEST_ROWS, rng)
+        draws = [responses.simulated(response, curve, n, rng) for _ in range(6 if n < 1000 else 2)]
+        case = reference.Case(f"{name}, n = {n}", None, "y", ["x"], ["z"])
+        cases.append((response, case, [(train, test) for train in draws]))
+    return cases
+
+
+def losses():
+    rows = [
+        loss_row(f"Simulated: {name}", simulated_cases(response, curves.UNSEEN, 2))
+        for name, response in responses.RESPONSES.items()
+    ]
+    for name, found in responses.real_cases().items():
+        cases = [(response, case, case.folds(FOLDS, MOST_ROWS)) for response, case in found]
+        rows.append(loss_row(f"Real: {name}", cases))
+    method = (
+        "Held-out loss as a ratio to mgcv 1.9 (`nb`, `Gamma`, `tw`, `scat` by REML; in each case "
+        'the better of its default and `bs="cr", k=30`) or to qgam (`bs="cr", k=20`). The loss is '
+        "the deviance at mgcv's θ or power, the absolute error for `student`, and the pinball "
+        "loss for quantiles. Simulated: η = x + g(z) for 12 curves that were not tuned to, with "
+        f"n = 300 or 2,000. Real: {FOLDS} folds of at most {MOST_ROWS:,} rows. The last columns "
+        "give the worst case's distance, in points, of the held-out share below from the level."
+    )
+    header = ["Response", "Cases", "Mean ratio", "Worst", "Calibration", "qgam's"]
+    return Section("Held-out loss of other responses", method, header, rows)
+
+
+def coverage_row(name, response, n, draws=COVERAGE_DRAWS):
+    truths, found = list(curves.UNSEEN.values()), []
+    for draw in range(draws):
+        rng, curve = np.random.default_rng([3, n, draw]), truths[draw % len(truths)]
+        train, new = (responses.simulated(response, curve, size, rng) for size in (n, 300))
+        model = plm.fit(train, "y ~ x + s(z)", **response.options)
+        slope, band = model.coefficients[1], model.predict(new, "confidence")
+        shares = [slope.ci_low <= 1 <= slope.ci_high, _inside(new["truth"], band), np.nan]
+        if "prediction" in model.fitted.family.intervals:
+            shares[2] = _inside(new["y"], model.predict(new, "prediction"))
+        found.append(shares)
+    return [name, n, *(None if np.isnan(x) else f"{x:.1%}" for x in np.mean(found, axis=0))]
+
+
+def _inside(values, found):
+    return np.mean((found.lower <= values) & (values <= found.upper))
+
+
+def coverage():
+    rows = [coverage_row(*each, n) for each in responses.RESPONSES.items() for n in SIZES]
+    method = (
+        f"95% intervals under the default options, from {COVERAGE_DRAWS} draws, so a figure for β "
+        "has a standard error of 1.5 points. An interval for a count or for an amount that may "
+        "be 0 includes its ends, so covers more."
+    )
+    header = ["Response", "n", "β", "Mean or quantile", "New row"]
+    return Section("Coverage for other responses", method, header, rows)
+
+
+def own_seconds(table, formula, options):
+    times = []
+    for _ in range(3):
+        start = time.process_time()
+        _ = plm.fit(table, formula, **options).document
+        times.append(time.process_time() - start)
+    return min(times)
+
+
+def speed_row(name, response):
+    rng = np.random.default_rng(4)
+    table = responses.simulated(response, curves.STANDARD["sin 2πz"], TIMED_ROWS, rng)
+    job = {"formula": 'y ~ x + s(z, bs="cr", k=20)', "train": table, "fitter": "discrete"}
+    r = peers.responses([response.peer | job])[0]["seconds"]
+    rust = peers.gamrs_responses([response.options | {"train": table, "z": ["z"]}])[0]["seconds"]
+    ours = own_seconds(table, "y ~ x + s(z)", response.options)
+    return [name, ours, r, rust, f"{r / ours:.1f}×", f"{rust / ours:.1f}×"]
+
+
+def speed():
+    timed = responses.MEANS | {"quantile 0.9": responses.quantile(0.9)}
+    method = (
+        f"CPU seconds on one thread for `y ~ x + s(z)` at {TIMED_ROWS:,} rows, with the document. "
+        "R is `bam(discrete=TRUE)` or qgam; gamrs 0.24 uses `fREML`, or for the quantile its "
+        "`fast_oos` preset. Both have a basis of 20."
+    )
+    header = ["Response", "Ours", "R", "gamrs", "R over ours", "gamrs over ours"]
+    rows = [speed_row(*each) for each in timed.items()]
+    return Section("Speed for other responses", method, header, rows)
+
+
+def run() -> list[Section]:
+    return [losses(), coverage(), speed()]
