@@ -27,7 +27,8 @@ from plm.inference.histograms import histograms, predicted, used_columns
 from plm.inference.infer import infer
 from plm.model.document import LazyDocument, describe
 from plm.model.model import Model
-from plm.resampling.held_out import held_out, make_folds
+from plm.resampling.held_out import Entrant, held_out
+from plm.resampling.splits import make_folds
 from plm.results import Diagnostics, Metrics, ModelDocument, figure
 from plm.signatures import takes_options
 from plm.spec.options import FoldOptions, Options
@@ -158,5 +159,6 @@ def _figures(document: ModelDocument) -> Floats:
 def _with_cv(metrics: Metrics, spec: Spec, schema: Schema, rows: Rows) -> Metrics:
     if not (count := spec.options.cv):
         return metrics
-    found = held_out([spec], schema, make_folds(rows, spec, schema, FoldOptions(folds=count)))
+    folds = make_folds(rows, [spec], schema, FoldOptions(folds=count))
+    found = held_out([Entrant(spec, schema, folds)])
     return replace(metrics, **{f"cv_{found.metric}": figure(found.scores.mean())})

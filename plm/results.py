@@ -375,10 +375,10 @@ class Stability:
 
 @dataclass(frozen=True)
 class Classification:
-    """`confusion[i][j]` counts the rows of class i that were labelled j."""
+    """`confusion[i][j]` counts the rows of class i that were labelled j, by their weights."""
 
     labels: list[str]
-    confusion: list[list[int]]
+    confusion: list[list[int | float]]
     auc: Figure
 
 

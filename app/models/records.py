@@ -32,7 +32,8 @@ def prepare(
         n=fitted.n,
         metrics=fitted.metrics,
     )
-    document = merged(to_json(record), to_json(fitted), to_json({"read_as": read_as}))
+    beside = {"read_as": read_as, "findings": diagnostics.findings}
+    document = merged(to_json(record), to_json(fitted), to_json(beside))
     content = pack(Archive(model, document, to_json(diagnostics)))
     return NewModel(
         id=record.id,

@@ -1,7 +1,7 @@
 """What the service adds to the core's options and documents."""
 
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from datetime import UTC, datetime
 
 from pydantic import Field
@@ -13,7 +13,7 @@ from app.storage.models import Filter
 from app.tables import ReadAs
 from plm import limits
 from plm.errors import SpecError, quoted
-from plm.results import Metrics, ModelDocument
+from plm.results import Metrics, ModelDocument, Note
 from plm.spec.options import Declared, Items, option
 from plm.storage.export import Provenance
 
@@ -137,6 +137,7 @@ class Model(ModelDocument, Record):
     """Everything that a fit reports. A model never changes."""
 
     links: Links
+    findings: list[Note] = field(default_factory=list)
     read_as: ReadAs | None = None
 
 

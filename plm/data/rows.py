@@ -86,6 +86,11 @@ class Rows:
         return self
 
     @property
+    def unsplit(self) -> "Rows":
+        """All rows in their own order, which `whole` gives fold by fold."""
+        return self
+
+    @property
     def is_fold(self) -> bool:
         """These are only some of the rows, so they may lack a level or a class by chance."""
         return False

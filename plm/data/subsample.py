@@ -39,7 +39,7 @@ def subsample(rows: Rows, n: int, size: int, first: Sequence[str]) -> Frame:
     return found or evenly_spaced(rows, n, size)
 
 
-def _hashes(frame: Frame, keys: Sequence[str] = ()) -> Hashes:
+def row_hashes(frame: Frame, keys: Sequence[str] = ()) -> Hashes:
     hashes = np.full(len(frame), _MIXER)
     for key in keys or sorted(frame.values):
         values = frame.values[key]
@@ -61,7 +61,9 @@ def _lowest(rows: Rows, n: int, size: int, keys: Sequence[str]) -> Frame | None:
     most = size + 2 * slack
 
     def below(part: Frame) -> tuple[int, list[Frame]]:
-        chosen = [_rows_at(chunk, _hashes(chunk, keys) <= limit) for chunk in part.chunks(40_000)]
+        chosen = [
+            _rows_at(chunk, row_hashes(chunk, keys) <= limit) for chunk in part.chunks(40_000)
+        ]
         count = sum(map(len, chosen))
         return count, chosen if count <= most else []
 
@@ -72,7 +74,7 @@ def _lowest(rows: Rows, n: int, size: int, keys: Sequence[str]) -> Frame | None:
     if not size <= total <= most:
         return None
     frame = _joined(frames)
-    hashes = _hashes(frame, keys)
+    hashes = row_hashes(frame, keys)
     distinct, repeats = np.unique(hashes, return_counts=True)
     if repeats @ repeats > 3 * total:
         return None
@@ -95,7 +97,7 @@ class _Repeated:
     def distinct(self) -> "_Repeated":
         """Each row once, in order of hash."""
         frame = _joined(self.frames)
-        _, first, owners = np.unique(_hashes(frame), return_index=True, return_inverse=True)
+        _, first, owners = np.unique(row_hashes(frame), return_index=True, return_inverse=True)
         repeats = np.bincount(owners, self.repeats).astype(np.intp)
         return _Repeated([frame.take(first)], repeats, max(self.room, 2 * len(first)))
 
@@ -113,7 +115,7 @@ def evenly_spaced(rows: Rows, n: int, size: int) -> Frame:
     def count(chunks: Iterator[Frame]) -> Ints:
         counts = np.zeros(2**bits, dtype=np.intp)
         for chunk in chunks:
-            np.add.at(counts, buckets(_hashes(chunk)), 1)
+            np.add.at(counts, buckets(row_hashes(chunk)), 1)
         return counts
 
     counts = rows.reduce(count)
@@ -124,7 +126,7 @@ def evenly_spaced(rows: Rows, n: int, size: int) -> Frame:
     def fetch(chunk: Frame) -> _Repeated:
         # With each row's number in the low bits, a plain sort does the work of a slower argsort.
         low = np.uint64(2 ** len(chunk).bit_length() - 1)
-        numbered = np.sort(_hashes(chunk) & ~low | np.arange(len(chunk), dtype=np.uint64))
+        numbered = np.sort(row_hashes(chunk) & ~low | np.arange(len(chunk), dtype=np.uint64))
         starts = np.flatnonzero(np.append(True, numbered[1:] ^ numbered[:-1] > low))
         kept = wanted[buckets(numbered[starts])]
         first = (numbered[starts[kept]] & low).astype(np.intp)

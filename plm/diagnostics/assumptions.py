@@ -1,15 +1,15 @@
 """Tests on the residuals. Their auxiliary regressions are solved from cross-products."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
-from scipy.special import chdtrc, fdtrc
 
 from plm.arrays import Floats
 from plm.diagnostics.residual_sums import CUBE, LAG, RESIDUAL, SQUARE, ResidualSums
 from plm.families import Family
-from plm.linalg import Cholesky, eigen
+from plm.inference.score_tests import chi_square_test, f_test, independent_directions
+from plm.linalg import Cholesky
 from plm.results import Test, figure
 from plm.terms.layout import Layout
 
@@ -22,25 +22,6 @@ NAMES = (
     "overdispersion",
 )
 _TOO_FEW = Test(reason="There are too few rows beyond the parameters for this test.")
-
-
-def chi_square_test(statistic: float, df: float) -> Test:
-    return Test(figure(statistic), figure(chdtrc(df, max(statistic, 0.0))), [float(df)])
-
-
-def f_test(statistic: float, df: float, df_residual: float) -> Test:
-    return Test(
-        figure(statistic),
-        figure(fdtrc(df, df_residual, max(statistic, 0.0))),
-        [float(df), float(df_residual)],
-    )
-
-
-def independent_directions(matrix: Floats, scales: Floats, least: float) -> Floats:
-    """Q with Q'AQ = I, leaving out directions whose share of `scales` is below `least`."""
-    norms = np.sqrt(np.maximum(scales, 1e-300))
-    values, vectors = eigen(matrix / norms[:, None] / norms)
-    return vectors[:, values > least] / np.sqrt(values[values > least]) / norms[:, None]
 
 
 @dataclass(frozen=True)
@@ -124,11 +105,22 @@ class Assumptions:
         return chi_square_test(self.n * (skewness**2 + kurtosis**2 / 4) / 6, 2)
 
     def overdispersion(self) -> Test:
-        """Pearson's χ² over its degrees of freedom, which is near 1 for Poisson counts."""
+        """Pearson's χ² over its degrees of freedom, which is near 1 for Poisson counts.
+
+        Whole weights count rows. Others have no scale of their own, unless y is a rate.
+        """
         if self.df_residual < 1:
             return _TOO_FEW
-        test = chi_square_test(self.scan.moments[2], self.df_residual)
-        return Test(figure(self.scan.moments[2] / self.df_residual), test.p_value, test.df)
+        total, squares, fractional_weights, fractional_counts = self.scan.weights
+        pearson, df = self.scan.moments[2], self.df_residual
+        if fractional_counts:
+            statistic = pearson / df
+        elif fractional_weights:
+            statistic, df = pearson * self.n / total / df, df * total**2 / squares / self.n
+        else:
+            df += total - self.n
+            statistic = pearson / df
+        return replace(chi_square_test(statistic * df, df), statistic=figure(statistic))
 
 
 def run_tests(assumptions: Assumptions | None, family: Family) -> dict[str, Test]:

@@ -1,13 +1,13 @@
 """How much the terms overlap."""
 
-import math
 from collections.abc import Sequence
 
 import numpy as np
 
-from plm.arrays import Floats, Ints
+from plm.arrays import Ints
 from plm.cross_products.gram import Gram
 from plm.linalg import Cholesky, row_squares
+from plm.model.curves import FittedCurve
 from plm.results import Figure, figure
 from plm.terms.coding import Coding
 from plm.terms.layout import Basis, Layout
@@ -61,10 +61,19 @@ def shares_left(
     return dict(zip(names, map(figure, shares), strict=True))
 
 
-def concurvity(gram: Gram, layout: Layout, index: int, fitted: Floats) -> Figure:
-    """The share of a fitted curve's sum of squares that the other terms could reproduce."""
-    others = layout.without(index)
+def concurvity(gram: Gram, layout: Layout, curve: FittedCurve) -> Figure:
+    """The share of a fitted curve's sum of squares that the other terms could reproduce.
+
+    Under working weights, or on other rows, the curve does not average zero. Where another term
+    carries its level, that level is taken out first.
+    """
+    others, own = layout.without(curve.index), gram.own[curve.index]
     factor = Cholesky(gram.reduce(others) + np.diag(others.ridge))
-    explained = factor.whiten(fitted @ gram.cross(index, others))
-    total = float(fitted @ (gram.own[index] @ fitted))
-    return figure(min(explained @ explained / total, 1.0) if total > 0 else math.nan)
+    pair = np.array([curve.coefficients, curve.term.grid.constant])
+    explained = factor.whiten((pair @ gram.cross(curve.index, others)).T)
+    totals, shared = pair @ (own @ pair.T), explained.T @ explained
+    is_carried = shared[1, 1] > (1 - 1e-6) * totals[1, 1]
+    centred = np.array([1, -totals[0, 1] / totals[1, 1] * is_carried])
+    total = centred @ totals @ centred
+    is_flat = not total > 1e-10 * totals[0, 0]
+    return None if is_flat else figure(np.clip(centred @ shared @ centred / total, 0, 1))

@@ -6,7 +6,9 @@ usual 5% would trouble a quarter of all clean fits, and a million rows would fai
 
 from collections.abc import Iterator
 
+from plm.diagnostics.noise import NoiseFacts
 from plm.errors import listed, quoted
+from plm.inference.score_tests import f_test
 from plm.results import Diagnostics, Note, Test
 from plm.smoothing.methods import method_of
 from plm.spec.spec import Spec
@@ -15,6 +17,7 @@ _SIGNIFICANT = 0.01
 _LEAST_SHARE = 0.01
 """Of the variation, that a test's extra terms must explain."""
 _LEAST_CORRELATION = 0.1
+_OVERDISPERSED = 1.2
 _HIGH_VIF = 10
 _LITTLE_LEFT = 0.1
 _HIGH_CONCURVITY = 0.9
@@ -32,61 +35,94 @@ def _matters(test: Test, n: int) -> bool:
     return (test.statistic or 0) * (df[0] if len(df) == 2 else 1) > _LEAST_SHARE * n
 
 
-def findings(report: Diagnostics, spec: Spec, shape: tuple[float, float]) -> list[Note]:
+def findings(
+    report: Diagnostics, spec: Spec, noise: NoiseFacts, shape: tuple[float, float]
+) -> list[Note]:
     """`shape` is the residuals' skewness and excess kurtosis."""
     return [
-        *_on_standard_errors(report, spec),
-        *_on_residuals(report, spec, *shape),
+        *(list(_on_shared_noise(noise)) or _on_neighbours(report, spec, noise)),
+        *_on_variance(report, spec, noise),
+        *_on_residuals(report, spec, noise, *shape),
         *_on_terms(report, spec),
         *_on_smooths(report, spec),
     ]
 
 
-def _on_standard_errors(report: Diagnostics, spec: Spec) -> Iterator[Note]:
-    tests, cov = report.tests, spec.options.cov
-    if cov in ("hac", "cluster") or spec.cluster or spec.time or spec.is_penalised:
+def _verdict(noise: NoiseFacts, is_allowed_for: bool, remedy: str) -> str:
+    if not noise.has_errors:
+        return ""
+    if is_allowed_for:
+        return " The standard errors allow for it."
+    return f" The standard errors do not allow for it. {remedy}."
+
+
+def _on_shared_noise(noise: NoiseFacts) -> Iterator[Note]:
+    if not (shared := noise.correlation):
         return
-    rho = 1 - (tests["durbin_watson"].statistic or 2) / 2
-    correlated = _fails(tests["breusch_godfrey"]) and abs(rho) > _LEAST_CORRELATION
-    if correlated:
-        order = quoted(spec.time.name) if spec.time else "the rows"
-        yield Note(
-            "autocorrelation",
-            f"In the order of {order}, neighbouring residuals are correlated ({rho:.2f}). If that "
-            "order is time, or keeps groups together, the standard errors are wrong: use `cov=hac` "
-            "with `time`, or `cov=cluster`.",
-        )
-    also = " `cov=hac` and `cov=cluster` deal with this too." * correlated
-    unequal, spread = tests["breusch_pagan"], tests["overdispersion"]
-    if spec.trusts_variance and _fails(unequal) and _matters(unequal, report.n):
+    groups, rho = shared.groups, shared.share * shared.rho
+    remedy = "Give `time`" if noise.is_automatic else "Use `cov=auto`, or `cov=hac` with `time`"
+    verdict = _verdict(noise, noise.allows_correlation, remedy)
+    if abs(rho) > _LEAST_CORRELATION:
+        order = f"along {quoted(groups.name)}" if groups.key else "in the order of the rows"
+        yield Note("autocorrelation", f"The noise is correlated {order} ({rho:.2f}).{verdict}")
+    elif groups.are_shared and shared.share > _LEAST_CORRELATION:
+        found = f"Rows with the same {quoted(groups.name)} share {shared.share:.0%} of their noise."
+        yield Note("shared_noise", found + verdict)
+
+
+def _on_neighbours(report: Diagnostics, spec: Spec, noise: NoiseFacts) -> Iterator[Note]:
+    rho = 1 - (report.tests["durbin_watson"].statistic or 2) / 2
+    if not _fails(report.tests["breusch_godfrey"]) or abs(rho) <= _LEAST_CORRELATION:
+        return
+    remedy = "If that order is time, or keeps groups together, give `time` or `cluster`"
+    if not noise.is_automatic:
+        remedy = "If that order is time, use `cov=hac`; if it keeps groups together, `cov=cluster`"
+    verdict = _verdict(noise, noise.allows_order, remedy)
+    if spec.cluster and noise.has_errors:
+        verdict = f" The standard errors allow for it within each {quoted(spec.cluster.name)}."
+    order = quoted(spec.time.name) if spec.time else "the rows"
+    yield Note(
+        "autocorrelation",
+        f"In the order of {order}, neighbouring residuals are correlated ({rho:.2f}).{verdict}",
+    )
+
+
+def _on_variance(report: Diagnostics, spec: Spec, noise: NoiseFacts) -> Iterator[Note]:
+    unequal, spread = report.tests["breusch_pagan"], report.tests["overdispersion"]
+    names = {variable.key: quoted(variable.name) for variable in spec.predictors}
+    follows = [names.get(key, "the fitted value") for key in noise.variance_keys]
+    if (follows and spec.family.has_scale) or (_fails(unequal) and _matters(unequal, report.n)):
         yield Note(
             "heteroscedasticity",
-            "The spread of the residuals changes with the terms, so the standard errors are wrong. "
-            f"Use `cov=hc3`, or give `weights`.{also}",
+            f"The spread of the residuals changes with {', '.join(follows) or 'the terms'}."
+            + _verdict(noise, noise.is_robust, "Use `cov=auto` or `cov=hc3`, or give `weights`"),
         )
-    if spec.trusts_variance and _fails(spread) and (spread.statistic or 0) > 1.2:
+    if _fails(spread) and (spread.statistic or 0) > _OVERDISPERSED:
         yield Note(
             "overdispersion",
-            f"The counts vary {spread.statistic:.1f} times as much as a Poisson allows, so the "
-            f"standard errors are too small. Use `cov=hc1`.{also}",
+            f"The counts vary {spread.statistic:.1f} times as much as their `family` allows."
+            + _verdict(noise, noise.is_robust, "Use `cov=auto` or `cov=hc1`"),
         )
 
 
 def _on_residuals(
-    report: Diagnostics, spec: Spec, skewness: float, kurtosis: float
+    report: Diagnostics, spec: Spec, noise: NoiseFacts, skewness: float, kurtosis: float
 ) -> Iterator[Note]:
     tests = report.tests
     if _fails(tests["jarque_bera"], _SIGNIFICANT / 5) and max(2 * abs(skewness), abs(kurtosis)) > 1:
         remedy = "Look for outliers, or give noisy rows lower `weights`"
         if skewness > 0.5 and spec.response.is_plain:
             remedy = "Try `log()` or `sqrt()` of the response in `formula`, or another `family`"
+        effect = "Prediction intervals " + ("allow for it" if noise.has_shape else "may be off")
         yield Note(
             "non_normal",
             f"The residuals are not normal (skewness {skewness:z.1f}, excess kurtosis "
-            f"{kurtosis:z.1f}), so prediction intervals may be off; β is still sound with many "
-            f"rows. {remedy}.",
+            f"{kurtosis:z.1f}). {effect}, and β is still sound with many rows. {remedy}.",
         )
-    if _fails(tests["reset"]) and _matters(tests["reset"], report.n):
+    reset = tests["reset"]
+    if reset.statistic and reset.df:
+        reset = f_test(reset.statistic / noise.design_effect(report.n), *reset.df)
+    if _fails(reset) and _matters(tests["reset"], report.n):
         yield Note(
             "misspecified",
             "The residuals bend with the fitted values, so a curve or an interaction is missing. "
@@ -119,10 +155,11 @@ def _on_terms(report: Diagnostics, spec: Spec) -> Iterator[Note]:
             )
     shifts = {name: each.std_errors_moved or 0 for name, each in report.stability.items()}
     if moved := [name for name, shift in shifts.items() if shift > _UNSTABLE]:
+        average = ", or average the curves with `method=reml`" * (not method_of(spec).shrinks)
         yield Note(
             "unstable_coefficient",
             f"{listed(moved)} moves by more than {_UNSTABLE:g} standard errors between curves that "
-            "fit about equally well. Fix a generous `k`, or average the curves with `method=reml`.",
+            f"fit about equally well. Fix a generous `k`{average}.",
         )
 
 

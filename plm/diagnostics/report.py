@@ -17,6 +17,7 @@ from plm.diagnostics.collinearity import concurvity, inflation, shares_left
 from plm.diagnostics.drift import drift
 from plm.diagnostics.findings import findings
 from plm.diagnostics.influence import influence
+from plm.diagnostics.noise import NoiseFacts, cautious_covariance
 from plm.diagnostics.panel import on_instruments, projected_influence, without_invalid_tests
 from plm.diagnostics.residual_sums import ResidualSums, scan
 from plm.diagnostics.sample import plotted_residuals
@@ -54,18 +55,20 @@ def on_training_rows(
     found = checks.scan(None if estimate.net else estimate.predictor.tables_of(information.root))
     assumptions = checks.assumptions(found, refit=bool(estimate.net))
     curves = curves_of(model.spec, model.fitted)
+    cautious = cautious_covariance(problem, estimate, inference.covariance)
     report = replace(
         checks.report(
             assumptions, problem.cross_products, inference.total.squares, inference.f_test
         ),
         metrics=model.metrics,
-        smooths=smooth_checks(problem, estimate, inference.covariance, curves),
-        influence=influence(found.extremes if found else None, information.edf, scores.scale),
+        smooths=smooth_checks(problem, estimate, inference.covariance, cautious, curves),
+        influence=influence(found.extremes if found else None, information.edf, scores.variance),
         stability=stability(model, estimate),
     )
     if estimate.first_stage or estimate.predictor.groups:
         report = replace(report, influence=projected_influence(inference.covariance.scores))
-    return _with_findings(report, model, assumptions)
+    noise = NoiseFacts.of(model).with_found(model, cautious.scores.noise)
+    return _with_findings(report, model, noise, assumptions)
 
 
 @np.errstate(all="ignore")
@@ -132,14 +135,14 @@ def _on_labelled_rows(model: Model, data: Table | Source) -> Diagnostics | None:
             elsewhere,
             elsewhere,
             elsewhere,
-            concurvity(gram, predictor.layouts[curve.number], curve.index, curve.coefficients),
+            concurvity(gram, predictor.layouts[curve.number], curve),
         )
         for curve in curves_of(model.spec, model.fitted)
     ]
     report = replace(
         checks.report(assumptions, gram, errors.total_squares, elsewhere), smooths=smooths
     )
-    return _with_findings(report, model, assumptions)
+    return _with_findings(report, model, NoiseFacts.of(model), assumptions)
 
 
 def _open(model: Model, data: Table | Source) -> tuple[Rows, Likelihood]:
@@ -233,8 +236,8 @@ class _RowChecks:
 
 
 def _with_findings(
-    report: Diagnostics, model: Model, assumptions: Assumptions | None
+    report: Diagnostics, model: Model, noise: NoiseFacts, assumptions: Assumptions | None
 ) -> Diagnostics:
     report = without_invalid_tests(report, model.document)
-    found = findings(report, model.spec, assumptions.shape if assumptions else (0.0, 0.0))
+    found = findings(report, model.spec, noise, assumptions.shape if assumptions else (0.0, 0.0))
     return replace(report, findings=[*on_instruments(model.document), *found])

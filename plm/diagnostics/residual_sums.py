@@ -27,6 +27,8 @@ class ResidualSums:
     """Σr⁰ … Σr⁴ of the Pearson residuals r."""
     steps: float
     """Σ(rₜ − rₜ₋₁)²."""
+    weights: Floats
+    """Σw, Σw², and how many weights, and how many weighted responses, are not whole numbers."""
     extremes: Extremes | None
 
 
@@ -62,12 +64,20 @@ def scan(
                 )
             steps = (r - previous)[int(frame.positions[0] not in before) :]
             moments = np.array([len(r), r.sum(), r @ r, squares @ r, squares @ squares])
-            totals = merge(totals, (moments, steps @ steps))
+            weights = _weight_sums(chunk.weights, frame.values[residuals.response])
+            totals = merge(totals, (moments, steps @ steps, weights))
             extremes = tracker.update(extremes, frame, chunk, squares) if tracker else None
         return weighted, unweighted, totals, extremes
 
-    weighted, unweighted, (moments, steps), extremes = rows.reduce(step)
+    weighted, unweighted, totals, extremes = rows.reduce(step)
     gram = Gram(design, weighted)
-    return ResidualSums(
-        gram, Gram(design, unweighted) if unweighted else gram, moments, steps, extremes
-    )
+    plain_gram = Gram(design, unweighted) if unweighted else gram
+    moments, steps, weights = totals
+    return ResidualSums(gram, plain_gram, moments, steps, weights, extremes)
+
+
+def _weight_sums(weights: Floats | None, y: Floats) -> Floats:
+    if weights is None:
+        return np.array([len(y), len(y), 0, 0])
+    fractions = (np.count_nonzero(each != np.rint(each)) for each in (weights, y))
+    return np.array([weights.sum(), weights @ weights, *fractions])

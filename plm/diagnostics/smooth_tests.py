@@ -1,156 +1,176 @@
 """Tests of each smooth, on bases fixed before the search: the chosen one would flatter itself."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
-from plm.arrays import Floats
-from plm.diagnostics.assumptions import chi_square_test, f_test, independent_directions
+from plm.arrays import Floats, Ints
 from plm.diagnostics.collinearity import concurvity
 from plm.estimators.alternation import Estimate
 from plm.estimators.problem import Problem
 from plm.estimators.working import WorkingModel
-from plm.inference.covariances import Covariance
+from plm.inference.covariances import Covariance, Scores
+from plm.inference.score_tests import (
+    FINER_KNOTS,
+    LEAST_SHARE,
+    Contrast,
+    Hypothesis,
+    ScoreTests,
+    cauchy,
+    finer_basis,
+    independent_directions,
+)
 from plm.linalg import Cholesky
 from plm.model.curves import FittedCurve
 from plm.results import SmoothChecks, Test
 from plm.terms.design import slices
-from plm.terms.layout import Basis, Layout, Predictor, layout_spans
+from plm.terms.layout import Basis, layout_spans
 
 _MOST_FINER = 150
+_NOTHING = Test(reason="z has too few distinct values, or there are too few rows, for this test.")
 
 
 @dataclass(frozen=True)
-class _Contrast:
-    """Scores u that are independent with variance σ² if the tested columns have no effect."""
+class _Addition:
+    """Some columns beside a null model, which holds the other terms as they were fitted."""
 
-    scores: Floats
-    directions: Predictor
-    """Its parameters are a matrix: the combinations of the rows' gradients that give the scores."""
+    contrast: Contrast
+    coordinates: Floats
+    """Scores × columns: what the null model leaves of each column."""
+    sizes: Floats
+    """Each column's whole sum of squares."""
     rss: float
     df_residual: float
+    """Both of the null model."""
+
+    def hypothesis(self, tested: Ints, given: Ints) -> Hypothesis | None:
+        """That the `tested` columns add nothing to the null model and the `given` ones."""
+        first = self._orthonormal(self.coordinates[:, given], given)
+        columns = self.coordinates[:, tested]
+        turn = self._orthonormal(columns - first @ (first.T @ columns), tested)
+        explained = self.contrast.scores @ np.hstack([first, turn])
+        rss, df = self.rss - float(explained @ explained), self.df_residual - len(explained)
+        return Hypothesis(turn, rss, df) if turn.size and df >= 1 else None
+
+    def _orthonormal(self, columns: Floats, among: Ints) -> Floats:
+        return columns @ independent_directions(columns.T @ columns, self.sizes[among], LEAST_SHARE)
+
+
+_Question = tuple[_Addition, list[list[Hypothesis | None]]]
+"""For each of some tests, the hypotheses whose p-values it combines."""
 
 
 def smooth_checks(
-    problem: Problem, estimate: Estimate, covariance: Covariance, curves: list[FittedCurve]
+    problem: Problem,
+    estimate: Estimate,
+    stated: Covariance,
+    cautious: Covariance,
+    curves: list[FittedCurve],
 ) -> list[SmoothChecks]:
-    scores = covariance.scores
+    """`cautious` judges `k_check`. It allows for the noise even where `stated` does not."""
+    scores, working = stated.scores, estimate.solution.working
     if estimate.net or not scores.scale > 0:
         why = "The linear terms are penalised" if estimate.net else "The fit is exact"
-        tests = [Test(reason=f"{why}, so the smooth has no valid test.")] * (3 * len(curves))
+        tests = [[Test(reason=f"{why}, so the smooth has no valid test.")] * 3] * len(curves)
     else:
-        working, layouts = estimate.solution.working, estimate.predictor.layouts
-        contrasts = [
-            _contrast(
-                working, layouts, problem.n - problem.likelihood.absorbed_df, curve, *hypothesis
-            )
-            for curve in curves
-            for hypothesis in _hypotheses(problem, layouts, curve, scores.information.edfs)
-        ]
-        tests = _tests(covariance, contrasts)
+        shapes = [_shape(problem, working, scores, curve) for curve in curves]
+        details = [_detail(problem, working, cautious.scores, curve) for curve in curves]
+        if cautious is stated:
+            answers = _answers(stated, shapes + details)
+        else:
+            answers = _answers(stated, shapes) + _answers(cautious, details)
+        tests = [answers[i] + answers[len(curves) + i] for i in range(len(curves))]
     checks = []
-    for number, curve in enumerate(curves):
-        gram = estimate.solution.working.grams[curve.number, curve.number]
-        overlap = concurvity(
-            gram, estimate.predictor.layouts[curve.number], curve.index, curve.coefficients
-        )
-        no_effect, linearity, k_check = tests[3 * number : 3 * number + 3]
+    for curve, (no_effect, linearity, k_check) in zip(curves, tests, strict=True):
+        gram = working.grams[curve.number, curve.number]
+        overlap = concurvity(gram, estimate.predictor.layouts[curve.number], curve)
         if curve.smooth.period:
             linearity = Test(reason="A cyclic curve that is straight is constant: see `no_effect`.")
         checks.append(SmoothChecks(curve.name, no_effect, linearity, k_check, overlap))
     return checks
 
 
-def _hypotheses(
-    problem: Problem, layouts: tuple[Layout, ...], fitted: FittedCurve, edfs: Floats
-) -> list[tuple[Basis, Floats, float]]:
-    """No effect, linearity, and no finer detail: what is kept, what is tested, and a tolerance."""
-    index, grid = fitted.index, fitted.term.grid
-    curve, reference = problem.curves[index], problem.references[index].columns
-    level = int(not curve.centred)
-    # A varying coefficient's level is part of its effect; one that is the intercept is not.
-    untested = (0 if fitted.smooth.by else level, level + grid.lines.shape[1])
-    edf, df_residual = round(fitted.share_of(edfs).sum()), int(max(problem.n - edfs.sum(), 0))
-    count = min(2 * edf + 6, curve.rows // 4, df_residual // 4, _MOST_FINER + edf)
-    finer = curve.centre(grid.finer(count), problem.cross_products.own[index])
+def _answers(covariance: Covariance, questions: list[_Question]) -> list[list[Test]]:
+    tests = ScoreTests(covariance, [addition.contrast for addition, _ in questions])
     return [
-        *((Basis(reference[:, :kept]), reference[:, kept:], 1e-9) for kept in untested),
-        (layouts[fitted.number].bases[index], finer, 1e-3),
+        [cauchy([tests.test(number, h) for h in each if h] or [_NOTHING]) for each in hypotheses]
+        for number, (_, hypotheses) in enumerate(questions)
     ]
 
 
-def _contrast(
+def _shape(
+    problem: Problem, working: WorkingModel, scores: Scores, fitted: FittedCurve
+) -> _Question:
+    """No effect, and linearity, each on a coarse basis and on finer ones."""
+    index, level = fitted.index, int(not problem.curves[fitted.index].centred)
+    reference, straight = problem.references[index].columns, level + fitted.term.grid.lines.shape[1]
+    # A varying coefficient's level is part of its effect; one that is the intercept is not.
+    untested = 0 if fitted.smooth.by else level
+    finer = (finer_basis(problem, index, knots) for knots in FINER_KNOTS)
+    parts = [reference[:, untested:straight], reference[:, straight:]]
+    parts += [columns for columns in finer if columns is not None]
+    kept, tested = Basis(reference[:, :untested]), np.hstack(parts)
+    addition = _addition(problem, working, scores, fitted, kept, tested, LEAST_SHARE)
+    line, *bends = (np.r_[span] for span in slices([part.shape[1] for part in parts]))
+    no_effect = [addition.hypothesis(np.append(line, own), line[:0]) for own in bends]
+    linearity = [addition.hypothesis(own, line) for own in bends]
+    return addition, [_distinct(no_effect), _distinct(linearity)]
+
+
+def _distinct(hypotheses: list[Hypothesis | None]) -> list[Hypothesis | None]:
+    """Where z has few values, a finer basis tests nothing new."""
+    return list({each.turn.shape[1]: each for each in reversed(hypotheses) if each}.values())
+
+
+def _detail(
+    problem: Problem, working: WorkingModel, scores: Scores, fitted: FittedCurve
+) -> _Question:
+    """No finer detail: waves up to twice as fine as the fit."""
+    index, curve = fitted.index, problem.curves[fitted.index]
+    edf = round(fitted.share_of(scores.information.edfs).sum())
+    count = min(2 * edf + 6, curve.rows // 4, int(scores.df_residual) // 4, _MOST_FINER + edf)
+    finer = curve.centre(fitted.term.grid.finer(count), problem.cross_products.own[index])
+    kept = scores.residuals.predictor.layouts[fitted.number].bases[index]
+    addition = _addition(problem, working, scores, fitted, kept, finer, 1e-3)
+    everything = np.arange(finer.shape[1])
+    return addition, [[addition.hypothesis(everything, everything[:0])]]
+
+
+def _addition(
+    problem: Problem,
     working: WorkingModel,
-    fitted: tuple[Layout, ...],
-    n: int,
+    scores: Scores,
     curve: FittedCurve,
     kept: Basis,
     tested: Floats,
     least: float,
-) -> _Contrast | None:
-    layouts = list(fitted)
-    columns = np.concatenate([tested, kept.columns], axis=1)
-    layouts[curve.number] = layouts[curve.number].with_basis(
-        curve.index, Basis(columns, kept.shrunk)
-    )
+) -> _Addition:
+    """The null model has `kept` in place of the curve's own basis."""
+    fitted = scores.residuals.predictor
+    layouts = list(fitted.layouts)
+    basis = Basis(np.hstack([tested, kept.columns]), kept.shrunk)
+    layouts[curve.number] = layouts[curve.number].with_basis(curve.index, basis)
     system = working.system(tuple(layouts))
-    start = (
-        layout_spans(tuple(layouts))[curve.number].start
-        + layouts[curve.number].spans[curve.index].start
-    )
+    own = fitted.layouts[curve.number].spans[curve.index]
+    start = layout_spans(tuple(layouts))[curve.number].start + own.start
     new = np.arange(start, start + tested.shape[1])
     old = np.setdiff1d(np.arange(len(system.right)), new)
 
     matrix = system.matrix
     factor, cross = Cholesky(matrix[old[:, None], old]), matrix[old[:, None], new]
-    adjustment, own = factor.solve(cross), matrix[new[:, None], new]
-    fresh = independent_directions(own - cross.T @ adjustment, own.diagonal(), least)
+    adjustment, sizes = factor.solve(cross), matrix.diagonal()[new]
+    left = matrix[new[:, None], new] - cross.T @ adjustment
+    fresh = independent_directions(left, sizes, least)
     directions = np.zeros((len(matrix), fresh.shape[1]))
     directions[new], directions[old] = fresh, -adjustment @ fresh
-    scores = system.right @ directions
-    rss = (
-        working.grams[0, 0].squares[0, 0]
-        - system.right[old] @ factor.solve(system.right[old])
-        - scores @ scores
+
+    dropped = np.arange(start, start + own.stop - own.start - kept.size)
+    priors = system.ridge[old] * np.delete(scores.prior_variances, dropped)
+    contrast = Contrast(
+        system.right @ directions,
+        replace(fitted, layouts=tuple(layouts), theta=directions),
+        (directions[old].T * priors) @ directions[old],
     )
-    df = n - np.count_nonzero(system.ridge[old] == 0) - len(scores)
-    if not len(scores) or df < 1:
-        return None
-    return _Contrast(
-        scores, Predictor(working.at.design, tuple(layouts), directions), float(rss), float(df)
-    )
-
-
-def _tests(covariance: Covariance, contrasts: list[_Contrast | None]) -> list[Test]:
-    meats = iter(_meats(covariance, [each for each in contrasts if each]))
-    nothing = Test(
-        reason="z has too few distinct values, or there are too few rows, for this test."
-    )
-    return [_test(covariance, each, next(meats)) if each else nothing for each in contrasts]
-
-
-def _meats(covariance: Covariance, contrasts: list[_Contrast]) -> list[Floats | None]:
-    """The robust covariance of each contrast's scores, all from one pass."""
-    if not covariance.is_robust or not contrasts:
-        return [None] * len(contrasts)
-    by_predictor = zip(*(each.directions.tables for each in contrasts), strict=True)
-    tables = [[np.hstack(blocks) for blocks in zip(*own, strict=True)] for own in by_predictor]
-    meat = covariance.variance(tables, np.hstack([each.directions.extra for each in contrasts]))
-    return [meat[span, span] for span in slices([len(each.scores) for each in contrasts])]
-
-
-def _test(covariance: Covariance, contrast: _Contrast, meat: Floats | None) -> Test:
-    """The F or χ² test of u'u. Under a robust `cov`, its null distribution is matched in mean and
-    variance (Rao and Scott, 1984), which holds its size where a Wald test with many terms does not.
-    """
-    size, count = float(contrast.scores @ contrast.scores), len(contrast.scores)
-    if meat is not None:
-        df = meat.trace() ** 2 / np.vdot(meat, meat)
-        return f_test(size / meat.trace(), df, df * covariance.df)
-    if not covariance.scores.residuals.family.has_scale:
-        return chi_square_test(size, count)
-    return f_test(
-        size / count / (max(contrast.rss, 1e-15 * size) / contrast.df_residual),
-        count,
-        contrast.df_residual,
-    )
+    rss = working.grams[0, 0].squares[0, 0] - system.right[old] @ factor.solve(system.right[old])
+    df = problem.n - problem.likelihood.absorbed_df - np.count_nonzero(system.ridge[old] == 0)
+    return _Addition(contrast, fresh.T @ left, sizes, float(rss), df)

@@ -9,7 +9,6 @@ import numpy as np
 from plm.arrays import Floats, Ints
 from plm.cross_products.gram import Gram
 from plm.data.changed import changed
-from plm.data.folds import inner_folds
 from plm.estimators import path as paths
 from plm.estimators.elastic_net import ElasticNet
 from plm.estimators.first_stage import FirstStage
@@ -74,7 +73,7 @@ class Alternation:
         problem = self.problem
 
         def fold_grams() -> list[Gram]:
-            folds = inner_folds(problem.rows, _CRITERION_FOLDS, self.seed)
+            folds = problem.inner_folds(_CRITERION_FOLDS, self.seed)
             found = problem.likelihood.working_by_fold(at, folds)
             return [fold.grams[0, 0] for fold in found.values()]
 
@@ -160,7 +159,7 @@ class Alternation:
             choices = self.search(working, beside, choices)
             layouts = self.layouts(choices)
             if alpha is None:
-                folds = inner_folds(problem.rows, paths.FOLDS, self.seed)
+                folds = problem.inner_folds(paths.FOLDS, self.seed)
                 path = paths.cross_validate(newton.held_at(working.family), net, layouts, folds)
             net.alpha = path.best if path else alpha or 0.0
             solution = newton.minimise(layouts, working, TIGHT)

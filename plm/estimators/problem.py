@@ -8,6 +8,8 @@ import numpy as np
 
 from plm.arrays import Floats
 from plm.cross_products.gram import Gram
+from plm.data.dealing import Assignment
+from plm.data.folds import Folds
 from plm.data.rows import Frame, Rows
 from plm.estimators.family_parameters import ProfileNewton
 from plm.estimators.newton import Newton, Solver
@@ -34,6 +36,8 @@ class Problem:
     """The null model's intercepts, and the family's own parameters."""
     sample: Callable[[], Frame]
     """Gives a bounded sample of the rows, which is drawn once."""
+    deal: Callable[[int, int], Assignment]
+    """From a number of folds and a seed to the folds of a choice made within the fit."""
     first_family: Family
     """With first values for the fields that are `unknown`. The null model is made under it."""
     unknown: tuple[str, ...]
@@ -93,6 +97,9 @@ class Problem:
         if not self.likelihood.family.is_least_squares:
             return 0.0
         return max(self.cross_products.weight * (2e-15 * self.largest_response) ** 2, 1e-280)
+
+    def inner_folds(self, count: int, seed: int) -> Folds:
+        return Folds(self.rows, self.deal(count, seed))
 
     def residuals(self, at: Predictor) -> Residuals:
         likelihood = self.likelihood

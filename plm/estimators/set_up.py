@@ -7,6 +7,7 @@ from functools import cache, partial
 from plm import limits
 from plm.arrays import Floats
 from plm.cross_products.sums import count_sums
+from plm.data.dealing import inner_assignment
 from plm.data.rows import Frame, Rows
 from plm.data.schema import Schema
 from plm.data.subsample import sample_rows
@@ -14,6 +15,7 @@ from plm.errors import DataError, LimitError, quoted
 from plm.estimators.conditioning import check_identified, needs_whitening, whitened
 from plm.estimators.group_set_up import check_size, trim, with_groups, without_absorbed
 from plm.estimators.problem import Problem
+from plm.estimators.storable import check_magnitudes, check_texts
 from plm.estimators.working import Likelihood
 from plm.families.base import NO_EXTRA, Classes
 from plm.smoothing.methods import method_of
@@ -26,6 +28,8 @@ from plm.terms.linear import Linear
 
 
 def set_up(spec: Spec, schema: Schema, rows: Rows) -> Problem:
+    if not rows.is_fold:
+        check_texts(spec, schema)
     trimmed = trim(spec, schema, rows)
     rows, weight = trimmed.rows, spec.weights.key if spec.weights else None
     likelihood = Likelihood(rows, spec.family, spec.response.key, weight)
@@ -51,12 +55,23 @@ def set_up(spec: Spec, schema: Schema, rows: Rows) -> Problem:
         start = family.start(totals, n, spec.response.name, classes, rows.is_fold)
         likelihood = likelihood.under(family.started(totals, n))
     sample = cache(partial(sample_rows, spec, schema, rows, n))
+    deal = cache(partial(inner_assignment, spec, schema, rows))
     problem = Problem(
-        likelihood, n, numbers, coding, design, start, sample, likelihood.family, family.unknown
+        likelihood,
+        n,
+        numbers,
+        coding,
+        design,
+        start,
+        sample,
+        deal,
+        likelihood.family,
+        family.unknown,
     )
     problem = with_groups(problem, spec, schema, trimmed)
     problem = with_smooths(problem, spec, schema, (0,) * len(spec.formula.smooths))
     check_size(problem, spec)
+    check_magnitudes(problem, spec)
     if spec.is_penalised:
         return problem
     if needs_whitening(problem.cross_products, linear, coding):

@@ -13,6 +13,7 @@ from plm.arrays import Floats
 from plm.data.schema import Schema
 from plm.estimators.alternation import Estimate
 from plm.estimators.problem import Problem
+from plm.estimators.storable import check_estimates
 from plm.families.error_sums import ErrorSums
 from plm.inference.bands import allowance
 from plm.inference.covariances import COVARIANCES, Classical, Covariance, Scores
@@ -22,10 +23,10 @@ from plm.inference.information import Information, information_at
 from plm.inference.metrics import (
     TotalSquares,
     null_loss,
-    overall_f,
     training_metrics,
     with_variance_explained,
 )
+from plm.inference.overall import overall_f
 from plm.inference.projection import group_edfs, group_spread, projected
 from plm.inference.training_sums import ScoreSquares, training_sums
 from plm.inference.uncertainty import Uncertainty
@@ -82,13 +83,12 @@ def infer(problem: Problem, found: Estimate, spec: Spec, schema: Schema) -> Infe
             groups=group_spread(found, root, scores.scale, scores.variance),
         )
 
+    check_estimates(problem, spec, found.predictor, uncertainty.root if uncertainty else None)
     has_level = any(smooth.by is None for smooth in spec.formula.smooths)
-    total = TotalSquares.of(errors, origin, problem.coding.spans_constant or has_level)
-    f_test = overall_f(total, errors.squares, scores.df_residual)
-    if found.net:
-        f_test = Test(reason="A penalised fit has no F test.")
-    elif found.first_stage or spec.formula.random:
-        f_test = Test(reason="With instruments or random effects, sums of squares give no F test.")
+    about_mean = problem.coding.spans_constant or has_level
+    total, f_test = TotalSquares.of(errors, origin, about_mean), Test()
+    if family.is_least_squares:
+        f_test = overall_f(problem, found, covariance, uncertainty, about_mean)
     charges = sum(choice.charge for choice in chain(*found.choices))
     metrics = training_metrics(errors, family, scores.information.edf + charges)
     if family.is_least_squares:

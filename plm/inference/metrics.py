@@ -4,7 +4,6 @@ import math
 from dataclasses import dataclass, replace
 
 import numpy as np
-from scipy.special import fdtrc
 
 from plm import criteria
 from plm.estimators.newton import TIGHT, Direct, Newton
@@ -29,17 +28,6 @@ class TotalSquares:
         if about_mean:
             return cls(errors.total_squares, errors.n - 1)
         return cls(errors.spread + origin * (2 * errors.level + origin * errors.weight), errors.n)
-
-
-def overall_f(total: TotalSquares, rss: float, df_residual: float) -> Test:
-    """F = ((SST − SSE)/df_model)/(SSE/df_residual)."""
-    df_model = total.df - df_residual
-    if df_model < 0.5 or df_residual <= 0 or rss <= 0:
-        return Test(reason="The F test needs a term besides the intercept, and some error left.")
-    statistic = max(total.squares - rss, 0.0) / df_model / (rss / df_residual)
-    return Test(
-        figure(statistic), figure(fdtrc(df_model, df_residual, statistic)), [df_model, df_residual]
-    )
 
 
 def training_metrics(errors: ErrorSums, family: Family, parameters: float) -> Metrics:

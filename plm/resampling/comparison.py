@@ -1,7 +1,6 @@
 """Several models scored on the same folds."""
 
 from collections.abc import Mapping, Sequence
-from contextlib import suppress
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -13,7 +12,8 @@ from plm.data.loading import load
 from plm.data.source import Source, Table
 from plm.errors import LimitError, PlmError, SpecError, quoted
 from plm.estimators.set_up import set_up
-from plm.resampling.held_out import held_out, make_folds
+from plm.resampling.held_out import held_out, relabelled
+from plm.resampling.splits import make_folds
 from plm.results import CandidateResult, Comparison
 from plm.spec.options import SHAPE_OPTIONS, FoldOptions
 from plm.spec.spec import Spec, needs_of, specify
@@ -70,12 +70,22 @@ def plan_comparison(
             "Candidates must share the response, `weights`, `trials`, `quantile`, `time` and "
             "`seed`, and be all classifiers or none.",
         )
+    if len({spec.cluster for spec in specs.values()} - {None}) > 1 and not folding.group:
+        raise SpecError(
+            "conflicting_options",
+            "The candidates differ in `cluster`. Give `group`, to say which rows stay together.",
+        )
     return ComparisonPlan(specs, folding)
 
 
 def _scored_on(spec: Spec) -> object:
     levels = [member.family.level for member in spec.members]
     return spec.response, spec.weights, spec.time, spec.options.seed, spec.options.trials, levels
+
+
+def _labelling(spec: Spec) -> object:
+    """What settles the order of a classifier's labels."""
+    return spec.options.levels, spec.family.is_ordered
 
 
 def _usual_candidates(spec: Spec) -> dict[str, Spec]:
@@ -93,14 +103,30 @@ def _usual_candidates(spec: Spec) -> dict[str, Spec]:
 
     specs = {"linear": specify(str(linear), **without(*_SMOOTHING))}
     method = spec.method if spec.curve_holds_level else "select"
-    for name, options in {
-        "rbf": {**settings, "method": method, "basis": "rbf"},
-        "bspline": {**without("m0", "sigma"), "method": method, "basis": "bspline"},
-        "reml": {**without("criterion"), "method": "reml"},
-    }.items():
-        with suppress(SpecError):  # This model has no such form: a surface has no B-spline, say.
-            specs |= {name: specify(str(formula), **options)} if formula.smooths else {}
+    of_basis = ("basis", "m0", "sigma")
+    descent = ("solver", "learning_rate", "max_iter", *["scale"] * (not spec.is_penalised))
+    smooths = formula.smooths
+    forms = {
+        "rbf": ({**settings, "method": method, "basis": "rbf"}, ("basis",)),
+        "bspline": ({**without(*of_basis), "method": method, "basis": "bspline"}, of_basis),
+        "reml": ({**without("criterion", *descent), "method": "reml"}, ()),
+    }
+    if all(smooth.is_joint for smooth in smooths):
+        del forms["bspline"]  # A surface has no B-spline.
+    for name, (options, overruled) in forms.items() if smooths else ():
+        reset = dict.fromkeys(overruled)
+        own = tuple(
+            s if s.is_joint else replace(s, own=s.own.model_copy(update=reset)) for s in smooths
+        )
+        specs[name] = _specified(name, formula=str(replace(formula, smooths=own)), **options)
     return specs
+
+
+def _specified(candidate: str, /, **options: Any) -> Spec:
+    try:
+        return specify(**options)
+    except PlmError as error:
+        raise type(error)(error.code, f"Candidate {quoted(candidate)}: {error.message}") from None
 
 
 def _stated_candidates(
@@ -110,10 +136,11 @@ def _stated_candidates(
         raise LimitError(
             "too_many_candidates", f"`candidates` takes 1 to {limits.CANDIDATES} items."
         )
+    if not all(isinstance(candidate, Mapping) for candidate in candidates):
+        raise SpecError("invalid_option", "Each candidate is an object of options.")
     specs: dict[str, Spec] = {}
+    stated = {str(candidate["name"]) for candidate in candidates if candidate.get("name")}
     for candidate in candidates:
-        if not isinstance(candidate, Mapping):
-            raise SpecError("invalid_option", "Each candidate is an object of options.")
         overrides = {key: value for key, value in candidate.items() if key != "name"}
         name = str(
             candidate.get("name")
@@ -127,12 +154,9 @@ def _stated_candidates(
             for key, value in base.items()
             if not (overrides.get("formula") and key in _TERMS)
         }
-        try:
-            specs[f"{name} ({len(specs) + 1})" if name in specs else name] = specify(
-                **{**inherited, **overrides}
-            )
-        except PlmError as error:
-            raise type(error)(error.code, f"Candidate {quoted(name)}: {error.message}") from None
+        while name in specs or (name in stated and not candidate.get("name")):
+            name += f" ({len(specs) + 1})"
+        specs[name] = _specified(name, **{**inherited, **overrides})
     return specs
 
 
@@ -140,22 +164,33 @@ def _stated_candidates(
 def compare(
     data: Table | Source, formula: str | ComparisonPlan | None = None, **options: Any
 ) -> Comparison:
-    """Score candidates on the same folds. Takes a plan, or what `plan_comparison` takes."""
+    """Score candidates on the same folds. Takes a plan, or what `plan_comparison` takes.
+
+    The folds' fits share rows, so a mean difference has the variance s²(1/J + n_test/n_train)
+    over J folds, and not s²/J (Nadeau and Bengio, 2003).
+    """
     plan = formula if isinstance(formula, ComparisonPlan) else plan_comparison(formula, **options)
     specs = list(plan.candidates.values())
     schema, rows = load(data, specs, plan.variables, group=plan.group)
-    folds = make_folds(rows, specs[0], schema, plan.folding, plan.group)
+    folds = make_folds(rows, specs, schema, plan.folding, plan.group)
+    schemas = {_labelling(specs[0]): schema}
     for spec in specs:
+        if _labelling(spec) not in schemas:
+            schemas[_labelling(spec)] = load(
+                data, [spec, *specs], plan.variables, group=plan.group
+            )[0]
+    entrants = [relabelled(spec, schemas[_labelling(spec)], schema, folds) for spec in specs]
+    for each in entrants:
         # Folds forgive what only they lack, so faults of the whole table are found here.
-        set_up(spec, schema, folds.only(range(folds.assign.folds)))
-    found = held_out(specs, schema, folds, plan.folding.rolling)
+        set_up(each.spec, each.schema, each.folds.only(range(folds.assign.folds)))
+    found = held_out(entrants, plan.folding.rolling)
     means, count = found.scores.mean(axis=1), found.scores.shape[1]
     best = int(means.argmin())
     results = []
     for name, mean, scores in zip(plan.candidates, means.tolist(), found.scores, strict=True):
         differences = scores - found.scores[best]
         own: dict[str, Any] = {found.metric: mean, f"fold_{found.metric}": scores.tolist()}
-        error = float(differences.std(ddof=1) / np.sqrt(count))
+        error = float(differences.std(ddof=1) * np.sqrt(1 / count + found.overlap))
         results.append(
             CandidateResult(
                 name=name, **own, difference=float(differences.mean()), difference_std_error=error

@@ -1,20 +1,19 @@
 """Held-out errors. Each fold's fit is a whole fit: scaling, search and all."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import partial
 
 import numpy as np
 
-from plm.arrays import Floats
-from plm.data.folds import Folds, Shuffled, check_enough, consecutive
-from plm.data.rows import Frame, Rows, merged
+from plm.arrays import Floats, Ints
+from plm.data.folds import Folds
+from plm.data.rows import Frame, merged
 from plm.data.schema import Schema
 from plm.errors import DataError
 from plm.estimators.estimate import estimate
 from plm.families.error_sums import ErrorSums
-from plm.spec.options import FoldOptions
 from plm.spec.spec import Spec
-from plm.spec.terms import Variable
 
 
 @dataclass(frozen=True)
@@ -25,38 +24,44 @@ class HeldOut:
     """Candidates × folds."""
     n: int
     n_skipped: int
+    overlap: float
+    """The rows that the folds score, over the rows that they are fitted on."""
 
 
-def make_folds(
-    rows: Rows, spec: Spec, schema: Schema, options: FoldOptions, group: Variable | None = None
-) -> Folds:
-    seed = spec.options.seed
-    if group:
-        count = len(schema.levels[group.key])
-        check_enough(count, options.folds, "groups")
-        return Folds(rows, Shuffled(options.folds, count, seed, group.key))
-    if options.rolling or options.shuffle is False:
-        return Folds(
-            rows,
-            consecutive(
-                rows, options.folds + options.rolling, spec.time.key if spec.time else None
-            ),
-        )
-    check_enough(rows.n_input, options.folds, "rows")
-    return Folds(rows, Shuffled(options.folds, rows.n_input, seed))
+@dataclass(frozen=True)
+class Entrant:
+    """A candidate, with the table as it reads it."""
+
+    spec: Spec
+    schema: Schema
+    folds: Folds
 
 
-def held_out(specs: Sequence[Spec], schema: Schema, folds: Folds, rolling: bool = False) -> HeldOut:
+def relabelled(spec: Spec, own: Schema, shared: Schema, folds: Folds) -> Entrant:
+    """For a classifier whose labels may be in another order than the shared rows have them."""
+    key = spec.response.key
+    if own.levels.get(key) == shared.levels.get(key):
+        return Entrant(spec, shared, folds)
+    codes = np.array([own.levels[key].index(label) for label in shared.levels[key]])
+    return Entrant(spec, own, Folds(folds.rows, folds.assign, partial(_recoded, key, codes)))
+
+
+def _recoded(key: str, codes: Ints, frame: Frame) -> Frame:
+    return Frame(frame.values | {key: codes[frame.values[key]]}, frame.positions)
+
+
+def held_out(entrants: Sequence[Entrant], rolling: bool = False) -> HeldOut:
     scores, n, seen = [], 0, 0
-    levels = list(zip(*(spec.members for spec in specs), strict=True))
-    for number in range(rolling, folds.assign.folds):
-        train = folds.only(range(number)) if rolling else folds.without(number)
+    by_member = ([replace(each, spec=own) for own in each.spec.members] for each in entrants)
+    levels, total = list(zip(*by_member, strict=True)), entrants[0].folds.assign.folds
+    for number in range(rolling, total):
+        train = [other for other in range(number if rolling else total) if other != number]
         # Several quantile levels are scored by the mean of their losses.
-        by_level = [_score(members, schema, train, folds.only([number])) for members in levels]
+        by_level = [_score(members, train, number) for members in levels]
         count, errors = merged(by_level) or (0, None)
         seen += count
         if errors:
-            names, values = zip(*map(specs[0].family.score, errors), strict=True)
+            names, values = zip(*map(entrants[0].spec.family.score, errors), strict=True)
             scores.append(values)
             n += errors[0].n
     if len(scores) < 2:
@@ -65,19 +70,24 @@ def held_out(specs: Sequence[Spec], schema: Schema, folds: Folds, rolling: bool 
             "Fewer than 2 folds have rows that can be scored: their categories occur in no other "
             "fold.",
         )
-    return HeldOut(names[0], np.array(scores).T, n // len(levels), (seen - n) // len(levels))
+    overlap = 2 / total if rolling else 1 / (len(scores) - 1)
+    return HeldOut(
+        names[0], np.array(scores).T, n // len(levels), (seen - n) // len(levels), overlap
+    )
 
 
 def _score(
-    specs: Sequence[Spec], schema: Schema, train: Rows, test: Rows
+    entrants: Sequence[Entrant], train: list[int], number: int
 ) -> tuple[int, tuple[ErrorSums, ...] | None] | None:
     """The fold's number of rows, and each candidate's errors on those that all can predict."""
-    estimates = (estimate(spec, schema, train) for spec in specs)
+    first, test = entrants[0].spec, entrants[0].folds.only([number])
+    estimates = (estimate(each.spec, each.schema, each.folds.only(train)) for each in entrants)
+    changes = [each.folds.change for each in entrants]
     fits = [
         (problem.likelihood.family, problem.coding, found.predictor) for problem, found in estimates
     ]
     judge = fits[0][0]
-    response, weight = specs[0].response.key, specs[0].weights.key if specs[0].weights else None
+    response, weight = first.response.key, first.weights.key if first.weights else None
 
     def each(frame: Frame) -> tuple[int, tuple[ErrorSums, ...] | None]:
         count = len(frame)
@@ -86,16 +96,16 @@ def _score(
                 frame = frame.take(np.flatnonzero(~unseen))
         if not len(frame):
             return count, None
-        y, weights = frame.values[response], frame.optional(weight)
+        weights = frame.optional(weight)
         return count, tuple(
             judge.judged(
                 family,
-                y,
+                (change(frame) if change else frame).values[response],
                 predictor.eta(frame, predictor.design.blocks(frame)),
                 predictor.extra,
                 weights,
             )
-            for family, _, predictor in fits
+            for (family, _, predictor), change in zip(fits, changes, strict=True)
         )
 
     return test.total(each)

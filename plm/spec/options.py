@@ -309,8 +309,12 @@ class FoldOptions(Declared):
     """How a comparison splits the rows."""
 
     folds: int = option("The number of folds.", 10, ge=2, le=limits.FOLDS)
-    shuffle: bool | None = option("Shuffled folds (the default), or consecutive rows.")
-    group: str | None = option("A column whose groups each stay whole within one fold.")
+    shuffle: bool | None = option(
+        "Shuffled folds, or consecutive rows. By default shuffled, unless `time` is given."
+    )
+    group: str | None = option(
+        "A column whose groups each stay whole within one fold. By default `cluster`."
+    )
     rolling: bool = option("Score each block of time by a fit on the blocks before it.", False)
 
 

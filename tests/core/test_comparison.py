@@ -34,7 +34,9 @@ def test_differences_are_paired_with_the_best():
     linear, best = found.results[0], next(r for r in found.results if r.name == found.best)
     differences = np.subtract(linear.fold_mae, best.fold_mae)
     assert linear.difference == pytest.approx(differences.mean())
-    assert linear.difference_std_error == pytest.approx(differences.std(ddof=1) / 5**0.5)
+    assert linear.difference_std_error == pytest.approx(
+        differences.std(ddof=1) * (1 / 5 + 60 / 240) ** 0.5
+    )
     assert linear.difference > 0 == best.difference
     assert plm.fit(TABLE, FORMULA, cv=5).metrics.cv_mae == pytest.approx(found.results[1].mae)
 

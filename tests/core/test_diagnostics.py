@@ -6,13 +6,14 @@ from numpy.testing import assert_allclose
 from scipy.signal import lfilter
 
 import plm
-from tests.core.support import METHODS, base, codes, numbers_in, rich
+from tests.core.support import METHODS, base, numbers_in, rich, rows
 
 N = 500
 TABLE = rich(N)
 X, Z, U, NOISE = (TABLE[name] for name in "xzua")
 SIGNAL = 2 * X + np.sin(6 * Z)
 FORMULA = "y ~ x + s(z)"
+ALLOWED = "The standard errors allow for it."
 FAULTS = {
     "autocorrelation": ({"y": SIGNAL + lfilter([1], [1, -0.6], NOISE)}, FORMULA, {"cov": "hac"}),
     "heteroscedasticity": ({"y": SIGNAL + NOISE * X}, FORMULA, {"cov": "hc3"}),
@@ -25,25 +26,130 @@ FAULTS = {
 }
 
 
+def found_in(table, formula=FORMULA, **options):
+    report = plm.fit_and_diagnose(table, formula, **options)[1]
+    return {note.code: note.message for note in report.findings}
+
+
 @pytest.mark.parametrize("code", FAULTS)
-def test_a_fault_is_found_and_its_remedy_clears_it(code):
+def test_a_fault_is_found_and_its_remedy_deals_with_it(code):
     columns, formula, remedy = FAULTS[code]
-    report = plm.fit_and_diagnose(TABLE | columns, formula, cov="classical")[1]
-    found = {note.code: note.message for note in report.findings}
-    assert "`" in found[code], "a finding names an option"
+    message = found_in(TABLE | columns, formula, cov="classical")[code]
+    assert "`" in message, "a finding names an option"
+    assert code in found_in(TABLE | columns, formula)
     for name, value in (remedy or {}).items():
-        assert f"{name}={value}" in found[code]
-        report = plm.fit_and_diagnose(TABLE | columns, formula, **remedy)[1]
-        assert code not in codes(report.findings)
+        assert f"{name}={value}" in message
+        after = found_in(TABLE | columns, formula, **remedy)
+        assert after[code].endswith(ALLOWED) if name == "cov" else code not in after
 
 
 def test_overdispersion():
-    counts = np.random.default_rng(0).poisson(np.exp(1 + X + NOISE))
-    _, report = plm.fit_and_diagnose(
-        TABLE | {"y": counts}, FORMULA, family="poisson", cov="classical"
+    table = TABLE | {"y": np.random.default_rng(0).poisson(np.exp(1 + X + NOISE))}
+    _, report = plm.fit_and_diagnose(table, FORMULA, family="poisson", cov="classical")
+    assert (
+        "`cov=auto`" in report.findings[0].message and report.findings[0].code == "overdispersion"
     )
-    assert "overdispersion" in codes(report.findings)
     assert "does not apply" in report.tests["jarque_bera"].reason
+    assert found_in(table, family="poisson")["overdispersion"].endswith(ALLOWED)
+
+
+@pytest.mark.parametrize(
+    ("options", "is_allowed_for"),
+    [
+        ({}, True),
+        ({"cov": "classical"}, False),
+        ({"cov": "hc3"}, False),
+        ({"cov": "hac", "time": "z"}, True),
+        ({"method": "paper"}, False),
+    ],
+)
+def test_correlated_noise_is_found_under_every_cov_and_buys_no_centres(options, is_allowed_for):
+    series = {"z": np.sort(Z), "y": np.sort(Z) + lfilter([1], [1, -0.8], NOISE)}
+    found = found_in(rows(series, np.argsort(U)), "y ~ s(z, k=4)", **options)
+    assert "along 'z'" in found["autocorrelation"]
+    assert found["autocorrelation"].endswith(ALLOWED) == is_allowed_for
+    assert ("`" in found["autocorrelation"]) != is_allowed_for
+    assert "k_too_small" not in found
+
+
+def test_clusters_and_overdispersion_buy_no_centres():
+    firm = TABLE["firm"]
+    found = found_in(
+        TABLE | {"z": Z[firm], "y": NOISE + 4 * U[firm]}, "y ~ s(z, k=3)", cluster="firm"
+    )
+    assert list(found) == ["shared_noise"]
+    counts = TABLE | {"y": np.random.default_rng(0).poisson(np.exp(3 + NOISE))}
+    assert "k_too_small" not in found_in(counts, "y ~ s(z, k=3)", family="poisson", cov="classical")
+
+
+@pytest.mark.parametrize(
+    "options", [{"time": "z"}, {"cov": "hac", "time": "z"}, {"cluster": "firm"}]
+)
+def test_too_few_centres_are_found_beside_correlated_noise(options):
+    z = np.sort(Z)
+    table = TABLE | {"z": z, "y": np.sin(20 * z) + lfilter([1], [1, -0.5], NOISE / 3)}
+    assert "k_too_small" in found_in(table, "y ~ s(z, k=2)", **options)
+
+
+def test_weights_that_count_rows_give_the_checks_of_the_long_table():
+    rng = np.random.default_rng(9)
+    x = rng.integers(0, 8, 3000)
+    event, count = rng.binomial(1, 1 / (1 + np.exp(2 - x / 2))), rng.poisson(1 + x / 2)
+
+    def reports(y, family):
+        cells, w = np.unique([x, y], axis=1, return_counts=True)
+        short = {"x": cells[0], "y": cells[1], "w": w}
+        return (
+            plm.fit_and_diagnose({"x": x, "y": y}, "y ~ x", family=family)[1],
+            plm.fit_and_diagnose(short, "y ~ x", family=family, weights="w")[1],
+        )
+
+    long, short = reports(event, "binomial")
+    assert short.classification.confusion == long.classification.confusion
+    assert short.classification.auc == pytest.approx(long.classification.auc)
+    long, short = (each.tests["overdispersion"] for each in reports(count, "poisson"))
+    assert_allclose(numbers_in(short), numbers_in(long), rtol=1e-6)
+
+
+@pytest.mark.parametrize("scale", [1e-3, 1e3])
+def test_neither_survey_weights_nor_exposures_look_like_overdispersion(scale):
+    w = TABLE["w"] * scale
+    rates = np.random.default_rng(0).poisson(TABLE["w"] * 3) / w
+    for y in (TABLE["count"], rates):
+        report = plm.fit_and_diagnose(
+            TABLE | {"w": w, "y": y}, FORMULA, family="poisson", weights="w"
+        )[1]
+        assert report.tests["overdispersion"].statistic == pytest.approx(1, abs=0.15)
+
+
+def test_concurvity_is_not_the_curve_s_level():
+    table = TABLE | {"y": np.random.default_rng(0).poisson(np.exp(X + 5 * np.sin(6 * Z)))}
+    model, report = plm.fit_and_diagnose(table, FORMULA, family="poisson")
+    assert report.smooths[0].concurvity < 0.1
+    assert plm.diagnose(model, rows(table, (Z > 0.2) & (Z < 0.3))).smooths[0].concurvity < 0.2
+
+
+def test_a_curve_of_many_turns_is_found_to_matter():
+    model, report = plm.fit_and_diagnose(TABLE | {"y": 0.6 * np.cos(88 * Z) + NOISE}, "y ~ s(z)")
+    smooth = report.smooths[0]
+    assert max(smooth.no_effect.p_value, smooth.linearity.p_value, model.metrics.f_p_value) < 1e-3
+
+
+@pytest.mark.parametrize(
+    "options", [{}, {"cov": "classical"}, {"cov": "hc1"}, {"cluster": "firm"}, {"time": "t"}]
+)
+def test_the_overall_test_of_one_term_beside_an_offset_is_its_t_test(options):
+    model = plm.fit(TABLE | {"y": 30 * U + NOISE, "o": 30 * U}, "y ~ x + offset(o)", **options)
+    assert model.metrics.f_p_value == pytest.approx(model.coefficients[1].p_value, rel=1e-6)
+
+
+def test_the_overall_test_does_not_depend_on_how_the_level_is_coded():
+    for smooth in ("", " + s(z, k=3)"):
+        one, other = (
+            plm.fit(TABLE | {"y": NOISE + 9}, f"y ~ {level} + kind + x{smooth}").metrics.f_p_value
+            for level in "01"
+        )
+        assert 0.01 < one == pytest.approx(other, rel=1e-4)
 
 
 def test_influential_rows_are_named_by_their_place_in_the_input():
