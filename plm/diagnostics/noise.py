@@ -24,7 +24,10 @@ def cautious_covariance(problem: Problem, estimate: Estimate, stated: Covariance
     if noise := independent_noise(scores.residuals, problem.sample(), keys):
         evidence = correlation_in(problem, estimate, noise, spec, schema)
         noise = replace(noise, correlation=evidence.correlation if evidence else None)
-    return automatic(replace(scores, noise=noise or NoiseModel()), spec, schema)
+    # A family that was taken at its word has not had its dispersion estimated.
+    pearson = scores.residuals.on(problem.sample()).pearson
+    variance = float(pearson @ pearson) / len(pearson) * scores.n / scores.df_residual
+    return automatic(replace(scores, noise=noise or NoiseModel(), variance=variance), spec, schema)
 
 
 @dataclass(frozen=True)
