@@ -160,5 +160,5 @@ def _with_cv(metrics: Metrics, spec: Spec, schema: Schema, rows: Rows) -> Metric
     if not (count := spec.options.cv):
         return metrics
     folds = make_folds(rows, [spec], schema, FoldOptions(folds=count))
-    found = held_out([Entrant(spec, schema, folds)])
+    found = held_out([Entrant(spec, schema)], folds)
     return replace(metrics, **{f"cv_{found.metric}": figure(found.scores.mean())})

@@ -15,6 +15,10 @@ class _Changed(Rows):
         return self.parent.whole if self.is_fold else self
 
     @property
+    def unsplit(self) -> Rows:
+        return self.parent.unsplit
+
+    @property
     def is_fold(self) -> bool:
         return self.parent.is_fold
 

@@ -115,7 +115,8 @@ class ByHash:
             order = np.argsort(kinds, kind="stable")
             rows, kinds = rows[order], kinds[order]
             turns = np.arange(len(rows)) - kinds.searchsorted(kinds)
-            numbers[rows] += turns + self.earlier[int(frame.positions[0])][kinds]
+            earlier = self.earlier.get(int(frame.positions[0]))
+            numbers[rows] += turns if earlier is None else turns + earlier[kinds]
         return numbers % self.folds  # type: ignore[no-any-return]
 
 

@@ -3,7 +3,6 @@
 import pickle
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, field
-from functools import partial
 from typing import Any
 
 import numpy as np
@@ -14,29 +13,27 @@ from plm.data.rows import Frame, Result, Rows, merged
 _CACHED_PASSES = 24
 
 
-def _split(assign: Assignment, change: Callable[[Frame], Frame] | None, part: Frame) -> list[Frame]:
+def _split(part: Frame, assign: Assignment) -> list[Frame]:
     """Kept on the part, so that a table in memory is split only once."""
     if assign not in part.splits:
         numbers = assign(part).astype(np.uint8)
         order = np.argsort(numbers, kind="stable")
         ends = np.cumsum(np.bincount(numbers, minlength=assign.folds))
         part.splits[assign] = [part.take(rows) for rows in np.split(order, ends[:-1])]
-    return list(map(change, part.splits[assign])) if change else part.splits[assign]
+    return part.splits[assign]
 
 
 @dataclass(frozen=True)
 class Folds:
     rows: Rows
     assign: Assignment
-    change: Callable[[Frame], Frame] | None = None
-    """Applied to the rows once they are dealt."""
     passes: dict[bytes, dict[int, Any]] = field(default_factory=dict)
 
     def only(self, numbers: Iterable[int]) -> Rows:
-        chosen, split, parent = tuple(numbers), partial(_split, self.assign, self.change), self.rows
+        chosen, assign, parent = tuple(numbers), self.assign, self.rows
 
         def each_piece(task: Callable[[Frame], Any]) -> Iterator[Any]:
-            for results in parent.map(lambda part: [task(split(part)[i]) for i in chosen]):
+            for results in parent.map(lambda part: [task(_split(part, assign)[i]) for i in chosen]):
                 yield from results
 
         return _SomeFolds(
@@ -48,10 +45,10 @@ class Folds:
 
     def each(self, step: Callable[[Iterator[Frame]], Result], key: Any) -> dict[int, Result]:
         """The result of `step` on each fold that has rows, from one pass."""
-        split, size = partial(_split, self.assign, self.change), self.rows.chunk_size
+        assign, size = self.assign, self.rows.chunk_size
 
         def on_part(part: Frame) -> dict[int, Result]:
-            pieces = enumerate(split(part))
+            pieces = enumerate(_split(part, assign))
             return {number: step(piece.chunks(size)) for number, piece in pieces if len(piece)}
 
         name = pickle.dumps(key)

@@ -5,8 +5,7 @@ from dataclasses import dataclass, replace
 from plm.estimators.alternation import Estimate
 from plm.estimators.dependence import correlation_in
 from plm.estimators.problem import Problem
-from plm.inference.covariances import Covariance
-from plm.inference.covariances.automatic import automatic
+from plm.inference.covariances import COVARIANCES, Covariance
 from plm.model.model import Model
 from plm.noise.correlation import Correlation
 from plm.noise.model import NoiseModel, independent_noise
@@ -18,6 +17,10 @@ def cautious_covariance(problem: Problem, estimate: Estimate, stated: Covariance
     scores, spec, schema = stated.scores, stated.spec, stated.schema
     if not (spec.family.has_likelihood and scores.scale > 0 and scores.df_residual):
         return stated
+    automatic = COVARIANCES["auto"]
+    # The noise model knows nothing of effects of groups, of instruments or of places.
+    if spec.formula.groupings or spec.formula.instruments or spec.options.coordinates:
+        return stated if stated.is_robust else automatic(scores, spec, schema)
     if scores.noise and method_of(spec).adapts:
         return stated if stated.is_automatic else automatic(scores, spec, schema)
     keys = [variable.key for variable in spec.predictors]
@@ -62,7 +65,7 @@ class NoiseFacts:
             has_errors=known is not None and not spec.is_penalised,
             is_automatic=used is not None and used.cov != spec.options.cov,
             is_robust=not spec.trusts_variance,
-            allows_correlation=has_lags or spec.cluster is not None,
+            allows_correlation=has_lags or bool(spec.cluster or spec.options.coordinates),
             allows_order=has_lags,
             has_shape=known is not None
             and (known.quantiles is not None or bool(known.variance_function.factors)),

@@ -12,7 +12,7 @@ from plm.data.loading import load
 from plm.data.source import Source, Table
 from plm.errors import LimitError, PlmError, SpecError, quoted
 from plm.estimators.set_up import set_up
-from plm.resampling.held_out import held_out, relabelled
+from plm.resampling.held_out import Entrant, held_out
 from plm.resampling.splits import make_folds
 from plm.results import CandidateResult, Comparison
 from plm.spec.options import SHAPE_OPTIONS, FoldOptions
@@ -179,11 +179,11 @@ def compare(
             schemas[_labelling(spec)] = load(
                 data, [spec, *specs], plan.variables, group=plan.group
             )[0]
-    entrants = [relabelled(spec, schemas[_labelling(spec)], schema, folds) for spec in specs]
+    entrants = [Entrant.of(spec, schemas[_labelling(spec)], schema) for spec in specs]
     for each in entrants:
         # Folds forgive what only they lack, so faults of the whole table are found here.
-        set_up(each.spec, each.schema, each.folds.only(range(folds.assign.folds)))
-    found = held_out(entrants, plan.folding.rolling)
+        set_up(each.spec, each.schema, each.read(folds.only(range(folds.assign.folds))))
+    found = held_out(entrants, folds, plan.folding.rolling)
     means, count = found.scores.mean(axis=1), found.scores.shape[1]
     best = int(means.argmin())
     results = []

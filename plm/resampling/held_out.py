@@ -1,14 +1,15 @@
 """Held-out errors. Each fold's fit is a whole fit: scaling, search and all."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 
 import numpy as np
 
 from plm.arrays import Floats, Ints
+from plm.data.changed import changed
 from plm.data.folds import Folds
-from plm.data.rows import Frame, merged
+from plm.data.rows import Frame, Rows, merged
 from plm.data.schema import Schema
 from plm.errors import DataError
 from plm.estimators.estimate import estimate
@@ -34,30 +35,33 @@ class Entrant:
 
     spec: Spec
     schema: Schema
-    folds: Folds
+    recode: Callable[[Frame], Frame] | None = None
 
+    @classmethod
+    def of(cls, spec: Spec, own: Schema, shared: Schema) -> "Entrant":
+        """A classifier's labels may be in another order than the shared rows have them."""
+        key = spec.response.key
+        if own.levels.get(key) == shared.levels.get(key):
+            return cls(spec, shared)
+        codes = np.array([own.levels[key].index(label) for label in shared.levels[key]])
+        return cls(spec, own, partial(_recoded, key, codes))
 
-def relabelled(spec: Spec, own: Schema, shared: Schema, folds: Folds) -> Entrant:
-    """For a classifier whose labels may be in another order than the shared rows have them."""
-    key = spec.response.key
-    if own.levels.get(key) == shared.levels.get(key):
-        return Entrant(spec, shared, folds)
-    codes = np.array([own.levels[key].index(label) for label in shared.levels[key]])
-    return Entrant(spec, own, Folds(folds.rows, folds.assign, partial(_recoded, key, codes)))
+    def read(self, rows: Rows) -> Rows:
+        return changed(rows, self.recode) if self.recode else rows
 
 
 def _recoded(key: str, codes: Ints, frame: Frame) -> Frame:
     return Frame(frame.values | {key: codes[frame.values[key]]}, frame.positions)
 
 
-def held_out(entrants: Sequence[Entrant], rolling: bool = False) -> HeldOut:
+def held_out(entrants: Sequence[Entrant], folds: Folds, rolling: bool = False) -> HeldOut:
     scores, n, seen = [], 0, 0
     by_member = ([replace(each, spec=own) for own in each.spec.members] for each in entrants)
-    levels, total = list(zip(*by_member, strict=True)), entrants[0].folds.assign.folds
+    levels, total = list(zip(*by_member, strict=True)), folds.assign.folds
     for number in range(rolling, total):
-        train = [other for other in range(number if rolling else total) if other != number]
+        train = folds.only(range(number)) if rolling else folds.without(number)
         # Several quantile levels are scored by the mean of their losses.
-        by_level = [_score(members, train, number) for members in levels]
+        by_level = [_score(members, train, folds.only([number])) for members in levels]
         count, errors = merged(by_level) or (0, None)
         seen += count
         if errors:
@@ -77,12 +81,12 @@ def held_out(entrants: Sequence[Entrant], rolling: bool = False) -> HeldOut:
 
 
 def _score(
-    entrants: Sequence[Entrant], train: list[int], number: int
+    entrants: Sequence[Entrant], train: Rows, test: Rows
 ) -> tuple[int, tuple[ErrorSums, ...] | None] | None:
     """The fold's number of rows, and each candidate's errors on those that all can predict."""
-    first, test = entrants[0].spec, entrants[0].folds.only([number])
-    estimates = (estimate(each.spec, each.schema, each.folds.only(train)) for each in entrants)
-    changes = [each.folds.change for each in entrants]
+    first = entrants[0].spec
+    estimates = (estimate(each.spec, each.schema, each.read(train)) for each in entrants)
+    changes = [each.recode for each in entrants]
     fits = [
         (problem.likelihood.family, problem.coding, found.predictor) for problem, found in estimates
     ]

@@ -12,12 +12,18 @@ SMOOTH = "y ~ x + s(z)"
 CASES = [
     {"y": "y", "x": ["x", "kind"], "z": [{"name": "z", "k": 4}, "u"], "offset": "a"},
     {"y": "y", "z": {"name": "z", "period": 1, "by": "kind"}, "grid_size": 7},
-    {"formula": "log(w) ~ 0 + C(kind, ref='q') + I(x**2) + x:a", "cov": "hc2"},
+    {"formula": "log(w) ~ 0 + C(kind, ref='q') + I(x^2) + x:a", "cov": "hc2"},
     {"formula": "y ~ s(z, u, k=6)", "extrapolation": "error"},
     {"formula": "count ~ x + s(z)", "family": "poisson", "offset": "u", "criterion": "bic"},
     {"formula": "grade ~ x", "family": "ordinal", "levels": [2, 1, 0]},
     {"formula": "grade ~ x", "family": "lda", "cv": 2},
     {"formula": "event ~ x + a", "family": "binomial", "penalty": "ridge", "alpha": 0.1},
+    {"formula": "count ~ x", "family": "negbin"},
+    {"formula": "y ~ x", "family": "quantile", "quantile": [0.2, 0.8]},
+    {"formula": "y ~ s(x, monotone='increasing') + re(kind)"},
+    {"formula": "y ~ z", "absorb": "kind", "cluster": ["firm", "kind"]},
+    {"formula": "y ~ z", "endogenous": "x", "instruments": ["u", "count"]},
+    {"formula": "y ~ x", "cov": "conley", "coordinates": ["u", "z"], "cutoff": 20},
     *(
         {"formula": SMOOTH} | options
         for options in [
