@@ -173,4 +173,4 @@ def _addition(
     )
     rss = working.grams[0, 0].squares[0, 0] - system.right[old] @ factor.solve(system.right[old])
     df = problem.n - problem.likelihood.absorbed_df - np.count_nonzero(system.ridge[old] == 0)
-    return _Addition(contrast, fresh.T @ left, sizes, float(rss), df)
+    return _Addition(contrast, fresh.T @ left, sizes, float(rss), float(df))

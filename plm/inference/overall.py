@@ -135,4 +135,4 @@ def _beside_constant(directions: Floats, working: WorkingModel, layout: Layout) 
     mirror = working.grams[0, 0].reduce(ones, layout)[0] @ directions
     mirror[0] += np.copysign(np.linalg.norm(mirror), mirror[0])
     mirror /= np.linalg.norm(mirror)
-    return directions[:, 1:] - np.outer(2 * directions @ mirror, mirror[1:])
+    return np.asarray(directions[:, 1:] - np.outer(2 * directions @ mirror, mirror[1:]))

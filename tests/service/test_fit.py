@@ -36,6 +36,13 @@ def test_a_fit_is_the_cores_and_is_stored(client):
     assert client.get(reply.headers["location"]).json() == document
 
 
+def test_findings_come_with_the_reply(client):
+    formula = "medv ~ rm + lstat + s(dis)"
+    document = client.post("/fit", params={"formula": formula}, content=BOSTON, headers=CSV).json()
+    assert "heteroscedasticity" in [note["code"] for note in document["findings"]]
+    assert document["findings"] == client.get(document["links"]["diagnostics"]).json()["findings"]
+
+
 def test_every_way_of_sending_gives_the_same_model(client):
     table, terms = sample(), {"y": "y", "x": ["x"], "z": "z", "k": 6, "m0": [0.5, 1]}
     frame = pd.DataFrame(table)
