@@ -135,6 +135,7 @@ class ProfileNewton(Newton):
         fitted = FittedRows(
             total,
             n,
+            is_weighted=weight is not None,
             mean_weight=self.cross_products.weight / self.n,
             leverage=min(max(float(used - shrunk), 1) / self.n, 0.9),
             mean=self.mean,

@@ -17,6 +17,9 @@ from plm.terms.layout import Layout, Predictor, layout_spans
 
 TIGHT, LOOSE = 1e-15, 1e-3
 """The fall in loss that the next step may still promise, for each row, in units of its noise."""
+MANY_ROWS = 30_000
+_NEAR = 0.1
+"""With many rows and a curve, a step this short, in squared standard errors, is the last."""
 _MOST_PASSES = 200
 _UNSTEADY = 25
 """A curve without a penalty that has not settled in so many passes is running off."""
@@ -149,18 +152,21 @@ class Newton:
             best = replace(at, theta=self.null.system(layouts).base, groups=self.null.at.groups)
             loss = self.null.loss if self.null.family is family else likelihood.loss(self.null.at)
         least, gain, shrink = objective(loss, best.theta), math.inf, 0.5
+        may_stop_early = self.n >= MANY_ROWS and bool(layouts[0].bases)
         for done in range(passes):
             noise = (abs(working.loss) if family.has_scale else weight) / self.n
             if is_proposal:
                 step, last = at.theta - best.theta, gain
                 gain = float(step @ system.matrix @ step) + working.gain_of_groups()
                 flat = gain <= _FLAT * noise
-                if flat and family.may_separate and self._moves_far(layouts, step):
+                if flat and self._moves_far(layouts, step):
                     return Solution(working.at, working, system, separating_direction=step)
                 proposed = Solution(at, working, system)
                 # Gains that stop falling are rounding error, as are those of an exact fit.
                 exact = _ROUNDING * float(system.hessian.diagonal() @ at.theta**2)
                 if gain <= tolerance * noise * self.n + exact or (flat and gain >= last):
+                    return proposed
+                if may_stop_early and gain <= _NEAR * noise and not self._moves_far(layouts, step):
                     return proposed
             is_slow = family.is_robust or done >= _FISHER_PASSES
             trial = likelihood.working(at, "observed" if is_slow else "expected")
@@ -184,7 +190,7 @@ class Newton:
     def _moves_far(self, layouts: tuple[Layout, ...], step: Floats) -> bool:
         gram, pairs = self.cross_products, zip(layouts, layout_spans(layouts), strict=True)
         moved = sum(step[span] @ gram.reduce(layout) @ step[span] for layout, span in pairs)
-        return bool(moved > 0.25 * gram.weight / self.n)
+        return self.likelihood.family.may_separate and bool(moved > 0.25 * gram.weight / self.n)
 
     def _loose_columns(self, layouts: tuple[Layout, ...], at: Predictor) -> list[int]:
         """The parameters by which curves without a penalty bend."""

@@ -7,6 +7,7 @@ from plm.errors import LimitError
 from plm.estimators.alternation import Alternation, Estimate
 from plm.estimators.dependence import correlation_in
 from plm.estimators.design_effect import design_effect
+from plm.estimators.head_start import with_head_start
 from plm.estimators.problem import Problem
 from plm.estimators.reweighting import predicts_as_well, reweighted
 from plm.estimators.set_up import with_smooths
@@ -81,7 +82,7 @@ def _solve(
     steps = Alternation(problem, method_of(spec), options.seed, noise)
     if spec.is_penalised:
         return steps.penalised(options.alpha, spec.l1_ratio, options.scale or "standard")
-    return steps.unpenalised(pilot)
+    return steps.unpenalised(pilot) if pilot or spec.formula.groupings else with_head_start(steps)
 
 
 def _finer(problem: Problem, found: Estimate, spec: Spec, schema: Schema) -> Problem | None:

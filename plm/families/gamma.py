@@ -1,16 +1,19 @@
 """Positive amounts whose standard deviation is in proportion to their mean, with the log link."""
 
-from dataclasses import dataclass
+import math
+from dataclasses import dataclass, replace
 from typing import Any, Self
 
 import numpy as np
-from scipy.special import gammaincinv, gammaln
+from scipy.special import digamma, gammaincinv, gammaln
 
 from plm.arrays import Array, Floats
-from plm.families.base import NO_EXTRA, Invalid
+from plm.families.base import NO_EXTRA, Invalid, Refit
 from plm.families.exponential import ExponentialFamily
 from plm.families.links import LARGEST_LOG, Log
 from plm.families.parameters import UNKNOWN, FittedRows, Parameter
+
+_LARGEST_SHAPE, _STEPS = 1e8, 15
 
 
 @dataclass(frozen=True)
@@ -35,10 +38,22 @@ class Gamma(ExponentialFamily):
         return self.filled(shape=1.0)
 
     def searched(self, rows: FittedRows) -> list[Parameter]:
-        return [Parameter("shape", 1e-4 / rows.mean_weight, 1e8 / rows.mean_weight)]
+        return [Parameter("shape", 1e-4 / rows.mean_weight, _LARGEST_SHAPE / rows.mean_weight)]
 
     def invalid(self, y: Array) -> Invalid:
         return Invalid(y <= 0, "invalid_response", "is not above 0, as `family=gamma` needs")
+
+    def refitted(self, unknown: tuple[str, ...], rows: FittedRows) -> Refit:
+        """Without weights, the rows' mean loss is all that the shape's likelihood needs."""
+        if rows.is_weighted:
+            return super().refitted(unknown, rows)
+        loss = rows.total(lambda y, eta, _: self.total_loss(y, eta[None], NO_EXTRA, None)) / rows.n
+        loss = max(loss, 0.5 / _LARGEST_SHAPE)
+        shape = 1 / loss
+        # The shape a solves log a − ψ(a) = loss, and a times the left side is nearly constant.
+        for _ in range(_STEPS):
+            shape *= (math.log(shape) - float(digamma(shape))) / loss
+        return Refit(replace(self, shape=shape), abs(math.log(shape / self.shape)), True)
 
     def variance(self, mean: Floats) -> Floats:
         return mean * mean

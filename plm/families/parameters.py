@@ -26,6 +26,7 @@ class FittedRows:
     total: Callable[[Callable[[Array, Floats, Floats | None], Any]], Any]
     """Adds up a function of each chunk's y, η and weights, in one pass."""
     n: int
+    is_weighted: bool
     mean_weight: float
     leverage: float
     """The mean: the fit's degrees of freedom for each of its rows."""

@@ -9,7 +9,9 @@ import pytest
 from numpy.testing import assert_allclose
 
 import plm
+from plm.estimators.newton import MANY_ROWS
 from tests.core.support import column, refusal
+from tests.core.test_every_family import RESPONSES
 
 FOLDER = Path(__file__).parent / "r"
 R = json.loads((FOLDER / "responses.json").read_text())
@@ -179,3 +181,28 @@ def test_a_level_without_claims_is_named():
     table = TABLE.assign(claim=TABLE.claim * (TABLE.kind != "q"))
     error = refusal(plm.fit, table, "claim ~ a + kind", family="tweedie")
     assert (error.code, error.message[:9]) == ("separation", "'kind[q]'")
+
+
+def test_gammas_shape_is_the_same_with_weights_of_one():
+    plain, weighted = (
+        plm.fit(TABLE.assign(one=1), "cost ~ a", family="gamma", weights=weights).document
+        for weights in (None, "one")
+    )
+    assert plain.family_parameters == pytest.approx(weighted.family_parameters, rel=1e-6)
+
+
+@pytest.mark.parametrize("family", ["negbin", "quantile"])
+def test_a_head_start_on_a_sample_finds_the_same_curve(family, monkeypatch):
+    """The curve is too fine for the sample's fixed basis, so the search has to be repeated."""
+    rng = np.random.default_rng(0)
+    x, z = rng.random((2, MANY_ROWS))
+    table = {"y": RESPONSES[family](rng, x + np.sin(70 * z**2)), "x": x, "z": z}
+    quick = plm.fit(table, "y ~ x + s(z)", family=family)
+    monkeypatch.setattr("plm.estimators.head_start.MANY_ROWS", np.inf)
+    slow = plm.fit(table, "y ~ x + s(z)", family=family)
+    assert (np.abs(column(quick) - column(slow)) < 0.2 * column(slow, "std_error")).all()
+    band = slow.curve()
+    assert (
+        np.abs(np.subtract(quick.curve().g, band.g)).mean()
+        < np.subtract(band.upper, band.g).mean() / 8
+    )
