@@ -16,7 +16,7 @@ import orjson
 from plm.arrays import Floats
 from plm.data import loading
 from plm.data.rows import Rows
-from plm.data.schema import Schema
+from plm.data.schema import Schema, with_tested
 from plm.data.source import Source, Table
 from plm.diagnostics.report import on_training_rows
 from plm.errors import PlmError, PlmWarning, SpecError, StateError, quoted
@@ -46,7 +46,7 @@ def fit(data: Table | Source, formula: str | Spec | None = None, **options: Any)
 
     The model refers to the columns that it used until its `diagnostics` are first needed.
     """
-    spec, started = _as_spec(formula, options), time.perf_counter()
+    spec, started = _as_spec(data, formula, options), time.perf_counter()
     model, document, diagnose = _fit(data, spec)
     for note in document.warnings():
         warnings.warn(note.message, PlmWarning, stacklevel=2)
@@ -65,7 +65,7 @@ def fit_and_diagnose(
     data: Table | Source, formula: str | Spec | None = None, **options: Any
 ) -> tuple[Model, Diagnostics]:
     """`fit`, with the diagnostics made at once, so that the model keeps nothing of the rows."""
-    model, _, diagnose = _fit(data, _as_spec(formula, options))
+    model, _, diagnose = _fit(data, _as_spec(data, formula, options))
     model.diagnostics = diagnose()
     return model, model.diagnostics
 
@@ -90,12 +90,11 @@ def warm_up() -> None:
         fit_and_diagnose({"y": np.sin(5 * z) + np.cos(1e4 * z**2), "z": z}, "y ~ s(z)")
 
 
-def _as_spec(formula: str | Spec | None, options: dict[str, Any]) -> Spec:
-    if not isinstance(formula, Spec):
-        return specify(formula, **options)
-    if options:
+def _as_spec(data: Table | Source, formula: str | Spec | None, options: dict[str, Any]) -> Spec:
+    if isinstance(formula, Spec) and options:
         raise SpecError("conflicting_options", "Give options to `specify`, not beside its result.")
-    return formula
+    spec = formula if isinstance(formula, Spec) else specify(formula, **options)
+    return spec.for_columns(partial(loading.names_in, data))
 
 
 @np.errstate(all="ignore")
@@ -118,7 +117,7 @@ def _fit_rows(spec: Spec, schema: Schema, rows: Rows) -> _Fit:
     problem, found = estimate(spec, schema, rows)
     inference = infer(problem, found, spec, schema)
     # The names of the clusters are the caller's data, and predictions do not need them.
-    used = {variable.key for variable in (spec.response, *spec.predictors)}
+    used = {variable.key for variable in with_tested([spec.response, *spec.predictors])}
     levels = {key: levels for key, levels in schema.levels.items() if key in used}
     sample = problem.sample()
     predict = partial(predicted, found.predictor, problem.likelihood.family)

@@ -3,6 +3,8 @@
 FORMULA_LENGTH = 50_000
 FORMULA_NESTING = 20
 TERMS = 5_000
+DEGREE = 20
+"""Of `poly()`, and of `(a + b)^n`."""
 LEVELS = 2_000
 """Levels of one category."""
 CLASSES = 30

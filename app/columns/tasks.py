@@ -6,10 +6,8 @@ from typing import Literal
 import numpy as np
 
 from app.intake import Payload, Submission, TableForm
-from app.intake.multipart import Upload
 from app.storage import Stores
-from app.tables import ReadAs, ReadOptions, column_names
-from app.tables.records import names_in
+from app.tables import ReadAs, ReadOptions
 from plm.columns import Column, Text, as_text, canonical
 from plm.data.conventions import Conventions
 from plm.data.loading import columns_of
@@ -77,12 +75,7 @@ def describe(stores: Stores, payload: Payload) -> TableFacts:
 def _names(submission: Submission) -> list[str]:
     if submission.data is None:
         raise SpecError("missing_data", "Send a table in `data`.")
-    if isinstance(file := submission.data, Upload):
-        options = submission.choices[ReadOptions]
-        names = column_names(file.content, file.media_type, file.filename, options)
-    else:
-        names = names_in(submission.data)
-    return list(dict.fromkeys(names))
+    return list(dict.fromkeys(submission.names()))
 
 
 def _facts(name: str, column: Column, conventions: Conventions) -> ColumnFacts:

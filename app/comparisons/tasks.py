@@ -3,7 +3,7 @@
 from typing import Any
 
 import plm
-from app.intake import Choices, Payload, TableForm
+from app.intake import Payload, Submission, TableForm
 from app.intake.fingerprint import fingerprint
 from app.jobs.intake import RequestSummary
 from app.replies import merged, to_json
@@ -28,7 +28,7 @@ COMPARE = TableForm(plm.Options, CandidateOptions, plm.FoldOptions, DatasetChoic
 def compare(stores: Stores, payload: Payload, progress: Progress | None = None) -> bytes:
     progress = progress or Progress()
     submission = with_dataset(stores, COMPARE.parse(payload), progress)
-    plan = _plan(submission.choices)
+    plan = _plan(submission)
     for spec in plan.candidates.values():
         progress.expect(spec, plan.folding.folds)
     with submission.rows(plan.needs) as rows:
@@ -38,13 +38,14 @@ def compare(stores: Stores, payload: Payload, progress: Progress | None = None) 
 def check(stores: Stores, payload: Payload) -> RequestSummary:
     """What can be checked before the comparison becomes a job."""
     submission = with_dataset(stores, COMPARE.parse(payload))
-    submission.check(_plan(submission.choices).needs)
+    submission.check(_plan(submission).needs)
     request_hash = fingerprint(submission.choices, submission.data_sha256(), route="compare")
     return RequestSummary(submission.choices[DatasetChoice].dataset_id, request_hash)
 
 
-def _plan(choices: Choices) -> plm.ComparisonPlan:
+def _plan(submission: Submission) -> plm.ComparisonPlan:
+    choices = submission.choices
     candidates = choices[CandidateOptions].candidates
     return plm.plan_comparison(
         candidates=candidates, **choices.plain(plm.Options), **choices.plain(plm.FoldOptions)
-    )
+    ).for_columns(submission.names)

@@ -14,6 +14,7 @@ from app.errors import Malformed, datasets_need_a_full_key
 from app.intake.form import Choices, Form
 from app.intake.multipart import Upload, read_parts
 from app.intake.payload import JSON, MULTIPART, Payload
+from app.tables.records import names_in
 from plm.columns import Need
 from plm.data.conventions import Conventions
 from plm.errors import SpecError
@@ -92,6 +93,14 @@ class Submission:
     ) -> AbstractContextManager[Any]:
         """The table, for a part of the core that also takes a `plm.Source`, as a dataset gives."""
         return nullcontext(self.table(needs, optional_needs))
+
+    def names(self) -> list[str]:
+        """The names of the table's columns."""
+        self.check({})
+        if isinstance(file := self.data, Upload):
+            options = self.choices[tables.ReadOptions]
+            return tables.column_names(file.content, file.media_type, file.filename, options)
+        return names_in(self.data)
 
     def check(self, needs: Mapping[str, Need]) -> None:
         """Refuse what is plainly wrong without reading a row."""

@@ -31,7 +31,7 @@ def fit(stores: Stores, payload: Payload, progress: Progress | None = None) -> N
 
 def fit_table(submission: Submission, progress: Progress) -> tuple[plm.Model, Diagnostics, str]:
     """The model, its diagnostics and the SHA-256 of the table."""
-    spec = plm.specify(**submission.choices.plain(plm.Options))
+    spec = _spec(submission)
     progress.expect(spec)
     with ThreadPoolExecutor(1) as beside:
         hashing = beside.submit(submission.data_sha256)
@@ -40,10 +40,14 @@ def fit_table(submission: Submission, progress: Progress) -> tuple[plm.Model, Di
     return model, diagnostics, hashing.result()
 
 
+def _spec(submission: Submission) -> plm.Spec:
+    return plm.specify(**submission.choices.plain(plm.Options)).for_columns(submission.names)
+
+
 def check(stores: Stores, payload: Payload) -> RequestSummary:
     """What can be checked before the fit becomes a job."""
     submission = with_dataset(stores, FIT.parse(payload))
-    submission.check(plm.specify(**submission.choices.plain(plm.Options)).needs)
+    submission.check(_spec(submission).needs)
     dataset_id = submission.choices[DatasetChoice].dataset_id
     return RequestSummary(dataset_id, fingerprint(submission.choices, submission.data_sha256()))
 

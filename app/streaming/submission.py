@@ -76,6 +76,9 @@ class DatasetSubmission(Submission):
                 source.mapper = stack.enter_context(connected(address))
             yield source
 
+    def names(self) -> list[str]:
+        return list(self.data.columns)
+
     def check(self, needs: Mapping[str, Need]) -> None:
         locate(self.data.columns, needs, ())
 

@@ -19,6 +19,7 @@ from plm.columns import (
     unknown_column,
 )
 from plm.data.conventions import Columns, conventions_of, has_column, left_out_of, names_of
+from plm.data.learning import sources, with_learnt
 from plm.data.rows import Frame, Rows, merged
 from plm.data.schema import Positions, Schema, Survey, learn, ranges_of, survey
 from plm.data.source import Source, Table, on_pass
@@ -53,6 +54,10 @@ def columns_of(table: Table, names: Iterable[str]) -> dict[str, Column]:
     if rows := left_out_of(table):
         return {name: emptied(column, np.array(list(rows))) for name, column in columns.items()}
     return columns
+
+
+def names_in(data: Table | Source) -> Sequence[str]:
+    return data.names if isinstance(data, Source) else names_of(data)
 
 
 def gaps(values: Iterable[Array]) -> Bools | None:
@@ -150,7 +155,8 @@ def load(
         learnt = schema
     else:
         spec.options.skipped_rows(found[0])
-        learnt = _with_classes(learn(found[1], variables, ids, conventions), spec, found[1])
+        learnt = with_learnt(learn(found[1], variables, ids, conventions), variables, ids, parts)
+        learnt = _with_classes(learnt, spec, found[1])
         used = (name for each in (spec.response, *spec.predictors) for name in each.columns)
         ranges = ranges_of(found[1], learnt, used)
         learnt = replace(learnt, open_ended=spec.open_ended, ranges=ranges)
@@ -159,7 +165,7 @@ def load(
         learnt = replace(
             learnt, counts_successes=not sum(parts(lambda *part: fractions(read(*part))))
         )
-    encode = _Encoder(learnt, variables, specs)
+    encode = _Encoder(learnt, list(dict.fromkeys([*sources(variables), *variables])), specs)
     if isinstance(data, Source):
         parts = (
             parts_of(data.sorted_by(time.name, names), names, [*skipped, *left_out_of(data)])

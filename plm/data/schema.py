@@ -26,10 +26,11 @@ from plm.columns import (
     in_units,
     meaning,
 )
-from plm.data import doubts
+from plm.data import calendar, doubts
 from plm.data.conventions import UNSAID, Conventions
 from plm.data.zones import home_zone, on_one_scale, zones_in
-from plm.errors import DataError, LimitError, listed, quoted
+from plm.errors import DataError, LimitError, listed, quoted, suggestion
+from plm.spec.expressions import DatePart, LabelTest, Name, Reading, TimeTest, Values
 from plm.spec.terms import Variable
 
 ABSENT, UNSEEN = -1, -2
@@ -43,6 +44,8 @@ _DATE_NAME = re.compile(
 _SERIALS = (30_000, 50_000)
 """A spreadsheet's numbers for the years 1982 to 2036. Other programs count days outside these."""
 _MANY_CLASSES = "`multinomial`, or to `ordinal` if they have an order"
+
+_TRUTH = ("false", "true")
 
 Positions = Sequence[int] | Array
 
@@ -58,6 +61,8 @@ class Schema:
     """For each column of dates that is counted in UTC, the zone of its bare times."""
     counts_successes: bool = False
     """The response is to be divided by `trials`."""
+    constants: dict[str, tuple[float, ...]] = field(default_factory=dict)
+    """What each `scale()` and `poly()` found in the training rows."""
     open_ended: tuple[str, ...] = ()
     """The keys of categories whose unseen labels get one more code, after those of the levels."""
     ranges: dict[str, tuple[float, float]] = field(default_factory=dict)
@@ -79,7 +84,7 @@ class Schema:
         return self.kinds[variable.name] if variable.is_plain else "number"
 
     def needs(self, variables: Sequence[Variable]) -> dict[str, Need]:
-        labelled = {variable.name for variable in variables if self.is_category(variable)}
+        labelled = {v.name for v in with_tested(variables) if v.is_plain and self.is_category(v)}
         names = (name for variable in variables for name in variable.columns)
         return {name: "category" if name in labelled else self.kinds[name] for name in names}
 
@@ -87,15 +92,76 @@ class Schema:
         self, variable: Variable, columns: Mapping[str, Column], positions: Positions
     ) -> Array:
         """A variable's values: floats with NaN where missing, or codes into its levels."""
-        if variable.key in self.levels:
+        if variable.key in self.levels and variable.is_plain:
             return self._codes(
                 variable.key, as_text(self.conventions.apply(columns[variable.name]))
             )
-        leaves = {name: self.quantity(name, columns[name], positions) for name in variable.columns}
-        values: Floats = variable.expression.evaluate(leaves)
+        values = self.numbers(variable, columns, positions)
+        return self.coded(variable, values) if variable.key in self.levels else values
+
+    def numbers(
+        self, variable: Variable, columns: Mapping[str, Column], positions: Positions
+    ) -> Floats:
+        leaves = self.leaves(variable, columns, positions)
+        values: Floats = variable.expression.evaluate(leaves, self.constants)
         if not values.dot(values) < LARGEST**2:
             _check_finite(variable, values, leaves, columns, positions)
         return values
+
+    def coded(self, variable: Variable, values: Floats) -> Ints:
+        """A computed category's codes."""
+        if variable.expression.is_logical:
+            return self._codes(
+                variable.key, Text(np.nan_to_num(values, nan=-1).astype(int), _TRUTH)
+            )
+        return self._codes(variable.key, as_text(values + 0.0))  # The sum turns −0 into 0.
+
+    def leaves(
+        self, variable: Variable, columns: Mapping[str, Column], positions: Positions
+    ) -> Values:
+        """What a variable's expression is evaluated on."""
+        found: dict[Any, Floats] = {}
+        for leaf in variable.leaves:
+            if isinstance(leaf, Name):
+                found[leaf.name] = self.quantity(leaf.name, columns[leaf.name], positions)
+            elif isinstance(leaf, LabelTest):
+                found[leaf] = self._tested(leaf, columns[leaf.name])
+            else:
+                found[leaf] = self._timed(leaf, columns[leaf.name], positions)
+        return found
+
+    def _tested(self, test: LabelTest, column: Column) -> Floats:
+        """A label that no training row had is simply another label."""
+        codes = self._codes(_key_of(test), as_text(self.conventions.apply(column)))
+        is_among = np.isin(codes, [code for code in self._wanted(test) if code >= 0])
+        return np.where(codes == ABSENT, np.nan, is_among != (test.operator == "!="))
+
+    def _wanted(self, test: LabelTest) -> list[int]:
+        return [self._code_of(_key_of(test), label) for label in test.labels]
+
+    def _timed(self, leaf: Reading, column: Column, positions: Positions) -> Floats:
+        name, kind = leaf.name, self.kinds[leaf.name]
+        values = self.quantity(name, column, positions)
+        if name in self.zones:
+            zone = self.zones[name] or self.conventions.timezone
+            values = calendar.on_clocks(
+                name, self.conventions.apply(column), values, zone, positions
+            )
+        return calendar.read(leaf, values, kind)
+
+    def check_readings(self, variables: Iterable[Variable]) -> None:
+        """Whether each column is of the kind that its expressions take it for."""
+        for leaf in dict.fromkeys(leaf for variable in variables for leaf in variable.leaves):
+            if isinstance(leaf, LabelTest):
+                for label, code in zip(leaf.labels, self._wanted(leaf), strict=True):
+                    if code < 0:
+                        raise DataError(
+                            "unknown_level",
+                            f"Column {quoted(leaf.name)} has no level {quoted(label)} to compare "
+                            f"with. {suggestion(label, self.levels[_key_of(leaf)])}",
+                        )
+            elif isinstance(leaf, Reading):
+                calendar.check_kind(leaf, self.kinds[leaf.name])
 
     def quantity(self, name: str, column: Column, positions: Positions) -> Floats:
         column, kind = self.conventions.apply(column), self.kinds[name]
@@ -183,10 +249,19 @@ class Schema:
         return found
 
 
+def _key_of(test: LabelTest) -> str:
+    return Variable(test).tested[0].key
+
+
+def with_tested(variables: Iterable[Variable]) -> list[Variable]:
+    """The variables, and the categories whose labels they compare."""
+    return [each for variable in variables for each in (variable, *variable.tested)]
+
+
 def _check_finite(
     variable: Variable,
     values: Floats,
-    leaves: Mapping[str, Floats],
+    leaves: Values,
     columns: Mapping[str, Column],
     positions: Positions,
 ) -> None:
@@ -195,15 +270,15 @@ def _check_finite(
         wrong &= ~np.isnan(leaf)
     if wrong.any():
         row = int(wrong.argmax())
-        cells = ", ".join(quoted(cell_text(columns[name], row)) for name in leaves)
+        cells = ", ".join(quoted(cell_text(columns[name], row)) for name in variable.columns)
         problem = (
             f"{cells} is" if variable.is_plain else f"with {cells}, {quoted(variable.name)} is"
         )
         raise DataError(
             "not_finite",
-            f"Column {', '.join(map(quoted, leaves))}, row {positions[row]}: {problem} not a "
-            f"finite number below {LARGEST:g}. Correct the cell, or leave it empty to drop the "
-            "row.",
+            f"Column {', '.join(map(quoted, variable.columns))}, row {positions[row]}: {problem} "
+            f"not a finite number below {LARGEST:g}. Correct the cell, or leave it empty to drop "
+            "the row.",
         )
 
 
@@ -268,7 +343,7 @@ def survey(
 ) -> dict[str, Survey]:
     """`ids` name clusters or groups, which may be as many as the rows."""
     unbounded = {variable.name for variable in ids}
-    labelled = {variable.name for variable in variables if variable.need == "category"}
+    labelled = {v.name for v in with_tested(variables) if v.need == "category"}
     surveys = {}
     for name, given in columns.items():
         column = conventions.apply(given)
@@ -299,11 +374,13 @@ def learn(
 ) -> Schema:
     """The first of `variables` is the response."""
     kinds: dict[str, Kind] = {}
-    levels = {}
-    for variable in variables:
+    levels: dict[str, tuple[str, ...]] = {}
+    for variable in with_tested(variables):
         found = surveys[variable.columns[0]]
         is_stated = variable.need == "category" or (variable.need == "any" and found.is_coded)
-        if is_stated or (variable.need == "any" and found.is_mostly_words):
+        if variable.expression.is_logical and variable.need in ("any", "category"):
+            levels[variable.key] = _TRUTH
+        if variable.is_plain and (is_stated or (variable.need == "any" and found.is_mostly_words)):
             labels = _labels(variable.name, found, conventions)
             if not is_stated:
                 doubts.check_not_numbers(variable.name, labels)
@@ -318,10 +395,12 @@ def learn(
             continue
         if variable == variables[0] and variable.is_plain:
             _check_response(variable.name, found)
-        for name in variable.columns:
+        dated = {leaf.name for leaf in variable.leaves if isinstance(leaf, DatePart | TimeTest)}
+        for name in variable.quantities:
+            may_be_date = name in dated or (variable.is_plain and variable != variables[0])
             if variable.need == "number" and variable.is_plain:
                 kinds[name] = "number"
-            elif variable.is_plain and variable != variables[0] and _holds_serials(name, found):
+            elif may_be_date and _holds_serials(name, surveys[name]):
                 kinds.setdefault(name, "date")
             else:
                 kinds.setdefault(name, surveys[name].kind)
@@ -329,7 +408,9 @@ def learn(
                 doubts.check_codes(name, surveys[name].extremes)
     homes = {name: home_zone(surveys[name].zones, conventions.timezone) for name in kinds}
     zones = {name: zone for name, zone in homes.items() if zone is not None}
-    return Schema(kinds, levels, conventions, zones)
+    schema = Schema(kinds, levels, conventions, zones)
+    schema.check_readings(variables)
+    return schema
 
 
 def ranges_of(

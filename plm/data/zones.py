@@ -66,11 +66,25 @@ def on_one_scale(
             f"{problem} of the column {'have one' if in_utc else 'had none'}. Set `timezone` to "
             "the zone of the times that have none, such as `Europe/Berlin` or `UTC`.",
         )
-    quarters, index = np.unique(np.floor(days[other] * _QUARTERS + 1e-6), return_inverse=True)
-    offsets = np.array([_offset(each, ZoneInfo(zone), in_utc) for each in quarters.tolist()])
+    offsets = offsets_of(days[other], ZoneInfo(zone), in_utc)
     moved = days.copy()
-    moved[other] += -offsets[index] if in_utc else offsets[index]
+    moved[other] += -offsets if in_utc else offsets
     return moved
+
+
+def offsets_of(days: Floats, zone: ZoneInfo, is_local: bool) -> Floats:
+    """`_offset` at each time. Only a day on which the clocks change is looked at by the quarter."""
+
+    def at(quarters: Floats) -> Floats:
+        distinct, index = np.unique(quarters, return_inverse=True)
+        return np.array([_offset(each, zone, is_local) for each in distinct.tolist()])[index]
+
+    quarters = np.floor(days * _QUARTERS + 1e-6)
+    whole, index = np.unique(np.floor(quarters / _QUARTERS), return_inverse=True)
+    first, last = at(whole * _QUARTERS), at((whole + 1) * _QUARTERS)
+    offsets, changing = first[index], (first != last)[index]
+    offsets[changing] = at(quarters[changing])
+    return offsets
 
 
 def _zone_of(label: str) -> str:

@@ -125,7 +125,7 @@ def _tally(spec: Spec, fitted: Fitted, columns: Mapping[str, Column], positions:
             _labels(columns[name], unseen),
         )
     frame = Frame(values, positions)
-    if (lacking_rows := gaps(values.values())) is not None:
+    if (lacking_rows := gaps(values[each.key] for each in spec.predictors)) is not None:
         frame = frame.take(np.flatnonzero(~lacking_rows))
     if (strange := fitted.coding.unseen(fitted.predictor.design.linear, frame.values)) is not None:
         frame = frame.take(np.flatnonzero(~strange))

@@ -1,6 +1,6 @@
 """How the training rows were spread, so that later rows can be compared with them."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
@@ -12,7 +12,7 @@ from plm.data.rows import Frame, Rows
 from plm.data.schema import LARGEST, Schema
 from plm.errors import Checks
 from plm.families import Family
-from plm.spec.expressions import Name
+from plm.spec.expressions import Constants, Name, Values
 from plm.spec.spec import Spec
 from plm.spec.terms import Variable
 from plm.terms.layout import Predictor
@@ -65,13 +65,14 @@ class Histograms:
 class _Unchecked(Name):
     """A column that only expressions use. It may be infinite, as long as they are not."""
 
-    def evaluate(self, columns: Mapping[str, Floats]) -> Any:
-        return np.clip(columns[self.name], -LARGEST / 2, LARGEST / 2)
+    def evaluate(self, values: Values, constants: Constants) -> Any:
+        return np.clip(values[self.name], -LARGEST / 2, LARGEST / 2)
 
 
 def used_columns(spec: Spec) -> dict[str, Variable]:
     """A variable for each column that a prediction reads, in the column's own units."""
     plain = {variable.name: variable for variable in spec.predictors if variable.is_plain}
+    plain = {each.name: each for variable in spec.predictors for each in variable.tested} | plain
     names = (name for variable in spec.predictors for name in variable.columns)
     return {name: plain.get(name) or Variable(_Unchecked(name), "quantity") for name in names}
 

@@ -149,10 +149,11 @@ class Scorer:
                 missing = np.flatnonzero(values == ABSENT if coded else np.isnan(values))
                 reasons.update(dict.fromkeys(missing.tolist(), f"{name} is missing."))
                 for row in np.flatnonzero(values == UNSEEN).tolist() if coded else ():
-                    hint = schema.hint(variable, cell_text(columns[variable.name], row))
+                    cell = cell_text(columns[variable.columns[0]], row)
+                    found = "is" if variable.is_plain else "has a value, at"
                     reasons[row] = (
-                        f"{name} is {quoted(cell_text(columns[variable.name], row))}, which no "
-                        f"training row had.{hint}"
+                        f"{name} {found} {quoted(cell)}, which no training row had."
+                        f"{schema.hint(variable, cell)}"
                     )
             frame = frame.take(np.flatnonzero(~lacking))
         if (unseen := self.fitted.coding.unseen(self.design.linear, frame.values)) is not None:

@@ -14,6 +14,7 @@ from plm.data.doubts import undoubted
 from plm.data.schema import LARGEST
 from plm.data.source import Table
 from plm.inference.fitted import Fitted
+from plm.spec.expressions import Name
 from plm.spec.spec import Spec
 from plm.terms.axis import turned
 from plm.terms.linear import product
@@ -42,6 +43,8 @@ class OneRow:
         self._missing = fitted.schema.conventions.missing_numbers
         self._applies = (
             bool(self._needs)
+            and all(v.is_plain or not fitted.schema.is_category(v) for v in self._variables)
+            and all(isinstance(leaf, Name) for v in self._variables for leaf in v.leaves)
             # A column used both as a category and as a number has one cell for two readings.
             and all(
                 (self._needs[name] == "category") == fitted.schema.is_category(variable)
@@ -95,7 +98,7 @@ class OneRow:
             if (codes := self._fitted.schema.codes_by_label.get(variable.key)) is not None:
                 value = codes.get(cells[variable.name])
             else:
-                value = variable.expression.evaluate(cells)
+                value = variable.expression.evaluate(cells, self._fitted.schema.constants)
             if value is None or not low <= value <= high:
                 return None
             values[variable.key] = value

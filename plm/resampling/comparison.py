@@ -1,14 +1,15 @@
 """Several models scored on the same folds."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
+from functools import cache, partial
 from typing import Any
 
 import numpy as np
 
 from plm import limits
 from plm.columns import Need
-from plm.data.loading import load
+from plm.data.loading import load, names_in
 from plm.data.source import Source, Table
 from plm.errors import LimitError, PlmError, SpecError, quoted
 from plm.estimators.set_up import set_up
@@ -27,6 +28,15 @@ _SMOOTHING = SHAPE_OPTIONS | {"method", "criterion"}
 class ComparisonPlan:
     candidates: dict[str, Spec]
     folding: FoldOptions
+    are_usual: bool = False
+    """The one candidate is the caller's model, from which the usual ones are yet to be made."""
+
+    def for_columns(self, names: Callable[[], Iterable[str]]) -> "ComparisonPlan":
+        """With the table's `names` in place of any `.`."""
+        known, taken = cache(lambda: list(names())), [self.folding.group]
+        specs = {name: spec.for_columns(known, taken) for name, spec in self.candidates.items()}
+        specs = _usual_candidates(specs[""]) if self.are_usual else specs
+        return ComparisonPlan(specs, self.folding)
 
     @property
     def group(self) -> Variable | None:
@@ -54,11 +64,7 @@ def plan_comparison(
     ):
         raise SpecError("conflicting_options", "Give only one of `shuffle`, `group` and `rolling`.")
     base = {"formula": formula, **options}
-    specs = (
-        _usual_candidates(specify(**base))
-        if candidates is None
-        else _stated_candidates(base, candidates)
-    )
+    specs = {"": specify(**base)} if candidates is None else _stated_candidates(base, candidates)
     first, *others = specs.values()
     if first.options.cv or any(spec.options.cv for spec in others):
         raise SpecError("conflicting_options", "A comparison takes `folds` in place of `cv`.")
@@ -75,7 +81,8 @@ def plan_comparison(
             "conflicting_options",
             "The candidates differ in `cluster`. Give `group`, to say which rows stay together.",
         )
-    return ComparisonPlan(specs, folding)
+    plan = ComparisonPlan(specs, folding, are_usual=candidates is None)
+    return plan if any(spec.formula.has_dot for spec in specs.values()) else plan.for_columns(list)
 
 
 def _scored_on(spec: Spec) -> object:
@@ -170,6 +177,7 @@ def compare(
     over J folds, and not s²/J (Nadeau and Bengio, 2003).
     """
     plan = formula if isinstance(formula, ComparisonPlan) else plan_comparison(formula, **options)
+    plan = plan.for_columns(partial(names_in, data))
     specs = list(plan.candidates.values())
     schema, rows = load(data, specs, plan.variables, group=plan.group)
     folds = make_folds(rows, specs, schema, plan.folding, plan.group)

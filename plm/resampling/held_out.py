@@ -9,6 +9,7 @@ import numpy as np
 from plm.arrays import Floats, Ints
 from plm.data.changed import changed
 from plm.data.folds import Folds
+from plm.data.learning import relearnt
 from plm.data.rows import Frame, Rows, merged
 from plm.data.schema import Schema
 from plm.errors import DataError
@@ -58,10 +59,12 @@ def held_out(entrants: Sequence[Entrant], folds: Folds, rolling: bool = False) -
     scores, n, seen = [], 0, 0
     by_member = ([replace(each, spec=own) for own in each.spec.members] for each in entrants)
     levels, total = list(zip(*by_member, strict=True)), folds.assign.folds
+    variables = [variable for each in entrants for variable in each.spec.variables]
     for number in range(rolling, total):
-        train = folds.only(range(number)) if rolling else folds.without(number)
+        others = [other for other in range(number if rolling else total) if other != number]
+        own = relearnt(folds, others, entrants[0].schema, variables)
         # Several quantile levels are scored by the mean of their losses.
-        by_level = [_score(members, train, folds.only([number])) for members in levels]
+        by_level = [_score(members, own.only(others), own.only([number])) for members in levels]
         count, errors = merged(by_level) or (0, None)
         seen += count
         if errors:

@@ -1,25 +1,28 @@
 """What a formula's syntax tree means."""
 
 import math
-import re
 from dataclasses import replace
 from functools import lru_cache
-from typing import Any
-
-from lark import Token, Tree
+from itertools import product
 
 from plm import limits
 from plm.columns import Need, canonical
 from plm.errors import LimitError, SpecError, quoted, suggestion
-from plm.spec.expressions import FUNCTIONS, Call, Chain, Expression, Name, Number
+from plm.spec.arithmetic import ExpressionReader
+from plm.spec.expressions import DATE_PARTS
 from plm.spec.options import SHAPE_OPTIONS, ShapeOptions, SmoothOptions, given
-from plm.spec.syntax import Node, error_at, parse_tree, position_of
+from plm.spec.syntax import Node, chain_of, children_of, function_of, kind_of, parse_tree, unquoted
 from plm.spec.terms import Formula, Grouping, Smooth, Term, Variable, column
+
+_CATEGORY = ("C", "factor", "as.factor")
+_MOST_PRODUCTS = 40 * limits.TERMS
+"""That `^` and `.` may work through in one formula."""
 
 
 @lru_cache(maxsize=64)
-def parse(text: str) -> Formula:
-    return _Reader(text).formula()
+def parse(text: str, dot: tuple[str, ...] | None = None, names: tuple[str, ...] = ()) -> Formula:
+    """`dot` holds the columns that `.` stands for, and `names` all those of the table."""
+    return _Reader(text, dot, names).formula()
 
 
 def smooth_from(options: SmoothOptions, variables: tuple[Variable, ...]) -> Smooth:
@@ -42,30 +45,8 @@ def check_term_count(count: int) -> None:
         )
 
 
-def _kind(node: Node) -> str:
-    return str(node.type if isinstance(node, Token) else node.data)
-
-
-def _children(node: Node) -> list[Any]:
-    return node.children if isinstance(node, Tree) else []
-
-
-def _function(node: Node) -> str | None:
-    return str(_children(node)[0]) if _kind(node) == "call" else None
-
-
-def _chain(node: Node) -> list[tuple[str, Node]]:
-    """The operands of a sum or a product, each with the operator before it."""
-    children = _children(node)
-    return list(zip(["+", *map(str, children[1::2])], children[::2], strict=True))
-
-
 def _summands(node: Node) -> list[tuple[str, Node]]:
-    return _chain(node) if _kind(node) == "sum" else [("+", node)]
-
-
-def _unquoted(token: Node) -> str:
-    return re.sub(r"\\(.)", r"\1", str(token)[1:-1], flags=re.DOTALL)
+    return chain_of(node) if kind_of(node) == "sum" else [("+", node)]
 
 
 def _distinct(terms: list[Term]) -> dict[frozenset[Variable], Term]:
@@ -76,20 +57,30 @@ def _distinct(terms: list[Term]) -> dict[frozenset[Variable], Term]:
     return found
 
 
-class _Reader:
-    def __init__(self, text: str) -> None:
-        self.text = text
+def _by_column(terms: list[Term]) -> tuple[Term, ...]:
+    """A term for each column of a polynomial. As in R, the first variable changes fastest."""
+    check_term_count(sum(math.prod(len(variable.spread) for variable in term) for term in terms))
+    return tuple(
+        each[::-1] for term in terms for each in product(*(v.spread for v in reversed(term)))
+    )
 
-    def error(self, node: Node, problem: str) -> SpecError:
-        return error_at(self.text, position_of(node), problem)
+
+class _Reader(ExpressionReader):
+    def __init__(self, text: str, dot: tuple[str, ...] | None, names: tuple[str, ...]) -> None:
+        super().__init__(text)
+        self.dot, self.names = dot, frozenset(names)
+        self.has_dot, self.products = False, 0
 
     def formula(self) -> Formula:
-        left, right, *parts = _children(parse_tree(self.text))
-        formula = self.regression(left, right)
-        if parts and _kind(parts[0]) != "first_stage":
+        left, right, *rest = children_of(parse_tree(self.text))
+        formula, parts = self.regression(left, right), rest[1::2]
+        if parts and kind_of(parts[0]) != "first_stage":
             formula = replace(formula, absorbed=self.absorbed(parts.pop(0)))
-        if parts and _kind(parts[0]) == "first_stage":
-            endogenous, instruments = (tuple(self.terms(side)) for side in parts.pop(0).children)
+        if parts and kind_of(parts[0]) == "first_stage":
+            stage = parts.pop(0)
+            for dot in stage.scan_values(lambda token: token.type == "DOT"):
+                raise self.error(dot, "Name the endogenous terms and the instruments, without `.`.")
+            endogenous, instruments = (_by_column(self.terms(side)) for side in stage.children)
             terms = formula.terms + endogenous
             formula = replace(formula, terms=terms, endogenous=endogenous, instruments=instruments)
         if parts:
@@ -104,31 +95,39 @@ class _Reader:
         smooths, offsets, random, intercept = [], [], [], True
         for sign, node in _summands(right):
             added, part = sign == "+", node
-            if _kind(node) == "negative":
-                added, part = not added, _children(node)[1]
-            if _kind(part) == "NUMBER" and float(str(part)) in (0, 1):
+            if kind_of(node) == "negative":
+                added, part = not added, children_of(node)[1]
+            if kind_of(part) == "NUMBER" and float(str(part)) in (0, 1):
                 intercept = added == bool(float(str(part)))
             elif not added:
-                for removed in _distinct(self.terms(part)):
-                    if terms.pop(removed, None) is None:
-                        raise self.error(part, "This term cannot be removed: it was not added.")
-            elif _function(part) == "s":
+                self.remove(terms, part, "This term cannot be removed: it was not added.")
+            elif function_of(part) == "s":
                 smooths.append(self.smooth(part))
-            elif _function(part) == "re":
+            elif function_of(part) == "re":
                 random.append(self.random(part))
-            elif _function(part) == "offset":
+            elif function_of(part) == "offset":
                 offsets.append(Variable(self.on_columns(self.only_argument(part)), "number"))
             else:
                 for key, term in _distinct(self.terms(part)).items():
                     terms.setdefault(key, term)
                 check_term_count(len(terms))
-        ordered = tuple(sorted(terms.values(), key=len))
-        return Formula(
-            response, ordered, tuple(smooths), tuple(offsets), intercept, random=tuple(random)
-        )
+        ordered = _by_column(sorted(terms.values(), key=len))
+        formula = Formula(response, ordered, tuple(smooths), tuple(offsets), intercept)
+        return replace(formula, random=tuple(random), has_dot=self.has_dot and self.dot is None)
+
+    def remove(self, terms: dict[frozenset[Variable], Term], node: Node, problem: str) -> None:
+        for removed in _distinct(self.terms(node)):
+            if terms.pop(removed, None) is not None or (self.has_dot and self.dot is None):
+                continue
+            if not (self.has_dot and all(variable.is_plain for variable in removed)):
+                raise self.error(node, problem)
+            # Any column of the table may be taken from `.`, even one that it had left out.
+            for name in sorted({variable.name for variable in removed} - self.names):
+                hint = suggestion(name, self.names)
+                raise self.error(node, f"The data has no column {quoted(name)}. {hint}")
 
     def absorbed(self, node: Node) -> tuple[Grouping, ...]:
-        if _kind(node) == "NUMBER" and float(str(node)) == 0:  # fixest's way to absorb nothing.
+        if kind_of(node) == "NUMBER" and float(str(node)) == 0:  # fixest's way to absorb nothing.
             return ()
         for sign, part in _summands(node):
             if sign != "+":
@@ -147,66 +146,105 @@ class _Reader:
 
     def group(self, node: Node) -> Term:
         """A column of labels, or several joined by `:` or, as in fixest, by `^`."""
-        if _kind(node) in ("interaction", "power"):
-            joined = (each for _, part in _chain(node) for each in self.group(part))
+        if kind_of(node) in ("interaction", "power"):
+            joined = (each for _, part in chain_of(node) for each in self.group(part))
             return tuple(dict.fromkeys(joined))
-        if _function(node) == "C":
+        if function_of(node) in _CATEGORY:
             node = self.only_argument(node)
-        if _kind(node) not in ("NAME", "QUOTED"):
+        if kind_of(node) not in ("NAME", "QUOTED") and function_of(node) not in DATE_PARTS:
             raise self.error(node, "A group is a column, or columns joined as in `state:year`.")
         return (Variable(self.expression(node), "category"),)
 
     def terms(self, node: Node) -> list[Term]:
-        kind = _kind(node)
+        kind = kind_of(node)
         if kind == "group":
-            return self.terms(_children(node)[0])
+            return self.terms(children_of(node)[0])
+        if kind == "DOT":
+            self.has_dot = True
+            names = (".",) if self.dot is None else self.dot
+            check_term_count(len(names))
+            self.spend(len(names))
+            return [(column(name, "any"),) for name in names]
+        if kind == "power":
+            return self.crossed(node)
+        if function_of(node) == "poly":
+            return [(Variable(self.polynomial(node), "number"),)]
         if kind not in ("sum", "product", "interaction"):
             return [(self.variable(node),)]
         terms: list[Term] = []
-        for operator, operand in _chain(node):
-            if operator in "-/":
-                raise self.error(operand, f"For arithmetic, write I(a {operator} b).")
+        for operator, operand in chain_of(node):
+            if operator == "/":
+                raise self.error(operand, "For arithmetic, write I(a / b).")
+            if operator == "-":
+                self.spend(len(terms))
+                self.remove(left := _distinct(terms), operand, "For arithmetic, write I(a - b).")
+                terms = list(left.values())
+                continue
             others = self.terms(operand)
             kept = [] if operator == ":" else terms + others
             pairs = 0 if operator == "+" else len(terms) * len(others)
             check_term_count(len(kept) + pairs)
             crossed = [tuple(dict.fromkeys(a + b)) for a in terms for b in others] if pairs else []
             terms = kept + crossed
-            if any(len(term) > limits.FORMULA_NESTING for term in crossed):
-                raise self.error(
-                    operand, f"A term joins at most {limits.FORMULA_NESTING} variables."
-                )
+            self.check_joined(crossed, operand)
         return list(_distinct(terms).values())
 
+    def crossed(self, node: Node) -> list[Term]:
+        """`(a + b + c)^2`: the terms, and their products of up to so many."""
+        base, _, power = children_of(node)
+        if kind_of(base) not in ("group", "DOT"):
+            raise self.error(node, "For a power, write I(a^2) or poly(a, 2).")
+        terms = newest = self.terms(base)
+        if len(terms) == 1 and not self.has_dot:
+            raise self.error(node, "`^` crosses several terms. For a power, write I(a^2).")
+        found = _distinct(terms)
+        for _ in range(1, self.degree(power)):
+            self.spend(len(newest) * len(terms))
+            products = _distinct([tuple(dict.fromkeys(a + b)) for a in newest for b in terms])
+            newest = [found.setdefault(key, t) for key, t in products.items() if key not in found]
+            check_term_count(len(found))
+            self.check_joined(newest, node)
+        return list(found.values())
+
+    def spend(self, products: int) -> None:
+        self.products += products
+        if self.products > _MOST_PRODUCTS:
+            raise LimitError(
+                "too_many_terms",
+                f"The formula's `^` and `.` make too many terms; the limit is {limits.TERMS:,}.",
+            )
+
+    def check_joined(self, terms: list[Term], node: Node) -> None:
+        if any(len(term) > limits.FORMULA_NESTING for term in terms):
+            raise self.error(node, f"A term joins at most {limits.FORMULA_NESTING} variables.")
+
     def variable(self, node: Node, need: Need = "any") -> Variable:
-        if _kind(node) in ("NAME", "QUOTED"):
+        if kind_of(node) in ("NAME", "QUOTED"):
             return Variable(self.expression(node), need)
-        if _function(node) == "C" and need == "any":
+        if function_of(node) in _CATEGORY and need == "any":
             return self.category(node)
-        if _function(node) in ("s", "offset"):
+        if function_of(node) in ("s", "offset"):
             raise self.error(
                 node,
-                f"{_function(node)}() stands alone on the right. For curves by group, use `by=`.",
+                f"{function_of(node)}() stands alone on the right. For curves by group, use `by=`.",
             )
-        if _function(node) == "re":
+        if function_of(node) == "re":
             raise self.error(node, "re() stands alone on the right. For a slope, use `by=`.")
-        if _function(node) is None:
+        if function_of(node) is None:
             raise self.error(node, "A column is expected here. Arithmetic goes inside I(...).")
-        return Variable(self.on_columns(node), "number")
+        expression = self.on_columns(node)
+        # As in R, true and false are two levels wherever a category may stand.
+        return Variable(expression, "any" if expression.is_logical and need == "any" else "number")
 
     def category(self, node: Node) -> Variable:
         arguments, keywords = self.arguments(node)
-        if (
-            len(arguments) != 1
-            or _kind(arguments[0]) not in ("NAME", "QUOTED")
-            or {*keywords} - {"ref"}
-        ):
+        if len(arguments) != 1 or {*keywords} - {"ref"}:
             raise self.error(node, 'Write C(column) or C(column, ref="level").')
         reference = None
         if "ref" in keywords:
             level = keywords["ref"]
-            reference = canonical(str(level if _kind(level) == "NUMBER" else self.literal(level)))
-        return Variable(self.expression(arguments[0]), "category", reference)
+            reference = canonical(str(level if kind_of(level) == "NUMBER" else self.literal(level)))
+        return Variable(self.on_columns(arguments[0]), "category", reference)
 
     def smooth(self, node: Node) -> Smooth:
         arguments, keywords = self.arguments(node)
@@ -221,61 +259,4 @@ class _Reader:
             raise self.error(node, error.message) from None
 
     def by(self, node: Node) -> Variable:
-        return column(_unquoted(node), "any") if _kind(node) == "STRING" else self.variable(node)
-
-    def arguments(self, call: Node) -> tuple[list[Node], dict[str, Node]]:
-        arguments, keywords = [], {}
-        for argument in _children(call)[1:]:
-            if _kind(argument) != "keyword":
-                arguments.append(argument)
-            elif (key := str(argument.children[0])) in keywords:
-                raise self.error(argument, f"{quoted(key)} is given twice.")
-            else:
-                keywords[key] = argument.children[1]
-        return arguments, keywords
-
-    def only_argument(self, call: Node) -> Node:
-        arguments, keywords = self.arguments(call)
-        if keywords or len(arguments) != 1:
-            raise self.error(call, f"{_function(call)}() takes exactly one argument.")
-        return arguments[0]
-
-    def literal(self, node: Node) -> Any:
-        kind = _kind(node)
-        if kind == "NUMBER":
-            return (
-                int(str(node)) if str(node).isdigit() and len(str(node)) < 19 else float(str(node))
-            )
-        if kind == "negative" and _kind(number := _children(node)[1]) == "NUMBER":
-            return -self.literal(number)
-        if kind == "list":
-            return [None if child == "null" else self.literal(child) for child in _children(node)]
-        if kind in ("STRING", "NAME"):
-            return _unquoted(node) if kind == "STRING" else str(node)
-        raise self.error(node, "A number, a quoted word or a list is expected here.")
-
-    def on_columns(self, node: Node) -> Expression:
-        expression = self.expression(node)
-        if not expression.columns():
-            raise self.error(node, "This expression uses no column.")
-        return expression
-
-    def expression(self, node: Node) -> Expression:
-        kind = _kind(node)
-        if kind in ("NAME", "QUOTED"):
-            return Name(str(node) if kind == "NAME" else _unquoted(node))
-        if kind == "NUMBER" and math.isfinite(value := float(str(node))):
-            return Number(value)
-        if kind in ("group", "negative"):
-            return Call("-" if kind == "negative" else "", self.expression(_children(node)[-1]))
-        if kind in ("sum", "product", "power"):
-            (_, first), *rest = ((sign, self.expression(item)) for sign, item in _chain(node))
-            return Chain(first, tuple(rest))
-        if (function := _function(node)) is None:
-            raise self.error(node, "A column or a finite number is expected here.")
-        if function not in FUNCTIONS:
-            hint = suggestion(function, [*FUNCTIONS, "C", "s", "re", "offset"])
-            raise self.error(
-                node, f"{quoted(function)} is not a function that can stand here. {hint}"
-            )
-        return Call(function, self.expression(self.only_argument(node)))
+        return column(unquoted(node), "any") if kind_of(node) == "STRING" else self.variable(node)

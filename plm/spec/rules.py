@@ -154,7 +154,10 @@ def _family_rules(formula: Formula, options: Options) -> Iterator[Rule]:
     family = family_of(options)
     named = f"`family={family.name}`"
     if family.has_classes:
-        yield not formula.response.is_plain, f"{named} needs a plain column of labels as response."
+        yield (
+            formula.response.need == "number",
+            f"{named} needs a plain column of labels, or a comparison, as response.",
+        )
         yield formula.response.reference, "Put the reference class first in `levels`, not in `ref`."
     else:
         yield options.levels, f"`levels` orders a classifier's labels, and {named} has none."

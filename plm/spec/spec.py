@@ -1,6 +1,6 @@
 """The specification: a formula and the options that go with it, checked against each other."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import chain
@@ -74,6 +74,23 @@ class Spec:
     def is_ordered(self) -> bool:
         """The rows follow each other in time: by `time`, or else by position."""
         return self.time is not None or self.options.cov == "hac"
+
+    def for_columns(
+        self, names: Callable[[], Iterable[str]], also_taken: Iterable[str | None] = ()
+    ) -> "Spec":
+        """With the table's `names` in place of a `.`, less those that have another role."""
+        if not (formula := self.formula).has_dot:
+            return self
+        others = replace(
+            formula,
+            terms=formula.endogenous,
+            smooths=tuple(replace(smooth, by=None) for smooth in formula.smooths),
+            random=tuple(replace(effect, by=None) for effect in formula.random),
+        )
+        taken = {*Spec(others, self.options).needs, *also_taken}
+        known = tuple(dict.fromkeys(map(str, names())))
+        dot = tuple(name for name in known if name and name not in taken)
+        return _checked(parse(self.options.formula, dot, known), self.options)
 
     def with_free_curves(self) -> "Spec":
         """The same terms under `reml`, with nothing said of the curves' shapes."""
@@ -170,7 +187,11 @@ class Spec:
 def specify(formula: str | None = None, **values: Any) -> Spec:
     """Check a formula, or `y`, `x` and `z`, with any other options."""
     options = Options(formula=formula, **values)
-    terms = _with_panel_options(_formula_of(options), options)
+    return _checked(_formula_of(options), options)
+
+
+def _checked(formula: Formula, options: Options) -> Spec:
+    terms = _with_panel_options(formula, options)
     if options.offset is not None:
         terms = replace(terms, offsets=(*terms.offsets, column(options.offset, "number")))
     check_length(str(terms))
@@ -186,8 +207,9 @@ def needs_of(variables: Iterable[Variable]) -> dict[str, Need]:
     needs: dict[str, Need] = {}
     for variable in variables:
         need = variable.need if variable.is_plain else "quantity"
-        for name in variable.columns:
+        for name in variable.quantities:
             needs[name] = max(needs.get(name, need), need, key=order.index)
+        needs |= {each.name: "category" for each in variable.tested}
     return needs
 
 

@@ -1,6 +1,8 @@
 """The formula's grammar, and errors that point at a place in it."""
 
+import re
 from functools import cache
+from typing import Any
 
 from lark import Lark, Token, Tree, UnexpectedInput
 
@@ -11,18 +13,22 @@ from plm.spec.expressions import NAME
 Node = Tree[Token] | Token
 
 _GRAMMAR = rf"""
-    start: sum "~" sum ("|" part)*
+    start: sum "~" sum (OR part)*
     ?part: sum | sum "~" sum -> first_stage
     ?sum: product ((PLUS | MINUS) product)*
     ?product: interaction ((STAR | SLASH) interaction)*
     ?interaction: signed (COLON signed)*
     ?signed: power | MINUS signed -> negative
     ?power: atom (CARET signed)?
-    ?atom: NAME | QUOTED | NUMBER | STRING
+    ?atom: NAME | QUOTED | NUMBER | STRING | DOT
         | NAME "(" (argument ("," argument)*)? ")" -> call
-        | "(" sum ")" -> group
+        | "(" either ")" -> group
         | "[" sum ("," sum)* "]" -> list
-    ?argument: sum | NAME "=" sum -> keyword
+    ?argument: either | NAME "=" sum -> keyword
+    ?either: both (OR both)*
+    ?both: denial (AND denial)*
+    ?denial: comparison | NOT denial -> not
+    ?comparison: sum (COMPARE sum)?
 
     PLUS: "+"
     MINUS: "-"
@@ -30,6 +36,11 @@ _GRAMMAR = rf"""
     SLASH: "/"
     COLON: ":"
     CARET: "^"
+    OR: "|"
+    AND: "&"
+    NOT: "!"
+    COMPARE: /[=!]=|[<>]=?|%in%/
+    DOT: /\.(?![0-9])/
     NAME: /{NAME}/
     QUOTED: /`(\\.|[^`\\])*`/s
     STRING: /"(\\.|[^"\\])*"|'(\\.|[^'\\])*'/s
@@ -71,13 +82,35 @@ def _check_nesting(tree: Tree[Token]) -> None:
     pending = [(tree, 0)]
     while pending:
         node, depth = pending.pop()
-        depth += node.data in ("call", "group", "list", "negative", "power")
+        depth += node.data in ("call", "group", "list", "negative", "not", "power")
         if depth > limits.FORMULA_NESTING:
             raise LimitError(
                 "formula_too_deep",
                 f"The formula is nested more than {limits.FORMULA_NESTING} deep. Simplify it.",
             )
         pending += [(child, depth) for child in node.children if isinstance(child, Tree)]
+
+
+def kind_of(node: Node) -> str:
+    return str(node.type if isinstance(node, Token) else node.data)
+
+
+def children_of(node: Node) -> list[Any]:
+    return node.children if isinstance(node, Tree) else []
+
+
+def function_of(node: Node) -> str | None:
+    return str(children_of(node)[0]) if kind_of(node) == "call" else None
+
+
+def chain_of(node: Node) -> list[tuple[str, Node]]:
+    """The operands of a sum or a product, each with the operator before it."""
+    children = children_of(node)
+    return list(zip(["+", *map(str, children[1::2])], children[::2], strict=True))
+
+
+def unquoted(token: Node) -> str:
+    return re.sub(r"\\(.)", r"\1", str(token)[1:-1], flags=re.DOTALL)
 
 
 def position_of(node: Node) -> int:

@@ -6,7 +6,17 @@ from functools import cached_property
 from typing import Any
 
 from plm.columns import Need
-from plm.spec.expressions import Expression, Name, escaped, number_text
+from plm.spec.expressions import (
+    Expression,
+    LabelTest,
+    Learner,
+    Name,
+    Polynomial,
+    RawPolynomial,
+    Reading,
+    escaped,
+    number_text,
+)
 from plm.spec.options import ShapeOptions, given
 
 
@@ -27,6 +37,33 @@ class Variable:
     def columns(self) -> list[str]:
         return list(dict.fromkeys(self.expression.columns()))
 
+    @cached_property
+    def leaves(self) -> list[Name | Reading]:
+        """What it takes from the table."""
+        parts = dict.fromkeys(each for each in self.expression.walk() if not each.operands)
+        return [each for each in parts if isinstance(each, Name | Reading)]
+
+    @cached_property
+    def learners(self) -> list[Learner]:
+        return [each for each in self.expression.walk() if isinstance(each, Learner)]
+
+    @cached_property
+    def tested(self) -> list["Variable"]:
+        """The categories whose labels it compares."""
+        return [column(e.name, "category") for e in self.leaves if isinstance(e, LabelTest)]
+
+    @cached_property
+    def quantities(self) -> list[str]:
+        """The columns that it reads other than by comparing their labels."""
+        return list(dict.fromkeys(e.name for e in self.leaves if not isinstance(e, LabelTest)))
+
+    @property
+    def spread(self) -> list["Variable"]:
+        """A polynomial's columns, or else the variable itself."""
+        if not isinstance(first := self.expression, Polynomial | RawPolynomial):
+            return [self]
+        return [Variable(replace(first, power=k + 1), self.need) for k in range(first.degree)]
+
     @property
     def is_plain(self) -> bool:
         return isinstance(self.expression, Name)
@@ -38,7 +75,7 @@ class Variable:
 
     def __str__(self) -> str:
         if self.need != "category":
-            return str(self.expression)
+            return self.expression.written
         reference = "" if self.reference is None else ", ref=" + escaped(self.reference, '"')
         return f"C({self.expression}{reference})"
 
@@ -129,8 +166,9 @@ class Grouping:
         return f"re({group}, by={by})" if by else f"re({group})"
 
 
-def _term_text(term: Term) -> str:
-    return ":".join(map(str, term))
+def _texts(terms: tuple[Term, ...]) -> list[str]:
+    """The columns of a polynomial are written as one."""
+    return list(dict.fromkeys(":".join(map(str, term)) for term in terms))
 
 
 @dataclass(frozen=True)
@@ -151,6 +189,8 @@ class Formula:
     random: tuple[Grouping, ...] = ()
     endogenous: tuple[Term, ...] = ()
     instruments: tuple[Term, ...] = ()
+    has_dot: bool = False
+    """It has a `.`, and the table's columns are not yet known."""
 
     @property
     def groupings(self) -> tuple[Grouping, ...]:
@@ -161,12 +201,12 @@ class Formula:
         return tuple(term for term in self.terms if term not in self.endogenous)
 
     def __str__(self) -> str:
-        parts = [*map(_term_text, self.exogenous), *map(str, (*self.smooths, *self.random))]
+        parts = [*_texts(self.exogenous), *map(str, (*self.smooths, *self.random))]
         parts += [f"offset({offset})" for offset in self.offsets]
         text = f"{self.response} ~ {' + '.join(parts) or '1'}{'' if self.intercept else ' - 1'}"
         if self.absorbed:
             text += f" | {' + '.join(map(str, self.absorbed))}"
         if self.endogenous:
             sides = (self.endogenous, self.instruments)
-            text += " | " + " ~ ".join(" + ".join(map(_term_text, side)) for side in sides)
+            text += " | " + " ~ ".join(" + ".join(_texts(side)) for side in sides)
         return text

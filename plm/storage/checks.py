@@ -42,8 +42,13 @@ def _one_fit(spec: Spec, fitted: Fitted) -> Checks:
 def _columns(spec: Spec, fitted: Fitted) -> Checks:
     schema = fitted.schema
     used = [spec.response, *spec.predictors, *filter(None, (spec.weights, spec.time))]
-    yield "columns", schema.needs(used) and all(v.is_plain for v in used if schema.is_category(v))
+    yield "columns", schema.needs(used)
     yield "ranges", schema.ranges.keys() <= schema.kinds.keys()
+    schema.check_readings(used)
+    for learner in (each for variable in used for each in variable.learners):
+        yield "constants", learner.accepts(schema.constants[learner.key])
+    computed = [v for v in used if v.need == "any" and not v.is_plain]
+    yield "levels", all(map(schema.is_category, computed))
     stated = [variable for variable in used if variable.need != "any"]
     yield "levels", all(schema.is_category(v) == (v.need == "category") for v in stated)
     family, given = fitted.family, spec.family

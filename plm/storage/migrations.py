@@ -14,7 +14,7 @@ def _from_1(state: State) -> State:
     # It took these texts as missing in every format, told labels apart by case, and assumed UTC.
     missing = r"NA N/A n/a N.A. #N/A #NA <NA> NaN nan NAN -nan NaT null NULL \N ."
     conventions = {"missing": missing.split(), "label_case": "keep", "timezone": "UTC"}
-    fitted["schema"] |= {"conventions": conventions, "zones": {}, "ranges": {}}
+    fitted["schema"] |= {"conventions": conventions, "zones": {}, "ranges": {}, "constants": {}}
     fitted["family"] = {"name": options["family"], "parameters": {}}
     fitted["histograms"] = None
     fitted["others"], fitted["schema"]["counts_successes"] = [], False

@@ -125,6 +125,7 @@ class StoredSchema(Stored):
     levels: dict[str, Names]
     conventions: StoredConventions
     zones: dict[str, Zone]
+    constants: dict[str, tuple[float, ...]]
     counts_successes: bool
     ranges: dict[str, tuple[float, float]]
     open_ended: Names

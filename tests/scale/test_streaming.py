@@ -43,6 +43,8 @@ FITS = {
     "surface": {"formula": "y ~ x + s(z, u)", "cv": 2},
     "shapes": {"formula": "y ~ s(x, monotone='increasing') + s(z) + s(z, u, period=[null, 1])"},
     "cycles": {"formula": "y ~ x + s(z) + s(z, period=0.25)"},
+    "learnt": {"formula": "y ~ poly(x, 3) + scale(u):I(kind=='p') + C(weekday(day))", "cv": 2},
+    "dot": {"formula": "y ~ (. - day - step - event - grade - count)^2", "weights": "w"},
     "lasso": {"formula": "y ~ x + u + kind", "penalty": "lasso"},
     "descent": {"formula": "y ~ x + u", "solver": "gd"},
     "binomial": {"formula": "event ~ x + s(z)", "family": "binomial"},
