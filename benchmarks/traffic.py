@@ -106,11 +106,11 @@ def tensors(columns: Table) -> list[dict[str, object]]:
 
 
 def memory_mib(server: Server) -> float:
-    """Resident memory, summed over all of a server's processes."""
+    """Proportional set size of all a server's processes, in which what they share counts once."""
     total = 0
     for process in server.processes():
         with suppress(psutil.NoSuchProcess):
-            total += process.memory_info().rss
+            total += process.memory_full_info().pss
     return total / 2**20
 
 

@@ -91,6 +91,8 @@ def unknown_column(name: str, names: Iterable[str]) -> DataError:
 
 def as_column(name: str, values: Any) -> Column:
     """A list, array or series as `Text` or as an array of numbers, dates or durations."""
+    if type(values) is np.ndarray and values.ndim == 1 and values.dtype.kind in "fiu":
+        return values
     column = values if isinstance(values, Text) else _converted(name, values)
     if isinstance(column, Text) and max(map(len, column.labels), default=0) > limits.CELL_LENGTH:
         is_long = np.array([*(len(label) > limits.CELL_LENGTH for label in column.labels), False])

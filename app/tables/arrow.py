@@ -12,6 +12,7 @@ from app.tables.table_file import Reading, TableFile, declared, table_of
 from plm.columns import Need
 
 _FILE_SIGNATURE = b"ARROW1"
+_MAY_BE_VIEWS = {pa.string_view().id, pa.dictionary(pa.int8(), pa.string()).id}
 
 
 class ArrowFile(TableFile):
@@ -33,7 +34,7 @@ class ArrowFile(TableFile):
         batches = (
             map(reader.get_batch, range(reader.num_record_batches)) if self._is_file else reader
         )
-        has_views = any("string_view" in str(self._schema.field(at).type) for at in positions)
+        has_views = any(kind.id in _MAY_BE_VIEWS for kind in self._schema.types)
         for batch in batches:
             table = pa.Table.from_batches([batch.select(positions)])
             # The buffers are the caller's own bytes, and Arrow trusts their offsets.

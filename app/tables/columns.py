@@ -37,6 +37,12 @@ def is_text(kind: pa.DataType) -> bool:
     return (kind.value_type if pa.types.is_dictionary(kind) else kind) in _TEXT_TYPES
 
 
+def is_number(kind: pa.DataType) -> bool:
+    return bool(
+        pa.types.is_integer(kind) or pa.types.is_floating(kind) or pa.types.is_decimal(kind)
+    )
+
+
 def to_text(values: pa.ChunkedArray, reading: Reading) -> Text:
     if not (has_dictionary := pa.types.is_dictionary(values.type)):
         values = values.cast(pa.large_string()).dictionary_encode()
@@ -77,10 +83,9 @@ def respell(survey: Survey, text: Text, notation: Notation | None) -> Text:
 
 def typed_column(name: str, values: pa.ChunkedArray, need: Need, reading: Reading) -> Column:
     kind = values.type.value_type if pa.types.is_dictionary(values.type) else values.type
-    is_number = pa.types.is_integer(kind) or pa.types.is_floating(kind) or pa.types.is_decimal(kind)
     # As floats, which gaps would also make them, long identifiers would lose digits.
     is_id = getattr(kind, "scale", 1) == 0 or (pa.types.is_integer(kind) and values.null_count)
-    is_declared = reading.categorical and is_number and need in ("any", "category")
+    is_declared = reading.categorical and is_number(kind) and need in ("any", "category")
     if pa.types.is_boolean(kind) or is_declared or (is_id and need == "category"):
         return to_text(values, reading)
     if pa.types.is_dictionary(values.type):
@@ -89,7 +94,7 @@ def typed_column(name: str, values: pa.ChunkedArray, need: Need, reading: Readin
         values = values.cast(pa.string()).cast(pa.float64())
     elif pa.types.is_time(kind):
         values = values.cast(pa.time64("ns")).cast(pa.int64()).cast(pa.duration("ns"))
-    elif not (is_number or pa.types.is_date(kind) or hasattr(kind, "unit")):
+    elif not (is_number(kind) or pa.types.is_date(kind) or hasattr(kind, "unit")):
         raise DataError(
             "invalid_cell",
             f"Column {quoted(name)} has the type {quoted(kind)}. "

@@ -15,7 +15,7 @@ import pyarrow.parquet as pq
 
 from app.tables.bulk import read_plain
 from app.tables.cells import to_array
-from app.tables.columns import blanked, is_text, observe, to_text
+from app.tables.columns import blanked, is_number, is_text, observe, to_text
 from app.tables.content import Content, mapped
 from app.tables.files import damage_reported, left_out_in, open_file
 from app.tables.formats import unpacked
@@ -116,10 +116,9 @@ class _Plan:
                 (kind,) = self._plain_types
             else:
                 reading = self._settled(replace(reading, as_written=True))
-        is_number = (
-            pa.types.is_integer(kind) or pa.types.is_floating(kind) or pa.types.is_decimal(kind)
+        self.holds_numbers = (
+            is_number(kind) or getattr(reading.notation, "subject", None) == "number"
         )
-        self.holds_numbers = is_number or getattr(reading.notation, "subject", None) == "number"
         return described(self.survey.name, kind, reading)
 
     def store(self, values: pa.ChunkedArray, kind: pa.DataType) -> pa.ChunkedArray:

@@ -23,6 +23,7 @@ from plm.columns import Column, Need, head_of
 from plm.data.conventions import Conventions
 from plm.errors import DataError
 
+_FLOAT = pa.float64()
 _DAMAGE = (
     pa.ArrowException,
     OSError,
@@ -52,6 +53,9 @@ def read_columns(
         table = file.read({position: wanted[name] for name, position in positions.items()})
         skipped, surveys = options.skipped_rows(len(table)), []
         for (name, at), values in zip(positions.items(), table.columns, strict=True):
+            if values.type == _FLOAT and not (values.null_count or file.reading(at).categorical):
+                columns[name] = values.to_numpy()
+                continue
             surveys.append(file.survey(name, options))
             values = values if wanted[name] == "category" else blanked(values, skipped)
             columns[name] = to_column(values, wanted[name], surveys[-1], file.reading(at))

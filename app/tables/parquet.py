@@ -2,16 +2,15 @@
 
 import base64
 from collections.abc import Iterator, Mapping, Sequence
+from functools import cache
 
 import pyarrow as pa
 import pyarrow.parquet as pq
 
-from app.tables.limits import UNPACKED_BYTES, check_unpacked
+from app.tables.limits import CELLS, UNPACKED_BYTES, check_unpacked
 from app.tables.table import ReadAs
 from app.tables.table_file import Reading, TableFile, declared, table_of
 from plm.columns import Need
-
-_BATCH_CELLS = 2**21
 
 
 def open_parquet(source: object, **options: object) -> pq.ParquetFile:
@@ -33,11 +32,13 @@ class ParquetFile(TableFile):
         self._source, self._file = source, open_parquet(source, pre_buffer=True)
         self._metadata, self._schema = self._file.metadata, self._file.schema_arrow
         self.names, self.read_as = self._schema.names, ReadAs("Parquet")
-        self._declared = declared_schema(self._file)
+        self._declared, self._batch_cells = declared_schema(self._file), 2**21
+        self._chunks = cache(self._read_chunks)
 
     def read(self, needs: Mapping[int, Need]) -> pa.Table:
         check_unpacked(cells=self._metadata.num_rows * len(needs))
-        check_unpacked(size=sum(each.total_uncompressed_size for each in self._chunks(list(needs))))
+        check_unpacked(size=sum(each.total_uncompressed_size for each in self._chunks(*needs)))
+        self._batch_cells = CELLS  # One batch needs no joining.
         return super().read(needs)
 
     def batches(self, positions: Sequence[int]) -> Iterator[pa.Table]:
@@ -50,7 +51,7 @@ class ParquetFile(TableFile):
         # that for the delta encodings, so they are counted in small batches.
         deltas = {
             chunk.path_in_schema
-            for chunk in self._chunks(positions)
+            for chunk in self._chunks(*positions)
             if any(encoding.endswith("BYTE_ARRAY") for encoding in chunk.encodings)
         }
         file = open_parquet(
@@ -60,7 +61,7 @@ class ParquetFile(TableFile):
             buffer_size=2**20,
             pre_buffer=False,
         )
-        rows = 1024 if deltas else _BATCH_CELLS // len(fields) + 1
+        rows = 1024 if deltas else self._batch_cells // len(fields) + 1
         for batch in file.iter_batches(rows, columns=flat):
             columns = [
                 pa.nulls(len(batch), field.type) if field.type.num_fields else batch[field.name]
@@ -71,7 +72,7 @@ class ParquetFile(TableFile):
     def reading(self, position: int) -> Reading:
         return declared(self._declared, position)
 
-    def _chunks(self, positions: Sequence[int]) -> list[pq.ColumnChunkMetaData]:
+    def _read_chunks(self, *positions: int) -> list[pq.ColumnChunkMetaData]:
         names = {self.names[position] for position in positions}
         leaves = [i for i, leaf in enumerate(self._metadata.schema) if leaf.path in names]
         groups = list(map(self._metadata.row_group, range(self._metadata.num_row_groups)))

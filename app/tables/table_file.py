@@ -67,7 +67,7 @@ class TableFile(ABC):
             size += part.get_total_buffer_size()
             check_unpacked(cells=cells, size=size)
             parts.append(part)
-        return pa.concat_tables(parts)
+        return pa.concat_tables(parts) if len(parts) > 1 else parts[0]
 
     def reading(self, position: int) -> Reading:
         """What the file itself declares of a column."""

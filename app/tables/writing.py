@@ -37,7 +37,7 @@ def write(prediction: Prediction, keys: Mapping[str, Any], media_type: str) -> b
         from pyarrow import parquet
 
         parquet.write_table(table, sink, use_dictionary=False)
-    return bytes(sink.getvalue().to_pybytes())
+    return bytes(sink.getvalue())
 
 
 def _answers(prediction: Prediction) -> dict[str, pa.Array]:
@@ -55,6 +55,9 @@ def _to_arrow(column: Any) -> pa.Array:
     if isinstance(column, np.ndarray) and column.dtype.kind == "f":
         is_gap = np.isnan(column)
         return pa.array(column, mask=is_gap if is_gap.any() else None)
+    if isinstance(column, np.ndarray) and column.dtype.kind == "b":  # numpy packs bits faster.
+        bits = pa.py_buffer(np.packbits(column, bitorder="little"))
+        return pa.Array.from_buffers(pa.bool_(), len(column), [None, bits], 0)
     if isinstance(column, np.ndarray) and column.dtype.kind != "O":
         return pa.array(column)
     kinds = set(map(type, column)) - {type(None)}

@@ -108,9 +108,9 @@ def _starting(ours: Service, theirs: Server) -> Section:
         with_pool = traffic.memory_mib(ours)
     return Section(
         "Starting and idling",
-        "From the command to one loaded model, and resident memory of all processes after one "
-        "prediction. Ours includes the spare pool process, which `PLM_POOL_SPARE=false` leaves "
-        "out.",
+        "From the command to one loaded model, and the proportional set size of all processes "
+        "after one prediction. Ours includes the spare pool process, which "
+        "`PLM_POOL_SPARE=false` leaves out.",
         ["", "plm-service", "MLServer", "Ratio"],
         [
             ["Ready, s", *seconds, seconds[0] / seconds[1]],

@@ -118,4 +118,6 @@ def names_of(table: Any) -> list[str]:
 
 
 def has_column(table: Any, name: str) -> bool:
-    return name in (table if hasattr(table, "__contains__") else names_of(table))
+    return name in (
+        table if isinstance(table, dict) or hasattr(table, "__contains__") else names_of(table)
+    )

@@ -10,6 +10,7 @@ from plm.data.rows import Frame
 from plm.terms.blocks import Block
 from plm.terms.design import Design, slices
 from plm.terms.groups import GroupEffects
+from plm.terms.smooths import SmoothTerm
 
 
 @dataclass(frozen=True)
@@ -120,9 +121,21 @@ class Predictor:
         pairs = zip(self.layouts, self.spans, strict=True)
         return [layout.tables(self.design, theta[span]) for layout, span in pairs]
 
-    def eta(self, frame: Frame, blocks: list[Block]) -> Floats:
-        """The linear predictors: predictors × n."""
-        etas = [combine(blocks, tables) for tables in self.tables]
+    @cached_property
+    def _cubics(self) -> list[Floats | None]:
+        tables = self.tables[0][self.design.linear_blocks :]
+        return list(map(SmoothTerm.cubics, self.design.smooths, tables))
+
+    def eta(self, frame: Frame, blocks: list[Block] | None = None) -> Floats:
+        """The linear predictors: predictors × n. `blocks` save work if they are made already."""
+        if blocks is None and len(self.tables) == 1:
+            (tables,), first = self.tables, self.design.linear_blocks
+            etas = [combine(self.design.linear.blocks(frame.values, len(frame)), tables[:first])]
+            for at, term in enumerate(self.design.smooths):
+                etas[0] += term.times(frame.values, tables[first + at], self._cubics[at])
+        else:
+            blocks = blocks or self.design.blocks(frame)
+            etas = [combine(blocks, tables) for tables in self.tables]
         eta = etas[0][None] if len(etas) == 1 else np.array(etas)
         for effects in self.groups:
             eta += effects.on(frame.values)

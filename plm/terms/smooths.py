@@ -63,6 +63,19 @@ class SmoothTerm:
         block = self.block_at(points, np.maximum(slots, 0))
         return block if self.slots.min() >= 0 else _scaled(block, (slots >= 0).astype(float))
 
+    def cubics(self, table: Floats) -> Floats | None:
+        """For `times`, where the term is a single spline that is flat or wraps past its range."""
+        if isinstance(self.grid, SplineGrid) and not self.by and self.extrapolation != "linear":
+            return self.grid.cubics(table)
+        return None
+
+    def times(self, values: Values, table: Floats, cubics: Floats | None) -> Floats:
+        """The term's value on each row."""
+        if cubics is None:
+            return self.block(values).times(table)
+        assert isinstance(self.grid, SplineGrid)
+        return self.grid.along(self._held([values[self.variables[0]]], None)[0], cubics)
+
     def block_at(self, points: list[Floats], slots: Ints | None, slope: bool = False) -> Block:
         """The basis, or its derivative, with the rule for points past the range applied."""
         held = self._held(points, slots)
@@ -127,7 +140,9 @@ class SmoothTerm:
     def _held(self, points: list[Floats], slots: Ints | None) -> list[Floats]:
         curves, reach = 0 if slots is None else slots, self.reach
         return [
-            z if self.cyclic[at] else z.clip(reach[0, at, curves], reach[1, at, curves])
+            z
+            if self.cyclic[at]
+            else np.minimum(np.maximum(z, reach[0, at, curves]), reach[1, at, curves])
             for at, z in enumerate(points)
         ]
 

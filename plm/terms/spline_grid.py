@@ -9,6 +9,7 @@ from dataclasses import dataclass
 from typing import Any, ClassVar, Self
 
 import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
 
 from plm.arrays import Bools, Floats, Ints
 from plm.errors import Checks
@@ -113,14 +114,9 @@ class SplineGrid(Spline):
     ) -> Local:
         """The basis, or its derivative in z, at points within range. `slots` says whose curve."""
         (z,) = points
-        place = self.axis.place(z)
-        if self.cyclic:
-            place -= np.floor(place)
-        place *= self.cells
-        index = np.minimum(place, self.cells - 1).astype(np.intp)
         powers = np.empty((4, len(z)))
         powers[0] = 1.0
-        t = np.subtract(place, index, out=powers[1])
+        index, t = self._locate(z, powers[1])
         np.multiply(np.multiply(t, t, out=powers[2]), t, out=powers[3])
         weights = (
             _SLOPES @ powers * (self.cells * self.axis.slope(z)) if slope else _PIECES @ powers
@@ -128,6 +124,28 @@ class SplineGrid(Spline):
         if slots is not None:
             index += slots * self.size
         return Local(index, weights, curves * self.size, _STEPS)
+
+    def cubics(self, coefficients: Floats) -> Floats:
+        """4 × cells: one curve on each cell, as coefficients of t³, t², t, 1."""
+        return _PIECES.T[::-1] @ sliding_window_view(coefficients, 4).T
+
+    def along(self, z: Floats, cubics: Floats) -> Floats:
+        """That curve at points within range, by Horner's rule, in half the memory of `block`."""
+        index, t = self._locate(z)
+        total: Floats = cubics[0].take(index)
+        for power in cubics[1:]:
+            total *= t
+            total += power.take(index)
+        return total
+
+    def _locate(self, z: Floats, out: Floats | None = None) -> tuple[Ints, Floats]:
+        """Each point's cell, and how far along it the point lies."""
+        place = self.axis.place(z)
+        if self.cyclic:
+            place -= np.floor(place)
+        place *= self.cells
+        index = np.minimum(place, self.cells - 1).astype(np.intp)
+        return index, np.subtract(place, index, out=place if out is None else out)
 
     def at_point(self, z: Any) -> tuple[int, list[float]]:
         """`block` for one z, in plain floats: the first of four columns, and their values."""
