@@ -1,5 +1,6 @@
 """Whether the rows are correlated, and how strongly, by restricted likelihood."""
 
+import math
 from dataclasses import dataclass
 
 from plm.data.schema import Schema
@@ -23,10 +24,14 @@ from plm.smoothing.sweep import Search
 from plm.spec.spec import Spec
 from plm.terms.layout import Layout
 
-_SUSPECT = 2.0
+_SUSPECT = 1.2
 """The roughness along a curve from which serial correlation is looked for."""
-_STATED, _CLEAR = 2.0, 12.0
-"""The fall in −2·log-likelihood that a correlation needs, in groups that are given or not."""
+_PLAIN, _CLEAR = 4.0, 8.0
+"""The fall in −2·log-likelihood that a correlation needs."""
+_OCCAM = 3.0
+"""The charge on log edf. A prior tuned to a few runs of errors flatters its likelihood."""
+_WIGGLY = 5.0
+_STRONG = 0.99, 0.9
 _ROUNDS, _SETTLED, _SLIGHT = 4, 0.2, 0.01
 _MOST_CELLS, _MOST_COLUMNS = 30_000_000, 600
 
@@ -62,7 +67,9 @@ def correlation_in(
         trial = with_smooths(problem, spec.with_free_curves(), schema, problem.resolutions)
     except LimitError:
         return earlier
-    at, margin = problem.residuals(found.predictor), _STATED if stated else _CLEAR
+    # A run of errors in time can always be read as a curve, so it needs clear evidence.
+    margin = _CLEAR if problem.curves and starts[0].groups.are_times else _PLAIN
+    at = problem.residuals(found.predictor)
     scale = Alternation(problem, Reml(), 0, noise).error_scale
     best = None
     for start in starts:
@@ -93,24 +100,39 @@ def _suspects(problem: Problem, found: Estimate, spec: Spec) -> list[Groups]:
 def _estimate(
     problem: Problem, sums: GroupedSums, scale: ErrorScale, correlation: Correlation, margin: float
 ) -> Evidence | None:
-    """The curves and the correlation in turn, from the best curves for independent rows."""
+    """The curves and the correlation in turn, from the best curves for independent rows.
+
+    Wiggly curves with weak correlation and stiff ones with strong can each be a local optimum.
+    """
     kept, search = problem.coding.kept, Search(problem.curves, sums.gram, Reml(), list)
 
     def likelihood(choices: list[Choice]) -> RestrictedLikelihood:
         return RestrictedLikelihood(sums, Layout(kept, tuple(c.basis for c in choices)), scale)
 
-    current = likelihood(choices := search.run(sums.gram, kept, scale))
-    independent = current.deviance(None)
-    if not correlation.share:
-        correlation, deviance = current.maximise(correlation)
-    for _ in range(_ROUNDS if problem.curves else 0):
-        if correlation.design_effect * problem.n < _SLIGHT * correlation.groups.count:
-            return None
-        choices = search.run(correlation.whitened(sums), kept, scale, choices)
-        current, previous = likelihood(choices), correlation
-        correlation, deviance = current.maximise(correlation)
-        if abs(correlation.design_effect / previous.design_effect - 1) < _SETTLED:
-            break
-    if (gain := independent - deviance) <= margin:
+    def cost(current: RestrictedLikelihood, at: Correlation | None) -> float:
+        return current.deviance(at) + _OCCAM * math.log(
+            max(current.edf(at), _WIGGLY * len(choices), 1)
+        )
+
+    def climb(at: Correlation, is_near: bool) -> tuple[RestrictedLikelihood, Correlation]:
+        current, found = independent, choices
+        for _ in range(_ROUNDS if problem.curves else 0):
+            found = search.run(at.whitened(sums), kept, scale, found)
+            current, previous = likelihood(found), at
+            at, is_near = current.maximise(at, is_near), True
+            if abs(at.design_effect / previous.design_effect - 1) < _SETTLED:
+                break
+        return current, at
+
+    independent = likelihood(choices := search.run(sums.gram, kept, scale))
+    is_first = not correlation.share
+    if is_first:
+        correlation = independent.maximise(correlation, is_near=False)
+    if correlation.design_effect * problem.n < _SLIGHT * correlation.groups.count:
         return None
-    return Evidence(correlation, gain, current.explains_residuals(correlation))
+    best = climb(correlation, is_near=True)
+    if is_first and correlation.groups.are_times and best[0].edf(best[1]) > _WIGGLY * len(choices):
+        stiff = climb(Correlation(correlation.groups, *_STRONG), is_near=False)
+        best = min(best, stiff, key=lambda pair: cost(*pair))
+    gain = cost(independent, None) - cost(*best)
+    return Evidence(best[1], gain, best[0].explains_residuals(best[1])) if gain > margin else None

@@ -17,7 +17,7 @@ from plm.cross_products.gram import Gram
 from plm.cross_products.groups import GroupSums, NetGram, Solve
 from plm.data.rows import Frame
 from plm.data.schema import Schema
-from plm.linalg import Cholesky
+from plm.linalg import Cholesky, row_squares
 from plm.smoothing.partial_residuals import ErrorScale
 from plm.spec.spec import Spec
 from plm.terms.blocks import Block
@@ -187,6 +187,11 @@ class RestrictedLikelihood:
         df = max(self._scale.n + 1 - int(np.count_nonzero(self._ridge == 0)), 1)
         return float(self._scale.misfit(pivots[-1], df) + np.log(pivots[:-1]).sum() + total)
 
+    def edf(self, correlation: Correlation | None) -> float:
+        """Of the parameters that have a ridge."""
+        root = self._factor(correlation)[0].inverse_root()[:-1, :-1]
+        return float(self._ridge[:-1] @ (1 - row_squares(root)))
+
     def explains_residuals(self, correlation: Correlation) -> bool:
         """Whether the groups' residuals look like this noise, with no spike, cycle or cut-off.
 
@@ -209,7 +214,7 @@ class RestrictedLikelihood:
         spike = (series**2).max() / (series**2).mean()
         return bool(max(ratios.max(), spike / 2) < math.log(count) + _UNUSUAL and excess < _UNUSUAL)
 
-    def maximise(self, start: Correlation) -> tuple[Correlation, float]:
+    def maximise(self, start: Correlation, is_near: bool) -> Correlation:
         """By compass search on a lattice, so that rounding in the sums does not move the result."""
 
         def at(point: tuple[int, int]) -> Correlation:
@@ -227,11 +232,11 @@ class RestrictedLikelihood:
             best = round(odds / _UNIT), round(2 * math.atanh(start.rho) / _UNIT)
         # A larger share with a smaller ρ fits about as well, so that direction is tried too.
         moves = [(2, 0), (0, 1), (2, -1)] if start.groups.are_times else [(1, 0)]
-        for step in (2, 1) if start.share else (8, 3, 1):
+        for step in (2, 1) if is_near else (8, 3, 1):
             previous = None
             while best != previous:
                 previous = best
                 for a, b in moves:
                     near = [(best[0] + s * a, best[1] + s * b) for s in (step, -step)]
                     best = next((p for p in near if deviance(p) < deviance(best) - 0.01), best)
-        return at(best), deviance(best)
+        return at(best)
