@@ -30,6 +30,7 @@ _PLAIN, _CLEAR = 4.0, 8.0
 """The fall in −2·log-likelihood that a correlation needs."""
 _OCCAM = 3.0
 """The charge on log edf. A prior tuned to a few runs of errors flatters its likelihood."""
+_FAINT = 0.05
 _WIGGLY = 5.0
 _STRONG = 0.99, 0.9
 _ROUNDS, _SETTLED, _SLIGHT = 4, 0.2, 0.01
@@ -135,4 +136,7 @@ def _estimate(
         stiff = climb(Correlation(correlation.groups, *_STRONG), is_near=False)
         best = min(best, stiff, key=lambda pair: cost(*pair))
     gain = cost(independent, None) - cost(*best)
+    # Noise so faint and so slow is more likely a slight misfit of the curve.
+    if best[1].share < _FAINT and problem.curves and not correlation.groups.are_shared:
+        gain /= 2
     return Evidence(best[1], gain, best[0].explains_residuals(best[1])) if gain > margin else None

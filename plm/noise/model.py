@@ -83,9 +83,10 @@ class NoiseModel:
                         chunk.blocks[first:], at.predictor.tables[number][first:]
                     )
                 relative = self.relative(frame, at, chunk.eta)
-                weights, loadings = weights / relative, loading(at.family, relative)
+                weights = weights / relative
                 add_rows(total, blocks, target[None], weights)
                 if groups:
+                    loadings = loading(groups, at.family, relative, chunk.precision)
                     members, count = groups(frame), groups.count
                     sums = GroupSums.of(members, count, blocks, target[None], weights * loadings)
                     sizes = np.bincount(members, weights * loadings**2, count)
@@ -117,8 +118,14 @@ class NoiseModel:
         return correlation.whitened(self.grouped(rows, n, at, design, number, correlation.groups))
 
 
-def loading(family: Family, relative: Any) -> Any:
-    """How a shared effect acts on a row: alike on any rate, and else in step with its noise."""
+def loading(groups: Groups, family: Family, relative: Any, precision: Floats) -> Any:
+    """How a group's effect acts on a row: alike on any rate, and else in step with its variance.
+
+    A row that is alone at its time keeps exactly its own variance, so that only a correlation,
+    and no misfit in the weights, can make the effects look real.
+    """
+    if not groups.are_shared:
+        return np.sqrt(relative / precision)
     return np.sqrt(relative) if family.has_scale else 1.0
 
 

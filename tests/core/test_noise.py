@@ -73,6 +73,12 @@ def test_a_fast_curve_is_not_taken_for_correlated_noise(turns, sd, options):
     assert errors.std() < 0.001 + sd / 3
 
 
+def test_unequal_weights_are_not_taken_for_correlation():
+    for rng in draws(6):
+        table = noisy.overdispersed(rng, n=1500, level=1)
+        assert plm.fit(table, FORMULA, family="poisson", time="z").document.noise.rho is None
+
+
 def test_slow_noise_in_more_rows_than_the_sample_holds():
     rng, z = np.random.default_rng(0), np.arange(40_000.0)
     table = {"z": z, "y": z / 4e4 + lfilter([0.2], [1, -0.98], rng.normal(size=len(z)))}

@@ -53,7 +53,7 @@ class Modelled(Covariance):
         def each(frame: Frame) -> tuple[GroupSums, float]:
             chunk = residuals.on(frame)
             relative = noise.relative(frame, residuals, chunk.eta)
-            loadings = loading(residuals.family, relative)
+            loadings = loading(groups, residuals.family, relative, chunk.precision)
             weights = chunk.precision * loadings
             sums = GroupSums.of(groups(frame), groups.count, chunk.blocks, chunk.eta[:0], weights)
             return sums, float((weights * loadings / relative).sum())
