@@ -32,8 +32,9 @@ def check_magnitudes(problem: Problem, spec: Spec) -> None:
     coding, numbers = problem.coding, problem.numbers
     names = {variable.key: variable.name for variable in spec.predictors}
     sizes = {names[key]: max(map(abs, ends)) for key, ends in coding.ranges.items()}
-    largest = np.maximum(-numbers.low, numbers.high)[:-1]
-    sizes |= dict(zip(coding.terms, largest.tolist(), strict=False))
+    largest = np.maximum(-numbers.low, numbers.high).tolist()
+    sizes |= dict(zip(coding.terms, largest[:-1], strict=False))
+    sizes[spec.response.name] = largest[-1]
     if spec.weights:
         sizes[spec.weights.name] = problem.cross_products.weight / problem.n
     for name, size in sizes.items():

@@ -6,6 +6,7 @@ from numpy.testing import assert_allclose
 from scipy.signal import lfilter
 
 import plm
+from plm.inference.covariances import Scores
 from tests.core.support import METHODS, base, numbers_in, rich, rows
 
 N = 500
@@ -150,6 +151,15 @@ def test_the_overall_test_does_not_depend_on_how_the_level_is_coded():
             for level in "01"
         )
         assert 0.01 < one == pytest.approx(other, rel=1e-4)
+
+
+@pytest.mark.parametrize("options", [{"cov": "hc1"}, {"cov": "hc3"}, {"cluster": "firm"}])
+def test_summing_the_blocks_first_gives_the_same_tests(monkeypatch, options):
+    table, formula = rich(8000), "count ~ x + kind + s(u)"
+    quick = plm.fit_and_diagnose(table, formula, family="poisson", weights="w", **options)[1]
+    monkeypatch.setattr(Scores, "is_wide", lambda *_: False)
+    slow = plm.fit_and_diagnose(table, formula, family="poisson", weights="w", **options)[1]
+    assert_allclose(numbers_in(quick.smooths), numbers_in(slow.smooths), rtol=1e-5)
 
 
 def test_influential_rows_are_named_by_their_place_in_the_input():

@@ -59,6 +59,10 @@ def test_a_column_too_small_to_compute_with_is_refused_by_name(formula, scale):
     assert "'x'" in refusal(plm.fit, TABLE | {"x": TABLE["x"] * scale}, formula).message
 
 
+def test_so_is_a_response():
+    assert "'y'" in refusal(plm.fit, TABLE | {"y": TABLE["y"] * 1e-300}, SMOOTH).message
+
+
 def test_a_small_column_is_refused_only_where_its_coefficient_cannot_be_stored():
     small = TABLE | {"x": TABLE["x"] * 1e-100}
     assert plm.Model.from_state(plm.fit(small, "y ~ a + x").to_state()).coefficients[2].std_error

@@ -44,6 +44,11 @@ class Scores:
     def df_residual(self) -> float:
         return max(self.n - self.information.edf, 0.0)
 
+    def is_wide(self, extra: Floats) -> bool:
+        """With so many directions and rows, it is quicker to sum the design's own blocks first."""
+        width = extra.shape[1]
+        return self.residuals.family.has_residuals and width > 32 and self.n > 100 * width
+
 
 class Covariance(ABC):
     name: ClassVar[str]

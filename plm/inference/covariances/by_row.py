@@ -1,10 +1,12 @@
 """White's covariances, for independent rows of unequal variance, as in R's `vcovHC`."""
 
-from typing import ClassVar
+from typing import Any, ClassVar
 
 import numpy as np
 
 from plm.arrays import Floats
+from plm.cross_products.gram import quadratic_form
+from plm.cross_products.sums import BlockSums, add_rows
 from plm.data.rows import Frame
 from plm.inference.covariances.base import Covariance
 from plm.noise.residuals import Tables
@@ -21,19 +23,35 @@ class Hc0(Covariance):
         variance = self.scores.variance
         lengths = residuals.lengths(self.scores.information.root) if power else None
 
-        def each(frame: Frame) -> Floats:
+        design = residuals.predictor.design
+        by_block = self.scores.is_wide(extra) and len(tables[0]) == len(design.block_sizes)
+        by_block = by_block and not self.spec.formula.instruments
+
+        def each(frame: Frame) -> Any:
             chunk = residuals.on(frame)
-            scores = chunk.scores(tables, extra)
+            if not (lengths or by_block):
+                scores = chunk.scores(tables, extra)
+                return scores.T @ scores
+            squares = chunk.pearson**2
             if lengths:
                 room = 1 - chunk.leverage(lengths)
-                scores *= (np.maximum(room, 1e-8) ** (-power / 2))[:, None]
                 # A row with leverage 1 has no residual, so it gets the model's variance.
-                if (exact := room <= 1e-8).any():
-                    spreads = np.sqrt(chunk.precision[exact] * variance)[:, None]
-                    scores[exact] = combine(chunk.blocks, tables[0])[exact] * spreads
+                squares = np.where(room > 1e-8, squares / np.maximum(room, 1e-8) ** power, variance)
+            if by_block:
+                add_rows(
+                    sums := BlockSums(), chunk.blocks, chunk.eta[:0], squares * chunk.precision
+                )
+                return sums
+            scores = combine(chunk.blocks, tables[0]) * np.sqrt(squares * chunk.precision)[:, None]
             return scores.T @ scores
 
-        return self.scores.rows.total(each)
+        total = self.scores.rows.total(each)
+        steps = [
+            None,
+            *[(0,)] * len(design.linear.factors),
+            *(t.grid.steps for t in design.smooths),
+        ]
+        return quadratic_form(total, steps, tables[0]) if by_block else total
 
 
 class Hc1(Hc0):

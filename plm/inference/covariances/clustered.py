@@ -11,6 +11,7 @@ from scipy.sparse import csc_array
 
 from plm import limits
 from plm.arrays import Floats, Ints
+from plm.cross_products.groups import GroupSums
 from plm.data.rows import Frame, Rows, merged
 from plm.data.schema import Schema
 from plm.errors import DataError, LimitError, listed, quoted
@@ -129,9 +130,15 @@ class Clustered(Covariance):
             shared = np.unique(np.concatenate([shared, *(own for own, _ in levels)]))
             count = len(shared)
         check_sums(count, extra.shape[1], "clusters")
-        sums, alone = summed(
-            self.scores, lambda frame: _among(shared, cells(frame.values)), count, tables, extra
-        )
+        if shared is None and self.scores.is_wide(extra) and self.scores.n > 100 * count:
+            sums, alone = (
+                _block_sums(self.scores, keys[0], count).times(tables[0]),
+                np.zeros((extra.shape[1],) * 2),
+            )
+        else:
+            sums, alone = summed(
+                self.scores, lambda frame: _among(shared, cells(frame.values)), count, tables, extra
+            )
         for own, scores in levels:
             np.add.at(sums, _among(shared, own), scores)
         return sums, alone
@@ -215,6 +222,17 @@ def _among(listed_cells: Ints | None, cells: Ints) -> Ints:
         return cells
     places = listed_cells.searchsorted(cells)
     return np.where(np.append(listed_cells, -1)[places] == cells, places, -1)
+
+
+def _block_sums(scores: Scores, key: str, count: int) -> GroupSums:
+    residuals = scores.residuals
+
+    def each(frame: Frame) -> GroupSums:
+        chunk = residuals.on(frame)
+        gradients = chunk.working * chunk.precision
+        return GroupSums.of(frame.values[key], count, chunk.blocks, chunk.eta[:0], gradients)
+
+    return scores.rows.total(each)
 
 
 def summed(
