@@ -60,7 +60,11 @@ def score(
     # A key that the model does not use keeps its text, so that `007` comes back as `007`.
     key_needs: dict[str, Need] = {key: model.optional_needs.get(key, "category") for key in names}
     submission.read_for(model)
-    table = submission.table(key_needs | model.needs, model.optional_needs, every_row=True)
+    # A model of the mean alone needs no column, but any one says how many rows there are.
+    needs = model.needs or {
+        name: model.optional_needs.get(name, "category") for name in submission.names()[:1]
+    }
+    table = submission.table(key_needs | needs, model.optional_needs, every_row=True)
     prediction = evaluate(model, table, submission.choices[plm.PredictOptions], inline)
     keys = {name: table[name] for name in names}
     for name, column in keys.items():

@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from plm.cross_products.gram import Gram
-from plm.data.loading import load
+from plm.data.loading import load, names_in
 from plm.data.rows import Frame, Rows
 from plm.data.source import Source, Table
 from plm.data.subsample import sample_rows
@@ -80,7 +80,7 @@ def diagnose(model: Model, data: Table | Source) -> Diagnostics:
     moved = drift(model.spec, model.fitted, data)
     if not moved.drift.n:
         raise DataError("too_few_rows", "The data has 0 rows.")
-    names = data.names if isinstance(data, Source) else data
+    names = names_in(data)
     has_response = all(name in names for name in model.spec.response.columns)
     report = _on_labelled_rows(model, data) if has_response else None
     report = report or _unlabelled(model, moved.n_scored, moved.drift.n)
@@ -147,7 +147,7 @@ def _on_labelled_rows(model: Model, data: Table | Source) -> Diagnostics | None:
 
 def _open(model: Model, data: Table | Source) -> tuple[Rows, Likelihood]:
     spec, fitted = model.spec, model.fitted
-    names = data.names if isinstance(data, Source) else data
+    names = names_in(data)
     weights, time = (v.name if v and v.name in names else None for v in (spec.weights, spec.time))
     columns = {"weights": weights, "time": time, "cluster": None, "coordinates": None}
     formula = replace(spec.formula, instruments=())

@@ -204,6 +204,8 @@ class Scorer:
     def _extrapolated(
         self, frame: Frame, columns: Mapping[str, Column], unusual: list[Variable]
     ) -> Ints:
+        if not unusual and all(term.has_one_reach for term in self.design.smooths):
+            return np.empty(0, dtype=np.intp)
         found, keys = np.zeros(len(frame), dtype=bool), {variable.key for variable in unusual}
         for key, (low, high) in self.fitted.coding.ranges.items():
             if key in keys:

@@ -124,3 +124,10 @@ def test_diagnostics_of_the_training_fit_and_of_other_rows(client, model):
     scored = predict(client, model["id"], other).json()
     assert judged["n"] == 300
     assert judged["metrics"]["mae"] == pytest.approx(scored["metrics"]["mae"])
+
+
+def test_a_model_of_the_mean_alone_answers_every_row(client):
+    model_id = client.post("/fit", json={"formula": "y ~ 1", "data": {"y": [1, 2, 6]}}).json()["id"]
+    for data in ([{"id": "a"}, {"id": "b"}], {"id": [1.5, None]}):
+        reply = client.post("/predict", json={"model_id": model_id, "data": data})
+        assert reply.json()["predictions"] == pytest.approx([3, 3])

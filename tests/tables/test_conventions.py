@@ -99,6 +99,7 @@ def test_an_arrow_table_is_read_as_its_frame_is(kind):
     assert model.document.coefficients == expected.document.coefficients
     assert model.fitted.schema == expected.fitted.schema
     assert model.predict(table).metrics == expected.predict(frame).metrics
+    assert plm.diagnose(model, table).metrics == plm.diagnose(expected, frame).metrics
     with pytest.raises(PlmError, match="Did you mean 'grade'"):
         plm.fit(table, "y ~ grades")
 
