@@ -17,6 +17,7 @@ from plm.spec.terms import Formula, Grouping, Smooth, Term, Variable, column
 _CATEGORY = ("C", "factor", "as.factor")
 _MOST_PRODUCTS = 40 * limits.TERMS
 """That `^` and `.` may work through in one formula."""
+_LONGEST_NAMES = 10 * limits.FORMULA_LENGTH
 
 
 @lru_cache(maxsize=64)
@@ -59,7 +60,15 @@ def _distinct(terms: list[Term]) -> dict[frozenset[Variable], Term]:
 
 def _by_column(terms: list[Term]) -> tuple[Term, ...]:
     """A term for each column of a polynomial. As in R, the first variable changes fastest."""
-    check_term_count(sum(math.prod(len(variable.spread) for variable in term) for term in terms))
+    counts = [math.prod(variable.width for variable in term) for term in terms]
+    check_term_count(sum(counts))
+    length = sum(n * len(v.key) for n, term in zip(counts, terms, strict=True) for v in term)
+    if length > _LONGEST_NAMES:
+        raise LimitError(
+            "formula_too_long",
+            f"The names of the formula's columns have {length:,} characters in all; the limit is "
+            f"{_LONGEST_NAMES:,}.",
+        )
     return tuple(
         each[::-1] for term in terms for each in product(*(v.spread for v in reversed(term)))
     )

@@ -28,6 +28,9 @@ class Variable:
     need: Need = "any"
     reference: str | None = field(default=None, compare=False)
 
+    def __hash__(self) -> int:
+        return hash(self.key)  # The usual one would walk the whole expression each time.
+
     @cached_property
     def key(self) -> str:
         """Names the variable's values in a frame. Two uses that read alike share a key."""
@@ -56,6 +59,11 @@ class Variable:
     def quantities(self) -> list[str]:
         """The columns that it reads other than by comparing their labels."""
         return list(dict.fromkeys(e.name for e in self.leaves if not isinstance(e, LabelTest)))
+
+    @property
+    def width(self) -> int:
+        own = self.expression
+        return own.degree if isinstance(own, Polynomial | RawPolynomial) else 1
 
     @property
     def spread(self) -> list["Variable"]:

@@ -181,6 +181,7 @@ def test_date_parts_make_cycles_categories_and_drift():
         ("y ~ log(.)", "A column or"),
         ("y ~ (" + "+".join(f"x{i}" for i in range(200)) + ")^2", "5,000"),
         ("y ~ " + ":".join(f"poly(x{i}, 20)" for i in range(19)), "5,000"),
+        ("y ~ poly(a, 20):poly(" + "+".join(["x"] * 1000) + ", 20)", "500,000"),
     ],
     ids=lambda text: text[:25],
 )
