@@ -17,6 +17,7 @@ from app.columns.routes import router as columns
 from app.comparisons.routes import router as comparisons
 from app.datasets.routes import router as datasets
 from app.diagnostics.routes import router as diagnostics
+from app.effects.routes import router as effects
 from app.health.routes import router as health
 from app.http import openapi
 from app.http.access import Access
@@ -45,6 +46,7 @@ for router in (
     columns,
     predictions,
     diagnostics,
+    effects,
     reports,
     comparisons,
     aliases,

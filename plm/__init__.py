@@ -5,7 +5,7 @@ from plm.columns import Text
 from plm.data.source import Part, Source
 from plm.diagnostics.report import diagnose
 from plm.errors import DataError, FitError, LimitError, PlmError, PlmWarning, SpecError, StateError
-from plm.model.model import Model
+from plm.model.model import Model, table
 from plm.resampling.comparison import ComparisonPlan, compare, plan_comparison
 from plm.spec.options import FoldOptions, Options, PredictOptions, SmoothOptions
 from plm.spec.spec import Spec, specify
@@ -35,5 +35,6 @@ __all__ = [
     "load",
     "plan_comparison",
     "specify",
+    "table",
     "warm_up",
 ]

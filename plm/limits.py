@@ -34,3 +34,12 @@ ENDOGENOUS, INSTRUMENTS = 20, 500
 """Columns, so a category counts for its levels."""
 NEIGHBOURS = 2_000_000_000
 """Pairs of places within Conley's cutoff."""
+COVARIANCE_SIDE = 2_500
+RESTRICTIONS = 2_000
+CHANGES = 200
+"""Slopes and contrasts in one request for effects. Each takes a pass over the rows."""
+GROUPING_COLUMNS = 5
+EFFECTS = 10_000
+EFFECT_CELLS = 20_000_000
+"""Numbers in the effects' gradients."""
+TABLE_MODELS = 20

@@ -17,7 +17,9 @@ from app.settings import PATH_PREFIX, Settings, is_loopback
 HEALTH = {"/healthz", "/readyz", "/v2/health/live", "/v2/health/ready"}
 # A browser cannot send a key with a page, and these hold no secret.
 _DOCS = re.compile(r"/|/docs|/openapi\.json|(/docs/static|/page)/[\w.-]+")
-_READING_POSTS = re.compile(r"/predict|/diagnostics|/models/[^/]+/curve|/v2/models/.+/infer")
+_READING_POSTS = re.compile(
+    r"/predict|/diagnostics|/models/[^/]+/(curve|effects|test)|/v2/models/.+/infer"
+)
 _SAFE_METHODS = ("GET", "HEAD")
 _PREFIX = re.compile(PATH_PREFIX)
 

@@ -12,7 +12,7 @@ from app.http.openapi import errors, form_body, json_body
 from app.http.responses import json_response, link, not_modified, validators
 from app.jobs.intake import PrefersJob, accept
 from app.jobs.schemas import Job
-from app.models import tasks, transfer
+from app.models import table, tasks, transfer
 from app.models.derived import derived, derived_tag
 from app.models.schemas import ImportOptions, Links, ListOptions, Model, ModelPage
 from app.replies import merged, to_json
@@ -60,6 +60,10 @@ def list_models(services: AppServices, query: Annotated[ListOptions, Query()]) -
     rows = services.stores.models.page(query.filter(), query.cursor, query.limit + 1)
     items = [orjson.Fragment(listing) for _, listing in rows[: query.limit]]
     return json_response({"items": items, "next": query.next([model_id for model_id, _ in rows])})
+
+
+# Before the next route, which would take `table` for an alias.
+router.include_router(table.router)
 
 
 @router.get("/models/{model_id}", response_model=Model, responses={304: {}, **errors(409)})

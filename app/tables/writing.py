@@ -11,9 +11,9 @@ import pyarrow.compute as pc
 from app.tables.formats import ARROW, CSV
 from plm.columns import Text, label_of
 from plm.errors import SpecError, quoted
+from plm.reports import SPREADSHEET_FORMULA
 from plm.results import Prediction
 
-_FORMULA = r"^\s*[-+=@]|^[\t\r]"
 _NUMBER = r"^[-+]?(\d+[.,]?\d*|[.,]\d+)([eE][-+]?\d+)?$"
 
 
@@ -75,7 +75,9 @@ def _safe_in_spreadsheets(table: pa.Table) -> pa.Table:
     columns = [
         _defused(column) if column.type == pa.string() else column for column in table.columns
     ]
-    names = [f"'{name}" if re.match(_FORMULA, name) else name for name in table.column_names]
+    names = [
+        f"'{name}" if re.match(SPREADSHEET_FORMULA, name) else name for name in table.column_names
+    ]
     return pa.table(columns, names=names)
 
 
@@ -83,6 +85,7 @@ def _defused(texts: pa.ChunkedArray) -> pa.ChunkedArray:
     if texts.null_count == len(texts):
         return texts
     runs = pc.and_not(
-        pc.match_substring_regex(texts, _FORMULA), pc.match_substring_regex(texts, _NUMBER)
+        pc.match_substring_regex(texts, SPREADSHEET_FORMULA),
+        pc.match_substring_regex(texts, _NUMBER),
     )
     return pc.if_else(runs, pc.binary_join_element_wise("'", texts, ""), texts)

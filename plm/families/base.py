@@ -191,6 +191,10 @@ class Family(ABC):
     def mean(self, eta: Floats, extra: Floats) -> Floats:
         """n expected values, or classes × n probabilities."""
 
+    def mean_gradient(self, eta: Floats, extra: Floats) -> Floats:
+        """Of each row of `mean`, in each predictor and then each own parameter, for n rows."""
+        return self.link.slope(self.mean(eta, extra))[None, None]
+
     @abstractmethod
     def loss(self, y: Array, eta: Floats, extra: Floats) -> Floats:
         """Half of each row's deviance."""

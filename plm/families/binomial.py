@@ -25,6 +25,10 @@ class Binomial(Classifier):
     def mean(self, eta: Floats, extra: Floats) -> Floats:
         return logistic(np.concatenate([-eta, eta]))
 
+    def mean_gradient(self, eta: Floats, extra: Floats) -> Floats:
+        slope = self.mean(eta, extra).prod(axis=0)
+        return np.array([[-slope], [slope]])
+
     def loss(self, y: Array, eta: Floats, extra: Floats) -> Floats:
         """log(1 + exp η) − yη."""
         return softplus(eta[0]) - y * eta[0]  # type: ignore[no-any-return]

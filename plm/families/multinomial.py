@@ -21,6 +21,11 @@ class Multinomial(Classifier):
     def mean(self, eta: Floats, extra: Floats) -> Floats:
         return np.exp(_log_probabilities(eta))
 
+    def mean_gradient(self, eta: Floats, extra: Floats) -> Floats:
+        """∂pₐ/∂ηᵦ = pₐ([a = b] − pᵦ)."""
+        shares = self.mean(eta, extra)
+        return shares[:, None] * (np.eye(len(shares))[:, 1:, None] - shares[1:])
+
     def loss(self, y: Array, eta: Floats, extra: Floats) -> Floats:
         """log Σ exp ηₐ − η of the row's class, with η = 0 for the first class."""
         return -_log_probabilities(eta)[y, np.arange(len(y))]

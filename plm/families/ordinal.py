@@ -32,6 +32,14 @@ class Ordinal(Classifier):
             logistic(cuts[1:] - eta) * logistic(eta - cuts[:-1]) * -np.expm1(cuts[:-1] - cuts[1:])
         )
 
+    def mean_gradient(self, eta: Floats, extra: Floats) -> Floats:
+        """A cut-point moves its density from the class above to the one below. η moves all back."""
+        gaps, count = _cuts(extra)[1:-1, None] - eta, len(extra) + 1
+        signs = np.eye(count + 1, count) - np.eye(count + 1, count, -1)
+        found = signs[:, :, None] * (logistic(gaps) * logistic(-gaps))
+        found[:, 0] = -found.sum(axis=1)
+        return found
+
     def loss(self, y: Array, eta: Floats, extra: Floats) -> Floats:
         """−log(F(u) − F(l)), summed as −log F(u) − log(1 − F(l)) − log(1 − exp(l − u))."""
         cuts = _cuts(extra)

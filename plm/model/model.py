@@ -1,6 +1,6 @@
 """What `plm.fit` returns."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import fields
 from functools import cached_property
 from os import PathLike
@@ -12,13 +12,17 @@ import numpy as np
 from plm import reports
 from plm.columns import Need
 from plm.data.loading import with_options
-from plm.data.source import Table
+from plm.data.source import Source, Table
 from plm.errors import SpecError, quoted, suggestion
 from plm.frames import Backend, FrameKind
 from plm.inference.fitted import Fitted
+from plm.model.covariance import CovarianceMatrix, JointEstimates
 from plm.model.curves import curves_of
+from plm.model.effects.average import average_effects, effect_needs
+from plm.model.effects.results import Effects
 from plm.model.predict import Scorer
 from plm.model.quantiles import members, uncrossed
+from plm.model.wald import WaldTest, wald_test
 from plm.results import (
     Coefficient,
     Diagnostics,
@@ -31,6 +35,13 @@ from plm.results import (
     unchecked,
 )
 from plm.spec.options import CellOptions, PredictOptions
+from plm.spec.questions import (
+    CovarianceOptions,
+    EffectOptions,
+    HypothesisOptions,
+    TableOptions,
+    as_list,
+)
 from plm.spec.spec import Spec
 from plm.storage.export import Origin, new_origin, write_export
 from plm.storage.state import from_state, to_state
@@ -191,6 +202,46 @@ class Model:
                 curve.grid_points(side) if at is None else curve.read_points(at), coverage
             )
 
+    def effects(
+        self,
+        data: Table | Source,
+        variable: str | Sequence[str],
+        values: Sequence[Any] | None = None,
+        by: str | Sequence[str] | None = None,
+        weights: str | None = None,
+        **cells: Any,
+    ) -> Effects:
+        """A column's effect on the predictions, averaged over the rows or over each group of `by`.
+
+        A number gives its slope, and a category or a 0/1 column each level against the reference.
+        With `values=[from, to]` it is the contrast of those two. `cells` are as for `predict`.
+        """
+        if isinstance(values, list | tuple):
+            values = [each.isoformat() if hasattr(each, "isoformat") else each for each in values]
+        options = EffectOptions.model_validate(
+            {"variable": variable, "values": values, "by": by, "weights": weights}
+        )
+        kind = FrameKind(FrameKind.of(data).backend)
+        if cells:
+            needs = effect_needs(self.spec, self.fitted, options)
+            data = with_options(data, needs, CellOptions(**cells))
+        found = average_effects(self.spec, self.fitted, self.coefficients, data, options)
+        found.frame_kind = kind
+        return found
+
+    def test(self, hypothesis: str | Sequence[str]) -> WaldTest:
+        """A linear restriction such as `a - 2*kind[b] = 0`, or several jointly."""
+        options = HypothesisOptions.model_validate({"hypothesis": hypothesis})
+        return wald_test(self._joint(), as_list(options.hypothesis))
+
+    def covariance(self, name: str | Sequence[str] | None = None) -> CovarianceMatrix:
+        """Of all the coefficients, or of those named, under the model's `cov`."""
+        options = CovarianceOptions.model_validate({"name": name})
+        return self._joint().covariance(as_list(options.name))
+
+    def _joint(self) -> JointEstimates:
+        return JointEstimates(self.spec, self.fitted, self.coefficients)
+
     def summary(self) -> str:
         """The estimates, checks and findings as text."""
         from plm.reports.notebook import Summary
@@ -237,3 +288,16 @@ class Model:
         """The model again, after every part has been checked. Arrays may have become lists."""
         spec, fitted, document = from_state(state)
         return cls(spec, fitted, lambda: document)
+
+
+def table(models: Sequence[Model] | Mapping[str, Model], **options: Any) -> str:
+    """Models side by side, as papers print them. A mapping's keys head the columns.
+
+    `format` is "text", "markdown", "latex" or "csv". The rest are `label`, `digits` and `stars`.
+    """
+    from plm.reports.notebook import Summary
+
+    named = models.items() if isinstance(models, Mapping) else [(None, each) for each in models]
+    names = [name if name is None else str(name) for name, _ in named]
+    documents = [model.document for _, model in named]
+    return Summary(reports.table(documents, names, TableOptions(**options)))

@@ -4,10 +4,11 @@ Each is made from the model's document and its diagnostics; without those, it ha
 matplotlib, Jinja and rich are slow to import, so they are loaded on first use.
 """
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING, Literal
 
 from plm.results import Diagnostics, ModelDocument
+from plm.spec.questions import TableOptions
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -17,6 +18,8 @@ Only = Literal["smooths", "checks"] | None
 
 POLICY = "default-src 'none'; img-src data:; style-src 'unsafe-inline'"
 """Nothing runs and nothing is fetched. The report states it too, so it holds for a saved copy."""
+SPREADSHEET_FORMULA = r"^\s*[-+=@]|^[\t\r]"
+"""Text in a CSV that a spreadsheet would run."""
 
 
 def summary(model: ModelDocument, diagnostics: Diagnostics | None) -> str:
@@ -24,6 +27,14 @@ def summary(model: ModelDocument, diagnostics: Diagnostics | None) -> str:
     from plm.reports.text import summary_text
 
     return summary_text(model, diagnostics)
+
+
+def table(models: Sequence[ModelDocument], names: list[str | None], options: TableOptions) -> str:
+    """Models side by side. One that has no name, and no `label`, is numbered."""
+    from plm.reports.side_by_side import SideBySide
+    from plm.reports.typesetting import typeset
+
+    return typeset(SideBySide.of(models, options.headings(names)), options)
 
 
 def figure(model: ModelDocument, diagnostics: Diagnostics | None, only: Only = None) -> "Figure":

@@ -19,7 +19,7 @@ def summary_text(model: ModelDocument, diagnostics: Diagnostics | None) -> str:
         [glossary.title(model), _wrapped(model.formula)],
         _facts(tables.facts(model)),
         *map(table_lines, tables.estimates(model, diagnostics)),
-        ["Fit", *_ruled(_aligned(list(figures.items()), 1))],
+        ["Fit", *_ruled(aligned(list(figures.items()), 1))],
         *map(table_lines, tables.checks(diagnostics)),
         [
             "Findings",
@@ -33,7 +33,7 @@ def summary_text(model: ModelDocument, diagnostics: Diagnostics | None) -> str:
 
 
 def table_lines(table: tables.Table) -> list[str]:
-    header, *rows = _aligned([table.header, *table.rows], table.text_columns)
+    header, *rows = aligned([table.header, *table.rows], table.text_columns)
     return [table.title, header, *_ruled(rows, header), *map(_wrapped, table.notes)]
 
 
@@ -46,7 +46,7 @@ def _ruled(lines: list[str], header: str = "") -> list[str]:
     return ["-" * max(map(cell_len, [header, *lines])), *lines]
 
 
-def _aligned(rows: Sequence[Sequence[str]], text_columns: int) -> list[str]:
+def aligned(rows: Sequence[Sequence[str]], text_columns: int) -> list[str]:
     """Words to the left and figures to the right. A Chinese character takes two cells."""
     columns = []
     for index, column in enumerate(zip(*rows, strict=True)):

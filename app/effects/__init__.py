@@ -1,0 +1,1 @@
+"""Questions to a stored model: effects, hypotheses and the covariance."""

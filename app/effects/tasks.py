@@ -1,0 +1,43 @@
+"""Effects, tests and covariances, as they run in the pool."""
+
+from app.intake import Form, Payload, TableForm, json_object
+from app.intake.multipart import read_parts
+from app.intake.payload import MULTIPART
+from app.replies import Reply, to_json
+from app.storage import Stores
+from app.streaming import DatasetChoice, with_dataset
+from plm.model.effects.average import average_effects, effect_needs
+from plm.spec.questions import EffectOptions, HypothesisOptions
+
+EFFECTS = TableForm(EffectOptions, DatasetChoice)
+TEST = Form(HypothesisOptions)
+
+
+def effects(stores: Stores, payload: Payload, name: str) -> Reply:
+    submission = with_dataset(stores, EFFECTS.parse(payload))
+    options, stored = submission.choices[EffectOptions], stores.models.load(name)
+    model = stored.model
+    submission.read_for(model)
+    with submission.rows(effect_needs(model.spec, model.fitted, options)) as rows:
+        found = average_effects(model.spec, model.fitted, model.coefficients, rows, options)
+    return Reply(to_json({"model_id": stored.id, **vars(found), "read_as": submission.read_as}))
+
+
+def hypotheses(stores: Stores, payload: Payload, name: str) -> Reply:
+    options, stored = _hypotheses(payload), stores.models.load(name)
+    return Reply(to_json({"model_id": stored.id, **vars(stored.model.test(options.hypothesis))}))
+
+
+def _hypotheses(payload: Payload) -> HypothesisOptions:
+    """From a form, JSON or the query."""
+    if payload.media_type == MULTIPART:
+        parts = read_parts(payload.content_type, payload.content)
+        texts = [(name, part.content.decode(errors="replace")) for name, part in parts]
+        return TEST.read(payload.query, texts)[HypothesisOptions]
+    values = json_object(payload) if payload.content else None
+    return TEST.read(payload.query, values=values)[HypothesisOptions]
+
+
+def covariance(stores: Stores, model_id: str, names: list[str]) -> Reply:
+    found = stores.models.load(model_id).model.covariance(names)
+    return Reply(to_json({"model_id": model_id, **vars(found)}))

@@ -1,0 +1,1 @@
+"""Average marginal effects and contrasts, with errors by the delta method."""
