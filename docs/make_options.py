@@ -11,6 +11,8 @@ SECTIONS = {
     "CompareRequest": "`POST /compare`, beside the model's options",
     "PredictRequest": "`POST /predict`",
     "GetCurveRequest": "`POST /models/{id}/curve`",
+    "GetEffectsRequest": "`POST /models/{id}/effects`",
+    "TestHypothesisRequest": "`POST /models/{id}/test`",
 }
 WORDS = {"string": "text", "integer": "whole number", "array": "list", "boolean": "true, false"}
 
