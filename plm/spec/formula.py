@@ -239,6 +239,8 @@ class _Reader(ExpressionReader):
             )
         if function_of(node) == "re":
             raise self.error(node, "re() stands alone on the right. For a slope, use `by=`.")
+        if kind_of(node) == "either":
+            raise self.error(node, "For (1 | g) write re(g), and for a slope on x, re(g, by=x).")
         if function_of(node) is None:
             raise self.error(node, "A column is expected here. Arithmetic goes inside I(...).")
         expression = self.on_columns(node)

@@ -169,6 +169,7 @@ def test_date_parts_make_cycles_categories_and_drift():
     [
         ("y ~ x^2", "I(a^2)"),
         ("y ~ (x)^2", "I(a^2)"),
+        ("y ~ x + (1 + x | firm)", "re(g, by=x)"),
         ("y ~ (x - a)", "I(a - b)"),
         ("y ~ (x + a)^0.5", "whole number"),
         ("y ~ poly(x, 21)", "1 to 20"),
