@@ -17,7 +17,7 @@ check: .venv/test.stamp  ## Check style, types and layers.
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 
-bench: .venv/test.stamp  ## Rewrite docs/performance.md. ARGS names studies. Needs wrk and micromamba.
+bench: .venv/test.stamp  ## Print the studies of speed and accuracy. ARGS names some. Needs wrk and micromamba.
 	@$(BIN)/python -m compileall -q app plm
 	$(BIN)/python -m benchmarks $(ARGS)
 

@@ -5,10 +5,8 @@ import pkgutil
 import sys
 
 from benchmarks import studies
-from benchmarks.page import publish
 
 if __name__ == "__main__":
     for name in sys.argv[1:] or [module.name for module in pkgutil.iter_modules(studies.__path__)]:
-        print(
-            publish(name, importlib.import_module(f"{studies.__name__}.{name}").run()), flush=True
-        )
+        for section in importlib.import_module(f"{studies.__name__}.{name}").run():
+            print(section.markdown(), flush=True)
