@@ -3,6 +3,7 @@
 import time
 
 import numpy as np
+from scipy import stats
 
 import plm
 from benchmarks import curves, peers, reference, responses
@@ -111,6 +112,45 @@ def coverage():
     return Section("Coverage for other responses", method, header, rows)
 
 
+def original_scale_row(name, noise, spread, n):
+    """log y = x + sin 2πz + spread(z)·noise, for noise of mean 0 and variance 1."""
+    errors, found = noise.ppf((np.arange(2000) + 0.5) / 2000), []
+    x, z = np.random.default_rng(5).random((2, 200))
+    eta = x + np.sin(2 * np.pi * z)
+    new, truth = {"x": x, "z": z}, np.exp(eta[:, None] + np.outer(spread(z), errors)).mean(axis=1)
+    response = responses.quantile(0.5, noise, spread)
+    for draw in range(COVERAGE_DRAWS // 2):
+        rng = np.random.default_rng([6, n, draw])
+        train = responses.simulated(response, curves.STANDARD["sin 2πz"], n, rng)
+        model = plm.fit(train | {"y": np.exp(train["y"])}, "log(y) ~ x + s(z)")
+        mean = model.predict(new, "confidence", original_scale=True)
+        naive = np.exp(model.predict(new).predictions + model.metrics.sigma**2 / 2)
+        found.append((mean.predictions / truth, naive / truth, _inside(truth, mean)))
+    ours, lognormal, inside = (np.mean(each, axis=0) for each in zip(*found, strict=True))
+    return [
+        name,
+        n,
+        *(f"{np.abs(each - 1).mean():.1%}" for each in (ours, lognormal)),
+        f"{inside:.1%}",
+    ]
+
+
+def original_scale():
+    noises = {
+        "Normal, sd 0.7": (stats.norm(), lambda z: 0.7 + 0 * z),
+        "Normal, sd from 0.2 to 1": (stats.norm(), lambda z: 0.2 + 0.8 * z),
+        "Skewed, sd from 0.2 to 0.6": (stats.gamma(8, -(8**0.5), 8**-0.5), lambda z: 0.2 + 0.4 * z),
+    }
+    rows = [original_scale_row(name, *each, n) for name, each in noises.items() for n in SIZES]
+    method = (
+        "`original_scale` for `log(y) ~ x + s(z)`: the mean absolute bias of the predicted mean of "
+        f"y over {COVERAGE_DRAWS // 2} draws, beside that of exp(η + σ²/2), and the coverage of "
+        "its 95% interval."
+    )
+    header = ["Noise of log y", "n", "Bias", "Bias of exp(η + σ²/2)", "Coverage"]
+    return Section("The mean of y from a model of log y", method, header, rows)
+
+
 def own_seconds(table, formula, options):
     times = []
     for _ in range(3):
@@ -143,4 +183,4 @@ def speed():
 
 
 def run() -> list[Section]:
-    return [losses(), coverage(), speed()]
+    return [losses(), coverage(), original_scale(), speed()]
