@@ -9,7 +9,7 @@ import numpy as np
 from plm.arrays import Array, Floats
 from plm.data.rows import Frame
 from plm.estimators.newton import LOOSE, TIGHT, Newton, Solution
-from plm.estimators.working import WorkingModel
+from plm.estimators.working import System, WorkingModel
 from plm.families.base import Refit
 from plm.families.parameters import FittedRows
 from plm.linalg import Cholesky, row_squares
@@ -21,6 +21,7 @@ _MOVED = 0.3
 _SETTLED = 1e-4
 """The squared length of a last step in standard errors, for a loss with a corner."""
 _SHARPENING_PASSES = 40
+_LEAST_INFORMATION = 0.01
 
 _OfChunk = Callable[[Array, Floats, Floats | None], Any]
 
@@ -81,7 +82,7 @@ class ProfileNewton(Newton):
             return solution
         likelihood = self.likelihood.under(solution.working.family)
         bread = likelihood.working(solution.predictor, "sensitivity")
-        return replace(solution, system=bread.system(layouts))
+        return replace(solution, system=_bounded(bread.system(layouts), solution.system))
 
     def _sharpened(self, solution: Solution) -> Solution:
         """Each loss is minimised from the last one's solution, for as long as that converges."""
@@ -143,6 +144,14 @@ class ProfileNewton(Newton):
             tolerance=tolerance,
         )
         return solution.working.family.refitted(self.unknown, fitted)
+
+
+def _bounded(bread: System, expected: System) -> System:
+    """With some information in every direction, even where the few rows there are all outliers."""
+    factor = Cholesky(expected.matrix)
+    values, vectors = np.linalg.eigh(factor.whiten(factor.whiten(bread.matrix).T))
+    lacking = factor.lower @ vectors * np.sqrt(np.maximum(_LEAST_INFORMATION - values, 0))
+    return replace(expected, hessian=bread.hessian + lacking @ lacking.T, ridge=bread.ridge)
 
 
 def _eta(at: Predictor, frame: Frame) -> Floats:

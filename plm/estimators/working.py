@@ -226,6 +226,10 @@ def _approximate(
         if curvature != "expected":
             own = family.observed if curvature == "observed" else family.sensitivity
             found = replace(found, curvature={(0, 0): own(y, eta[0], weights)})
+        if curvature == "sensitivity":  # It may be negative, and no step is taken from it.
+            precision = found.curvature[0, 0] * (1.0 if weights is None else weights)
+            add_rows(by_pair.setdefault((0, 0), {}), blocks, np.zeros_like(eta), precision)
+            continue
         extra_right = _add_working_rows(
             by_pair, blocks, found, smooth, weights, family.least_curvature
         )

@@ -2,7 +2,6 @@
 
 import math
 from dataclasses import dataclass
-from functools import cached_property
 from typing import Any, Self
 
 import numpy as np
@@ -65,21 +64,14 @@ class Student(LocationFamily):
         return Derivatives(pull, {(0, 0): np.ones(len(y))})
 
     def observed(self, y: Array, eta: Floats, weights: Floats | None) -> Floats:
-        return self._curvature(self._squares(y - eta, weights))
-
-    def _curvature(self, squares: Floats) -> Floats:
-        """(1 + 3/ν)(1 − u)/(1 + u)², but in the tails, where that is negative, a little above 0."""
-        share = 1 / (1 + squares)
+        """As `sensitivity`, but in the tails a little above 0, so that every step descends."""
+        share = 1 / (1 + self._squares(y - eta, weights))
         return (1 + 3 / self.nu) * share * np.maximum(2 * share - 1, _LEAST_CURVATURE)
 
     def sensitivity(self, y: Array, eta: Floats, weights: Floats | None) -> Floats:
-        return self.observed(y, eta, weights) / self._mean_curvature
-
-    @cached_property
-    def _mean_curvature(self) -> float:
-        """Under the model. It is above 1 for want of the negative parts."""
-        errors: Any = stdtrit(self.nu, (np.arange(100) + 0.5) / 200)
-        return float(self._curvature(errors**2 / self.nu).mean())
+        """(1 + 3/ν)(1 − u)/(1 + u)². The negative parts are what makes noisy rows count little."""
+        share = 1 / (1 + self._squares(y - eta, weights))
+        return (1 + 3 / self.nu) * share * (2 * share - 1)
 
     def log_density(self, y: Array, eta: Floats, weights: Floats | None) -> float:
         """−log B(ν/2, ½) − ½·log(νσ²/w) − (ν + 1)/2·log(1 + u)."""

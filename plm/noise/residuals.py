@@ -1,7 +1,8 @@
 """A fit's residuals and scores on one chunk of rows."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any
 
 import numpy as np
@@ -25,6 +26,8 @@ class Chunk:
     weights: Floats | None
     number: int = 0
     """Of the predictor that the residuals belong to."""
+    sensitivity: Callable[[], Floats] | None = None
+    """Gives a robust family's curvature in the bread of a sandwich."""
 
     @cached_property
     def curvature(self) -> Floats:
@@ -34,6 +37,13 @@ class Chunk:
     def precision(self) -> Floats:
         """The working weights."""
         return self.curvature if self.weights is None else self.curvature * self.weights
+
+    @cached_property
+    def information(self) -> Floats:
+        """Each row's weight in the normal equations. An outlier of a robust family has little."""
+        if self.sensitivity is None:
+            return self.precision
+        return self.sensitivity() * (1.0 if self.weights is None else self.weights)
 
     @cached_property
     def working(self) -> Floats:
@@ -47,7 +57,9 @@ class Chunk:
 
     def leverage(self, lengths: SquaredLengths) -> Floats:
         """hᵢ = wᵢ·dᵢ'FF'dᵢ, for FF' the inverse of the normal equations."""
-        return np.minimum(self.precision * lengths(self.blocks), 1.0)
+        # A robust fit's weights vary by chance, and may be negative, so they can overstate it.
+        most = 1.0 if self.sensitivity is None else 0.5
+        return np.clip(self.information * lengths(self.blocks), 0.0, most)
 
     def scores(self, tables: Tables, extra: Floats) -> Floats:
         """Each row's gradient along r directions: n × r."""
@@ -76,10 +88,10 @@ class Residuals:
         blocks = self.predictor.design.blocks(frame)
         eta = self.predictor.eta(frame, blocks)
         weights = frame.optional(self.weight)
-        found = self.family.derivatives(
-            frame.values[self.response], eta, self.predictor.extra, weights
-        )
-        return Chunk(blocks, eta, found, weights, number)
+        family, y = self.family, frame.values[self.response]
+        found = family.derivatives(y, eta, self.predictor.extra, weights)
+        sensitivity = partial(family.sensitivity, y, eta[0], weights) if family.is_robust else None
+        return Chunk(blocks, eta, found, weights, number, sensitivity)
 
     def projected(self, tables: Tables) -> Tables:
         """From tables of the design's blocks to those of a chunk's, which may be more."""

@@ -84,3 +84,16 @@ def test_a_comparison_averages_the_levels_losses():
     mixed = [{"quantile": 0.2}, {"quantile": 0.7}]
     error = refusal(plm.compare, TABLE, "wild ~ a", family="quantile", candidates=mixed)
     assert "`quantile`" in error.message
+
+
+@pytest.mark.parametrize("family", ["quantile", "student"])
+def test_default_errors_hold_when_the_noise_grows_with_x(family):
+    def slope(seed):
+        rng = np.random.default_rng(seed)
+        x = rng.exponential(size=400)
+        table = {"y": x + (0.1 + x * x) * rng.standard_t(3, 400), "x": x}
+        return plm.fit(table, "y ~ x", family=family).coefficients[1]
+
+    slopes = list(map(slope, range(40)))
+    spread = np.std([each.estimate for each in slopes])
+    assert np.median([each.std_error for each in slopes]) == pytest.approx(spread, rel=0.3)

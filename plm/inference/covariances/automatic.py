@@ -40,7 +40,8 @@ def automatic(scores: Scores, spec: Spec, schema: Schema) -> Covariance:
 
 def _is_variance_free(spec: Spec) -> bool:
     """The mean of a label fixes its variance, unless the rows have weights."""
-    return spec.family.may_be_overdispersed or spec.weights is not None
+    family = spec.family
+    return family.may_be_overdispersed or family.is_robust or spec.weights is not None
 
 
 def uses_score_squares(spec: Spec) -> bool:
@@ -136,7 +137,7 @@ class Jackknife(Clustered):
 
         def each(frame: Frame) -> Floats:
             chunk = residuals.on(frame)
-            bounds = chunk.precision * lengths.bound(chunk.blocks)
+            bounds = chunk.information * lengths.bound(chunk.blocks)
             return np.bincount(frame.values[key], bounds, levels).astype(float)
 
         return self.scores.rows.total(each)
@@ -147,7 +148,7 @@ class Jackknife(Clustered):
         def each(frame: Frame) -> Floats:
             chunk, members = residuals.on(frame), frame.values[key]
             rows = combine(chunk.blocks, tables[0])
-            rows *= (np.einsum("nr,nr->n", rows, directions[members]) * chunk.precision)[:, None]
+            rows *= (np.einsum("nr,nr->n", rows, directions[members]) * chunk.information)[:, None]
             return _summed(members, len(directions), rows)
 
         return self.scores.rows.total(each)
