@@ -6,7 +6,7 @@
 #   rho        the AR(1) correlation, for "bam"
 #   scale      "link" to predict the linear predictor, less any term named in `exclude`
 #   test       rows to predict
-#   repeats    how often to time the fit; the best time is returned
+#   repeats    how often to time the fit; the best time, and the best CPU time, are returned
 #   inference  also return standard errors, the smooth's band and its p-value
 suppressMessages(library(mgcv))
 paths <- commandArgs(trailingOnly = TRUE)
@@ -38,11 +38,13 @@ fit_once <- function(job, train) {
 
 run <- function(job) {
   train <- read_table(job$train)
-  result <- list(seconds = Inf)
+  result <- list(seconds = Inf, cpu = Inf)
   for (i in seq_len(if (is.null(job$repeats)) 1 else job$repeats)) {
     start <- Sys.time()
+    used <- sum(proc.time()[1:2])
     model <- suppressWarnings(fit_once(job, train))
     result$seconds <- min(result$seconds, as.numeric(Sys.time() - start, units = "secs"))
+    result$cpu <- min(result$cpu, sum(proc.time()[1:2]) - used)
   }
   if (is.null(job$test)) return(result)
   test <- read_table(job$test)

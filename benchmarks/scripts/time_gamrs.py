@@ -1,7 +1,7 @@
 """Times a list of gamrs fits, in gamrs's own environment.
 
 A job has `train`, `y`, `x`, `z`, `k` and `repeats`, and may have `family`. The best time of
-gamrs's two fitting methods is returned.
+gamrs's two fitting methods is returned, on the clock and on the CPU.
 """
 
 import json
@@ -23,16 +23,16 @@ def run(job):
     terms = [gamrs.ParametricTerm(index) for index in range(count)]
     terms += [gamrs.CrTerm(count + index, k=job["k"]) for index in range(len(job["z"]))]
     family = job.get("family", "gaussian")
-    best = float("inf")
+    best = cpu = float("inf")
     for method in ("fREML", "REML") if family == "gaussian" else ("fREML",):
         for _ in range(job["repeats"]):
-            start = time.perf_counter()
+            start, used = time.perf_counter(), time.process_time()
             gamrs.Gam(terms=terms, family=family, method=method).fit(matrix, columns[job["y"]])
             seconds = time.perf_counter() - start
-            best = min(best, seconds)
+            best, cpu = min(best, seconds), min(cpu, time.process_time() - used)
             if seconds > 2 * best + 0.1:
                 break
-    return {"seconds": best}
+    return {"seconds": best, "cpu": cpu}
 
 
 gamrs.set_blas_threads(1)

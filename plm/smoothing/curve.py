@@ -9,6 +9,7 @@ from plm.arrays import Floats
 from plm.cross_products.gram import Square
 from plm.smoothing.bases.candidates import Candidate, Ladder
 from plm.smoothing.bases.warps import Warp
+from plm.smoothing.standings import Standings
 from plm.terms.layout import Basis
 
 _COARSE_ALLOWANCE = 2.0
@@ -79,6 +80,7 @@ class Choice:
     """No candidate passed the variance guard."""
     truncated: bool = False
     is_coarse: bool = False
+    standings: Standings | None = None
 
     @property
     def disagreement(self) -> Floats:

@@ -50,6 +50,7 @@ class Method(ABC):
         problem: PartialResidualProblem,
         noise: ErrorScale,
         held_out: HeldOutRss | None,
+        earlier: Choice | None,
     ) -> Choice: ...
 
 
@@ -72,6 +73,7 @@ class Select(Method):
         problem: PartialResidualProblem,
         noise: ErrorScale,
         held_out: HeldOutRss | None,
+        earlier: Choice | None,
     ) -> Choice:
         return Selector(noise, self.criterion, self.adapts, held_out).choose(curve, problem)
 
@@ -111,8 +113,9 @@ class Reml(Method):
         problem: PartialResidualProblem,
         noise: ErrorScale,
         held_out: HeldOutRss | None,
+        earlier: Choice | None,
     ) -> Choice:
-        return Averager(noise).choose(curve, problem)
+        return Averager(noise).choose(curve, problem, earlier.standings if earlier else None)
 
 
 METHODS: dict[str, type[Method]] = {"select": Select, "reml": Reml, "paper": Paper}

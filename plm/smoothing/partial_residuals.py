@@ -1,6 +1,7 @@
 """One curve's least-squares problem, with every other parameter solved out."""
 
 import math
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -73,6 +74,14 @@ class PartialResidualProblem:
         product: Floats = self.own @ columns
         product -= self.loadings.T @ (self.loadings @ columns)
         return product
+
+    def information(self, columns: Floats, spans: Sequence[slice] = (slice(None),)) -> list[Floats]:
+        """T'(own − U'U)T, for T each span of the columns."""
+        applied, loaded = self.own @ columns, self.loadings @ columns
+        return [
+            columns[:, span].T @ applied[:, span] - loaded[:, span].T @ loaded[:, span]
+            for span in spans
+        ]
 
     def roughness(self, fitted: Floats, variance: float) -> float:
         """By how many standard deviations the residuals move together within the grid's cells.

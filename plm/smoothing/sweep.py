@@ -48,7 +48,9 @@ class Search:
             if not self.method.shrinks and gram is not self.cross_products:
                 problem = replace(problem, plain=self._with_floor(problem.plain, index))
             held_out = _held_out_rss(folds, layout, index) if folds else None
-            found = self.method.choose(self.curves[index], problem, noise, held_out)
+            found = self.method.choose(
+                self.curves[index], problem, noise, held_out, choices.get(index)
+            )
             choice = self._centred(index, found)
             settled = settled + 1 if index in choices and same(choice, choices[index]) else 1
             choices[index] = choice
@@ -76,10 +78,9 @@ class Search:
             free, prior = np.hsplit(choice.basis.columns, [choice.basis.size - choice.basis.shrunk])
             if prior.size:
                 noisy, plain = (
-                    prior.T
-                    @ PartialResidualProblem.of(gram, layout.without(index), index)
+                    PartialResidualProblem.of(gram, layout.without(index), index)
                     .given(free)
-                    .times(prior)
+                    .information(prior)[0]
                     for gram in (searched, fitted)
                 )
                 values, vectors = eigen(noisy)

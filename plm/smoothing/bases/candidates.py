@@ -3,7 +3,7 @@
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from functools import lru_cache
+from functools import cached_property, lru_cache
 
 import numpy as np
 
@@ -40,7 +40,7 @@ class Candidate:
     def size(self) -> int:
         return int(self.columns.shape[1])
 
-    @property
+    @cached_property
     def sigma(self) -> float | None:
         return float(np.sort(self.widths)[len(self.widths) // 2]) if len(self.widths) else None
 
