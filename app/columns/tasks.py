@@ -11,7 +11,7 @@ from app.tables import ReadAs, ReadOptions
 from plm.columns import Column, Text, as_text, canonical
 from plm.data.conventions import Conventions
 from plm.data.loading import columns_of
-from plm.data.schema import survey
+from plm.data.surveys import survey
 from plm.errors import DataError, SpecError, quoted
 
 COLUMNS = TableForm()

@@ -21,8 +21,9 @@ from plm.columns import (
 from plm.data.conventions import Columns, conventions_of, has_column, left_out_of, names_of
 from plm.data.learning import sources, with_learnt
 from plm.data.rows import Frame, Rows, merged
-from plm.data.schema import Positions, Schema, Survey, learn, ranges_of, survey
+from plm.data.schema import Positions, Schema
 from plm.data.source import Source, Table, on_pass
+from plm.data.surveys import Survey, learn, ranges_of, survey
 from plm.data.totals import find_totals
 from plm.data.trials import fractions, shares
 from plm.errors import DataError, SpecError, listed, quoted

@@ -12,8 +12,9 @@ from plm.columns import Need
 from plm.data.conventions import left_out_of
 from plm.data.loading import parts_of
 from plm.data.rows import merged
-from plm.data.schema import Schema, Survey, learn, survey
+from plm.data.schema import Schema
 from plm.data.source import Source, Table
+from plm.data.surveys import Survey, learn, survey
 from plm.errors import DataError, LimitError, quoted
 from plm.inference.fitted import Fitted
 from plm.model.coefficients import with_tests
