@@ -69,6 +69,13 @@ class GroupedWorkingModel(WorkingModel):
         step[:linear] -= at.theta[:linear]
         tables = layouts[0].tables(at.design, step[:, None])
         solved = self.equations.solve([own.targets - own.times(tables) for own in self.plain.sums])
+        if self.equations.precisions[-1] > self.equations.precisions[0] == 0:
+            # Or the intercept would gain the random effects' weighted mean at every step, the
+            # absorbed effects would lose it, and the steps would never shrink.
+            sizes = self.equations.sizes(0)
+            drift = float(sizes @ solved[0][:, 0] / sizes.sum())
+            solved[0] -= drift
+            theta = np.r_[theta[0] + drift, theta[1:]]
         groups = tuple(
             replace(old, values=new[:, 0] + (0.0 if is_random else old.values))
             for old, new, is_random in zip(
