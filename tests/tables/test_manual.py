@@ -6,7 +6,7 @@ import re
 import pytest
 
 from app.tables import limits
-from plm import limits as model_limits
+from plm import limits as model
 from plm.columns import MISSING
 from tests.servers import ROOT
 from tests.service.support import output_of
@@ -45,9 +45,21 @@ def test_the_missing_values_are_all_listed():
 
 
 def test_the_limits_are_the_real_ones():
-    names = (
-        "CELL_LENGTH LEVELS CLASSES FORMULA_LENGTH FORMULA_NESTING TERMS PARAMETERS CURVES CENTERS"
-    )
-    real = [limits.COLUMNS, limits.CELLS, limits.SHEET_CELLS]
-    real += [getattr(model_limits, name) for name in names.split()]
-    assert re.findall(r"\| ([\d,]+) \|", SECTIONS["Limits"]) == [f"{each:,}" for each in real]
+    page = (ROOT / "docs" / "operations.md").read_text("utf-8")
+    rows = page.split("### Tables, models and options")[1].split("###")[0].splitlines()
+    for words, real in {
+        "Columns of a table": [limits.COLUMNS],
+        "Rows times used columns": [limits.CELLS],
+        "Cells in the rectangle": [limits.SHEET_CELLS],
+        "Characters in a used cell": [model.CELL_LENGTH],
+        "A formula": [model.FORMULA_LENGTH, model.TERMS, model.FORMULA_NESTING, model.DEGREE],
+        "Levels of a category": [model.LEVELS, model.CLASSES],
+        "Linear columns": [model.PARAMETERS],
+        "Curves in a model": [model.CURVES, model.CENTERS],
+        "Absorbed and random": [model.GROUPINGS, model.GROUPS],
+        "With random effects": [model.CROSSED_LEVELS],
+        "Endogenous columns": [model.ENDOGENOUS, model.INSTRUMENTS],
+        "Columns in `cluster`": [model.NEIGHBOURS],
+    }.items():
+        (row,) = (row for row in rows if row.startswith(f"| {words}"))
+        assert {f"{each:,}" for each in real} <= {*re.findall(r"\d+(?:,\d+)*", row)}, words
