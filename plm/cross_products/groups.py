@@ -22,6 +22,13 @@ Solve = Floats | Callable[[Floats], Floats] | None
 """M⁻¹, for M the groups' own equations: its diagonal, a function of groups × r columns, or I."""
 
 
+def group_adder(groups: Ints, count: int, weights: Floats | None = None) -> csc_array:
+    """Z'W, which sums rows by group. Row i is in group `groups[i]`."""
+    n = len(groups)
+    entries = np.ones(n) if weights is None else weights, groups, np.arange(n + 1)
+    return csc_array(entries, shape=(count, n))
+
+
 @dataclass(frozen=True)
 class GroupSums:
     """Z'W times each block of the design, and times the targets. Those of chunks add."""
@@ -36,8 +43,7 @@ class GroupSums:
         cls, groups: Ints, count: int, blocks: list[Block], targets: Floats, weights: Floats
     ) -> "GroupSums":
         """For one chunk, whose row i is in group `groups[i]`. `targets` is targets × n."""
-        entries = weights, groups, np.arange(len(groups) + 1)
-        adder = csc_array(entries, shape=(count, len(groups))).tocsr()
+        adder = group_adder(groups, count, weights).tocsr()
         sums = (adder @ (b.values.T if isinstance(b, Dense) else b.sparse) for b in blocks)
         return cls(tuple(sums), np.asarray(adder @ targets.T))
 

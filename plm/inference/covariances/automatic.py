@@ -4,9 +4,9 @@ import math
 from functools import cached_property
 
 import numpy as np
-from scipy.sparse import csc_array
 
-from plm.arrays import Floats, Ints
+from plm.arrays import Floats
+from plm.cross_products.groups import group_adder
 from plm.data.rows import Frame
 from plm.data.schema import Schema
 from plm.inference.covariances.base import Classical, Covariance, Scores
@@ -50,11 +50,6 @@ def uses_score_squares(spec: Spec) -> bool:
     return spec.options.cov == "auto" and plain and _is_variance_free(spec)
 
 
-def _summed(groups: Ints, count: int, values: Floats) -> Floats:
-    entries = np.ones(len(groups)), groups, np.arange(len(groups) + 1)
-    return np.asarray(csc_array(entries, shape=(count, len(groups))) @ values)
-
-
 class Serial(Modelled):
     """The noise model's covariance and, for the linear coefficients, at least Newey and West's."""
 
@@ -84,7 +79,8 @@ class Serial(Modelled):
         residuals, times, scores = self.scores.residuals, self.times, self.scores
 
         def each(frame: Frame) -> Floats:
-            return _summed(times(frame), times.count, residuals.on(frame).scores(tables, extra))
+            rows = residuals.on(frame).scores(tables, extra)
+            return np.asarray(group_adder(times(frame), times.count) @ rows)
 
         factor = scores.n / scores.df_residual * times.count / (times.count - 1)
         return bartlett([scores.rows.total(each)], self.lags) * factor
@@ -149,6 +145,6 @@ class Jackknife(Clustered):
             chunk, members = residuals.on(frame), frame.values[key]
             rows = combine(chunk.blocks, tables[0])
             rows *= (np.einsum("nr,nr->n", rows, directions[members]) * chunk.information)[:, None]
-            return _summed(members, len(directions), rows)
+            return np.asarray(group_adder(members, len(directions)) @ rows)
 
         return self.scores.rows.total(each)

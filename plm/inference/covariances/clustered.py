@@ -7,11 +7,10 @@ from functools import cached_property
 from itertools import combinations
 
 import numpy as np
-from scipy.sparse import csc_array
 
 from plm import limits
 from plm.arrays import Floats, Ints
-from plm.cross_products.groups import GroupSums
+from plm.cross_products.groups import GroupSums, group_adder
 from plm.data.rows import Frame, Rows, merged
 from plm.data.schema import Schema
 from plm.errors import DataError, LimitError, listed, quoted
@@ -252,8 +251,7 @@ def summed(
             present: Ints | slice = slice(None)
             if count > len(frame):
                 present, members = np.unique(members, return_inverse=True)
-            entries = np.ones(len(rows)), members, np.arange(len(rows) + 1)
-            sums[present] += csc_array(entries, shape=(len(sums[present]), len(rows))) @ rows
+            sums[present] += group_adder(members, len(sums[present])) @ rows
         return sums, alone
 
     return scores.rows.reduce(step)
