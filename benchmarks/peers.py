@@ -114,7 +114,7 @@ def _run(command: list[Path], jobs: Sequence[Job]) -> list[dict[str, Any]]:
         subprocess.run(
             [*command, folder / "jobs.json", folder / "out.json"],
             check=True,
-            env=os.environ | ONE_THREAD,
+            env=os.environ | ONE_THREAD | {"SCRIPTS": str(_SCRIPTS)},
         )
         return list(json.loads((folder / "out.json").read_text()))
 

@@ -10,15 +10,7 @@
 #   inference  also return standard errors, the smooth's band and its p-value
 suppressMessages(library(mgcv))
 paths <- commandArgs(trailingOnly = TRUE)
-
-read_table <- function(stored) {
-  values <- readBin(stored$path, "double", stored$rows * length(stored$names))
-  table <- setNames(as.data.frame(matrix(values, stored$rows)), unlist(stored$names))
-  for (name in names(stored$levels)) {
-    table[[name]] <- factor(unlist(stored$levels[[name]])[table[[name]] + 1])
-  }
-  table
-}
+source(file.path(Sys.getenv("SCRIPTS"), "read_table.R"))
 
 fit_once <- function(job, train) {
   formulas <- lapply(strsplit(job$formula, ";")[[1]], as.formula)

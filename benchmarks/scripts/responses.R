@@ -3,15 +3,7 @@
 # It returns the CPU seconds, the predictions, and the family's θ or power.
 suppressMessages({library(mgcv); library(qgam)})
 paths <- commandArgs(trailingOnly = TRUE)
-
-read_table <- function(stored) {
-  values <- readBin(stored$path, "double", stored$rows * length(stored$names))
-  table <- setNames(as.data.frame(matrix(values, stored$rows)), unlist(stored$names))
-  for (name in names(stored$levels)) {
-    table[[name]] <- factor(unlist(stored$levels[[name]])[table[[name]] + 1])
-  }
-  table
-}
+source(file.path(Sys.getenv("SCRIPTS"), "read_table.R"))
 
 fit <- function(job, train) {
   formula <- as.formula(job$formula)
