@@ -87,7 +87,9 @@ def warm_up() -> None:
     """Build the parser and the usual candidates now, so that the first real fit does not wait."""
     for n in (400, 4_000):
         z = np.linspace(0, 1, n)
-        fit_and_diagnose({"y": np.sin(5 * z) + np.cos(1e4 * z**2), "z": z}, "y ~ s(z)")
+        table = {"y": np.sin(5 * z) + np.cos(1e4 * z**2), "z": z}
+        for method in ("select", "reml"):
+            fit_and_diagnose(table, "y ~ s(z)", method=method)
 
 
 def _as_spec(data: Table | Source, formula: str | Spec | None, options: dict[str, Any]) -> Spec:

@@ -177,9 +177,9 @@ def _from_cells(name: str, cells: Sequence[Any]) -> Column:
         raise DataError(
             "invalid_cell", f"Column {quoted(name)}, row {row}: a cell must hold a single value."
         )
-    codes: dict[str, int] = {}
-    labels = cells if types == {str} else map(label_of, cells)
-    return Text(np.array([codes.setdefault(label, len(codes)) for label in labels]), list(codes))
+    labels = cells if types == {str} else list(map(label_of, cells))
+    codes = {label: code for code, label in enumerate(dict.fromkeys(labels))}
+    return Text(np.fromiter(map(codes.__getitem__, labels), np.intp, len(labels)), list(codes))
 
 
 def label_of(cell: object) -> str:

@@ -1,5 +1,6 @@
 """The blocks' sums, arranged so that the cross-products of any parameters follow from them."""
 
+from copy import copy
 from functools import lru_cache
 
 import numpy as np
@@ -69,6 +70,17 @@ class Gram:
     @property
     def weight(self) -> float:
         return float(self.plain.linear[0, 0])
+
+    def scaled(self, factor: float) -> "Gram":
+        """With every weight times the factor, and no targets."""
+        found = copy(self)
+        found.linear, found.squares = self.linear * factor, self.squares[:0, :0]
+        found.linear_targets = self.linear_targets[:, :0]
+        found.targets = [each[:, :0] for each in self.targets]
+        found.own = [each * factor for each in self.own]
+        found.with_linear = [each * factor for each in self.with_linear]
+        found.between = {pair: each * factor for pair, each in self.between.items()}
+        return found
 
     def cross(self, curve: int, layout: Layout) -> Floats:
         """A curve's whole grid against a layout's parameters."""

@@ -66,7 +66,7 @@ def _add_beside_dense(
     widest = max(len(block.steps) for block in local.values())
     *spans, own = slices([*map(len, dense.values()), widest])
     n = dense[0].shape[1]
-    beside = np.zeros((n, own.stop))
+    beside = np.zeros((n, own.stop)) if len(local) > 1 else np.empty((n, own.stop))
     for span, values in zip(spans, dense.values(), strict=True):
         beside[:, span] = values.T
     for j, block in local.items():

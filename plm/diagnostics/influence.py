@@ -11,6 +11,8 @@ from plm.noise.residuals import Chunk, Residuals
 from plm.results import Influence, InfluentialRow
 
 _LISTED = 10
+_FIRST = 3_000
+"""The rows that set the first bar for the others."""
 
 
 @dataclass(frozen=True)
@@ -22,6 +24,8 @@ class Extremes:
 
     @classmethod
     def of(cls, leverage: float, rows: Floats) -> "Extremes":
+        if len(rows) > _LISTED:
+            rows = rows[~(rows[:, 2] < np.partition(rows[:, 2], -_LISTED)[-_LISTED])]
         return cls(leverage, rows[np.argsort(-rows[:, 2], kind="stable")[:_LISTED]])
 
     def __add__(self, other: "Extremes") -> "Extremes":
@@ -36,22 +40,25 @@ class InfluenceTracker:
     lengths: SquaredLengths
 
     def update(self, known: Extremes | None, frame: Frame, chunk: Chunk, r2: Floats) -> Extremes:
+        if known is None and len(frame) > 2 * _FIRST:
+            known = self._of(frame.take(np.arange(_FIRST)), r2[:_FIRST])
         if known and len(known.rows) == _LISTED:
             bound = chunk.precision * self.lengths.bound(chunk.blocks)
             room = np.maximum(1 - bound, 0)
             rows = np.flatnonzero(
                 (bound > known.leverage) | (r2 * bound > known.rows[-1, 2] * room**2)
             )
-            if not len(rows):
-                return known
-            frame, r2 = frame.take(rows), r2[rows]
-            chunk = self.residuals.on(frame)
-        leverage = chunk.leverage(self.lengths)
+            rows = rows[~np.isin(frame.places[rows], known.rows[:, 0])]
+            return known + self._of(frame.take(rows), r2[rows]) if len(rows) else known
+        found = self._of(frame, r2, chunk)
+        return known + found if known else found
+
+    def _of(self, frame: Frame, r2: Floats, chunk: Chunk | None = None) -> Extremes:
+        leverage = (chunk or self.residuals.on(frame)).leverage(self.lengths)
         room = 1 - leverage
         sizes = r2 * leverage / np.maximum(room, 1e-8) ** 2 * (room > 1e-8)
         table = np.column_stack([frame.places, leverage, sizes])
-        found = Extremes.of(float(leverage.max()), table)
-        return known + found if known else found
+        return Extremes.of(float(leverage.max()), table)
 
 
 def influence(extremes: Extremes | None, edf: float, scale: float) -> Influence:

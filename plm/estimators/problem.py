@@ -73,7 +73,12 @@ class Problem:
         """With the likelihood's weights."""
         if self.likelihood.family.is_least_squares:
             return self.null.grams[0, 0].plain
-        return self.likelihood.cross_products(self.design)
+        likelihood, family = self.likelihood, self.first_family
+        is_plain = type(likelihood) is Likelihood and not (likelihood.weight or self.design.offsets)
+        if is_plain and family.is_canonical and family.has_residuals and self.null.grams:
+            # At the intercept alone all rows have one working weight, which saves a pass.
+            return self.null.grams[0, 0].scaled(self.n / self.null.grams[0, 0].weight)
+        return likelihood.cross_products(self.design)
 
     @cached_property
     def references(self) -> tuple[Basis, ...]:

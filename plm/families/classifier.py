@@ -60,7 +60,7 @@ class Classifier(Family):
             weight=float(len(y) if weights is None else weights.sum()),
             loss=loss,
             log_density=-loss,
-            correct=float(weighted_sum(self.mean(eta, extra).argmax(axis=0) == y, weights)),
+            correct=float(weighted_sum(_likeliest(self.mean(eta, extra)) == y, weights)),
         )
 
     def metrics(self, errors: ErrorSums) -> Metrics:
@@ -75,3 +75,8 @@ class Classifier(Family):
 
     def accepts(self, classes: Classes, extra: Floats) -> bool:
         return 2 <= len(classes) <= self.most_classes and not len(extra)
+
+
+def _likeliest(chances: Floats) -> Array:
+    """`argmax` is slow along so short an axis."""
+    return chances[1] > chances[0] if len(chances) == 2 else chances.argmax(axis=0)  # type: ignore[no-any-return]

@@ -48,7 +48,7 @@ class Log(Link):
         return np.log(mean)
 
     def inverse(self, eta: Floats) -> Floats:
-        return np.exp(np.minimum(eta, LARGEST_LOG))
+        return np.exp(np.clip(eta, -np.inf, LARGEST_LOG))
 
     def slope(self, mean: Floats) -> Floats:
         return mean
@@ -75,9 +75,9 @@ class Logit(Link):
 
 def logistic(eta: Floats) -> Floats:
     """1/(1 + exp(−η)). Several times quicker than scipy's `expit`."""
-    return 1 / (1 + np.exp(np.minimum(-eta, 700.0)))  # type: ignore[no-any-return]
+    return 1 / (1 + np.exp(np.clip(-eta, -np.inf, 700.0)))  # type: ignore[no-any-return]
 
 
 def softplus(eta: Floats) -> Floats:
     """log(1 + exp η)."""
-    return np.maximum(eta, 0.0) + np.log(1 + np.exp(-np.abs(eta)))  # type: ignore[no-any-return]
+    return np.clip(eta, 0.0, np.inf) + np.log(1 + np.exp(-np.abs(eta)))  # type: ignore[no-any-return]

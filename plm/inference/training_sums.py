@@ -92,10 +92,11 @@ def training_sums(
                     _in_cells(block) if len(term.variables) == 1 else block
                     for term, block in curves
                 ]
-                high = np.flatnonzero(precision * bounds.bound(blocks) > _SLIGHT)
+                is_safe = precision.max() * bounds.ceiling(blocks) <= _SLIGHT
+                high = [] if is_safe else np.flatnonzero(precision * bounds.bound(blocks) > _SLIGHT)
                 if len(high):
                     leverage = np.full(len(frame), average)
-                    leverage[high] = residuals.on(frame.take(high)).leverage(lengths)
+                    leverage[high] = residuals.on(frame.take(np.asarray(high))).leverage(lengths)
             else:
                 leverage = chunk.leverage(lengths)
             weights = chunk.working**2 * precision / np.maximum(1 - leverage, 1e-6)

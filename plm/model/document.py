@@ -1,7 +1,10 @@
 """The model's document: its coefficients, smooths, metrics and warnings."""
 
 from dataclasses import dataclass, replace
+from functools import cached_property
 from itertools import chain
+
+import numpy as np
 
 from plm.arrays import Floats, Ints
 from plm.estimators.alternation import Estimate
@@ -34,20 +37,23 @@ class LazyDocument:
     """Of several quantile levels, this outline is the middle one's, and the tables are of all."""
 
     def __call__(self) -> ModelDocument:
-        if parts := [level() for level in self.levels]:
-            return replace(
-                self.outline,
-                coefficients=[each for part in parts for each in part.coefficients],
-                smooths=[each for part in parts for each in part.smooths],
-                warnings=self.warnings(),
-            )
-        pairs = list(zip(curves_of(self.spec, self.fitted), self.choices, strict=True))
-        return replace(
-            self.outline,
-            coefficients=coefficients(self.spec, self.fitted, self.polished, self.unseen),
-            smooths=[smooth_document(*pair, self.edfs) for pair in pairs],
-            warnings=self.warnings(),
-        )
+        smooths = [
+            smooth_document(curve, choice, part.edfs)
+            for part in self.levels or (self,)
+            for curve, choice in zip(curves_of(part.spec, part.fitted), part.choices, strict=True)
+        ]
+        return replace(self.without_smooths, smooths=smooths)
+
+    @cached_property
+    def without_smooths(self) -> ModelDocument:
+        """Their grids and bands take a third as long as a small fit."""
+        with np.errstate(all="ignore"):
+            table = [
+                each
+                for part in self.levels or (self,)
+                for each in coefficients(part.spec, part.fitted, part.polished, part.unseen)
+            ]
+        return replace(self.outline, coefficients=table, warnings=self.warnings())
 
     def warnings(self) -> list[Note]:
         if self.levels:

@@ -18,6 +18,7 @@ from plm.frames import Backend, FrameKind
 from plm.inference.fitted import Fitted
 from plm.model.covariance import CovarianceMatrix, JointEstimates
 from plm.model.curves import curves_of
+from plm.model.document import LazyDocument
 from plm.model.effects.average import average_effects, effect_needs
 from plm.model.effects.results import Effects
 from plm.model.predict import Scorer
@@ -81,8 +82,14 @@ class Model:
             return self._describe()
 
     @property
+    def _outline(self) -> ModelDocument:
+        """The document, which may still lack its smooths."""
+        source = self._describe
+        return source.without_smooths if isinstance(source, LazyDocument) else self.document
+
+    @property
     def coefficients(self) -> list[Coefficient]:
-        return self.document.coefficients
+        return self._outline.coefficients
 
     @property
     def smooths(self) -> list[SmoothDocument]:
@@ -90,7 +97,7 @@ class Model:
 
     @property
     def metrics(self) -> Metrics:
-        return self.document.metrics
+        return self._outline.metrics
 
     @cached_property
     def diagnostics(self) -> Diagnostics:
@@ -101,7 +108,7 @@ class Model:
 
     @property
     def warnings(self) -> list[Note]:
-        return self.document.warnings
+        return self._outline.warnings
 
     @property
     def findings(self) -> list[Note]:

@@ -39,6 +39,18 @@ class SquaredLengths:
         linear, *others = self._given
         return square_root(linear @ linear.T).T, [np.sqrt(row_squares(each)) for each in others]
 
+    def ceiling(self, blocks: list[Block]) -> float:
+        """At least the largest `bound`, from the extremes of each column alone."""
+        (linear, *others), (root, norms) = blocks, self._norms
+        assert isinstance(linear, Dense)
+        total = np.linalg.norm(np.abs(root) @ _largest(linear.values))
+        for block, own in zip(others, norms, strict=True):
+            if isinstance(block, Dense):
+                total += own @ _largest(block.values)
+            else:
+                total += own.max() * _largest(block.weights).sum()
+        return float(total * total)
+
     def bound(self, blocks: list[Block]) -> Floats:
         """A cheap upper bound: a norm is at most the sum of the norms of its parts."""
         (linear, *others), (root, norms) = blocks, self._norms
@@ -57,3 +69,7 @@ class SquaredLengths:
             assert isinstance(block, Local)
             total += block.weights[0] ** 2 * self._rest[block.index]
         return total
+
+
+def _largest(rows: Floats) -> Floats:
+    return np.maximum(rows.max(axis=1), -rows.min(axis=1))  # type: ignore[no-any-return]

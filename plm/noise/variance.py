@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -85,7 +86,7 @@ def variance_function(
         if not p_value < _SIGNIFICANT or gains[best] / n < (power * _LEAST_CHANGE) ** 2:
             break
         chosen[best] = waiting.pop(best)
-        logs, fitted = _log_linear(sizes, np.vstack([hats.dense() for hats in chosen.values()]))
+        logs, fitted = _log_linear(sizes, np.vstack([hats.dense for hats in chosen.values()]))
     if not chosen:
         return VarianceFunction()
     ends = np.cumsum([len(hats.knots) for hats in chosen.values()])
@@ -107,11 +108,11 @@ def _with_tails(key: str, knots: Floats, logs: Floats, values: Array) -> Varianc
 
 @dataclass(frozen=True)
 class _Hats:
-    """A linear spline: row i has `shares[i]` of the knot after `index[i]`, and the rest of that."""
+    """A linear spline."""
 
     knots: Floats
-    index: Array
-    shares: Floats
+    dense: Floats
+    """Knots × rows."""
 
     @classmethod
     def of(cls, values: Array) -> "_Hats | None":
@@ -125,19 +126,21 @@ class _Hats:
             knots = np.arange(values.max() + 1.0)
         if not 2 <= len(knots) <= min(_MOST_LEVELS, max(3, n // _ROWS_PER_KNOT)):
             return None
-        place = np.interp(values, knots, np.arange(len(knots), dtype=float))
-        index = np.minimum(place.astype(np.intp), len(knots) - 2)
-        return cls(knots, index, place - index)
+        # Each hat is the difference of two ramps. That is quicker than finding each row's knots.
+        ramps = np.zeros((len(knots) + 1, n))
+        ramps[0] = 1.0
+        inner = np.subtract(values, knots[:-1, None], out=ramps[1:-1])
+        inner /= (knots[1:] - knots[:-1])[:, None]
+        inner.clip(0.0, 1.0, out=inner)
+        return cls(knots, ramps[:-1] - ramps[1:])
 
-    def dense(self) -> Floats:
-        columns, rows = np.zeros((len(self.knots), len(self.index))), np.arange(len(self.index))
-        columns[self.index, rows], columns[self.index + 1, rows] = 1 - self.shares, self.shares
-        return columns
+    @cached_property
+    def _factor(self) -> Cholesky:
+        return Cholesky(self.dense @ self.dense.T + np.eye(len(self.knots)))
 
     def explained(self, target: Floats) -> float:
         """The sum of squares of the target's regression on the spline."""
-        columns = self.dense()
-        scores = Cholesky(columns @ columns.T + np.eye(len(columns))).whiten(columns @ target)
+        scores = self._factor.whiten(self.dense @ target)
         return float(scores @ scores)
 
 

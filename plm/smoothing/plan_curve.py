@@ -20,6 +20,7 @@ from plm.smoothing.bases.candidates import (
 from plm.smoothing.bases.placement import kmeans, random_points
 from plm.smoothing.bases.warps import (
     FEW_VALUES,
+    Even,
     Gaps,
     Log,
     Warp,
@@ -149,14 +150,17 @@ class CurvePlan:
             variants.append(replace(self._settings, warp=self._gaps_closed, charge=1.0))
         if self._warps_allowed and (ranks := uneven_ranks(self.counts)):
             variants.append(replace(self._settings, warp=ranks, charge=1.0))
-        return tuple(ladder(settings, ks).up_to(most) for settings in variants)
+        return tuple(self._ladder(settings, ks).up_to(most) for settings in variants)
 
     def warped(self, most: int) -> tuple[Ladder, ...]:
         if not self._warps_allowed:
             return ()
         ks = tuple(k for k in self._within(most) if k <= _LARGEST_WARPED)
         warps = [Log(a, mirrored) for a in self.method.log_warps for mirrored in (False, True)]
-        found = [ladder(replace(self._settings, warp=warp, charge=1.0), ks) for warp in warps]
+        found = [
+            self._ladder(replace(self._settings, warp=warp, charge=1.0), ks, _LARGEST_WARPED)
+            for warp in warps
+        ]
         if self.method.shrinks and self._settings.basis == "rbf" and NESTED_SIZES[-1] in ks:
             found.append(nested(self._settings))
         return tuple(each.up_to(most) for each in found)
@@ -168,9 +172,23 @@ class CurvePlan:
             return []
         settings = replace(self._settings, charge=_ZOOM_CHARGE)
         if not isinstance(near, Zoom):
-            return [_scouts(settings)]
+            return [_scouts(replace(settings, focus=None))]
         warps = [replace(near, at=near.at + step / (5 * _SCOUT_PLACES)) for step in range(-2, 3)]
         return [ladder(replace(settings, warp=warp), ks) for warp in warps]
+
+    def _ladder(self, settings: BasisSettings, ks: tuple[int, ...], top: int = 64) -> Ladder:
+        """A ladder that few values cut short is the usual one, which is cached, and one more."""
+        usual = tuple(k for k in self.ks if k <= top)
+        is_shared = isinstance(settings.warp, Even | Log) and (
+            settings.penalised or not settings.focus
+        )
+        if (
+            not (ks and is_shared and usual[: len(ks) - 1] == ks[:-1] and self.ks[-1] <= 64)
+            or ks == usual
+        ):
+            return ladder(settings, ks)
+        lower = ladder(settings, usual).up_to(ks[-1] - 1).candidates
+        return Ladder.of([*lower, *ladder(settings, ks[-1:]).candidates], self.grid.size)
 
     def _within(self, most: int) -> tuple[int, ...]:
         """The sizes to tabulate: where possible the same for all data, so as to be cached."""

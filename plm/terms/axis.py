@@ -71,7 +71,7 @@ class Axis:
 
 
 def bin_of(place: Floats, bins: int) -> Ints:
-    return np.minimum(np.maximum(place * bins, 0), bins - 1).astype(np.intp)
+    return (place * bins).clip(0.0, bins - 1.0).astype(np.intp)
 
 
 def histogram(

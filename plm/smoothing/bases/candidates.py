@@ -17,6 +17,7 @@ from plm.terms.spline_grid import nodes, straight_line, tabulate
 _RANK_TOLERANCE = 1e-10
 _CELLS_PER_SPACING = 2
 _CACHED_SIZE = 400_000
+_FOCUSED = "asinh, "
 NESTED_SIZES = (2, 3, 5, 9, 16)
 
 
@@ -125,7 +126,7 @@ class BasisSettings:
             inside = (centers >= 0) & (centers <= 1)
             centers = np.where(inside, np.interp(centers, warped, places), centers)
         truncated = self.basis == "rbf" and columns.shape[1] < len(centers) - cyclic
-        name = ("asinh, " if self.focus else "") + (placement or str(self.warp))
+        name = (_FOCUSED if self.focus else "") + (placement or str(self.warp))
         return Candidate(
             k, name, centers[:, None], widths, raw, columns, self.charge, truncated, self.warp
         )
@@ -166,6 +167,11 @@ def nested(settings: BasisSettings) -> Ladder:
 
 
 def ladder(settings: BasisSettings, ks: tuple[int, ...]) -> Ladder:
+    if settings.penalised and settings.focus:
+        # Only the names differ, so every skewed variable shares the same tables.
+        plain = ladder(replace(settings, focus=None), ks)
+        named = (replace(each, placement=_FOCUSED + each.placement) for each in plain.candidates)
+        return replace(plain, candidates=tuple(named))
     small = settings.cells * sum(ks) <= _CACHED_SIZE
     return _ladder(settings, ks) if small else _ladder.__wrapped__(settings, ks)
 
