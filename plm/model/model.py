@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from plm import reports
-from plm.columns import Need
+from plm.columns import Need, label_of
 from plm.data.loading import with_options
 from plm.data.source import Source, Table
 from plm.errors import SpecError, quoted, suggestion
@@ -223,8 +223,8 @@ class Model:
         A number gives its slope, and a category or a 0/1 column each level against the reference.
         With `values=[from, to]` it is the contrast of those two. `cells` are as for `predict`.
         """
-        if isinstance(values, list | tuple):
-            values = [each.isoformat() if hasattr(each, "isoformat") else each for each in values]
+        if np.iterable(values) and not isinstance(values, str):
+            values = list(map(label_of, values))
         options = EffectOptions.model_validate(
             {"variable": variable, "values": values, "by": by, "weights": weights}
         )

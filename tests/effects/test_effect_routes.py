@@ -79,3 +79,12 @@ def test_no_reply_names_a_unit(keyed):
         assert "unit-" not in keyed.get(path, headers=READ).text
     reply = keyed.post("/models/fe/test", json={"hypothesis": "firm[unit-1]"}, headers=READ)
     assert reply.json()["code"] == "unknown_coefficient"
+
+
+def test_each_groups_own_slope_needs_a_full_key(keyed):
+    fields, files = {"formula": "y ~ x + re(firm, by=x)", "alias": "re"}, {"data": CSV}
+    keyed.post("/fit", data=fields, files=files, headers=FULL)
+    for by, key, status in (("firm", FULL, 200), ("firm", READ, 403), ("kind", READ, 200)):
+        question = {"variable": "x", "by": by}
+        reply = keyed.post("/models/re/effects", data=question, files=files, headers=key)
+        assert reply.status_code == status

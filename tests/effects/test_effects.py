@@ -183,6 +183,8 @@ def test_dates_move_by_days():
     found = model.effects(frame, "day", [dt.date(2024, 2, 1), "2024-02-11"], "kind").to_frame()
     assert list(found["group[kind]"]) == ["p", "q", "r"]
     assert_allclose(found.estimate, 10 * slope)
+    for ends in (np.sort(days)[:2], frame.day.nsmallest(2)):
+        assert model.effects(frame, "day", ends)[0].estimate == pytest.approx(slope)
 
 
 @pytest.mark.parametrize("stored", RELEASED["models"], ids=lambda each: each["state"]["formula"])

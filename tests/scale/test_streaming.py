@@ -9,6 +9,7 @@ import pytest
 
 from app.comparisons import tasks as comparison_tasks
 from app.datasets import tasks as dataset_tasks
+from app.effects import tasks as effect_tasks
 from app.intake import Payload
 from app.models import tasks as model_tasks
 from app.settings import Settings
@@ -127,6 +128,16 @@ def test_a_comparison_agrees(streamed, folds):
         comparison_tasks.compare(stores, as_json(dataset_id=dataset_id, **options)),
         comparison_tasks.compare(None, as_file(**options)),
     )
+
+
+def test_effects_agree(streamed):
+    stores, dataset_id = streamed
+    new = model_tasks.fit(None, as_file(formula="event ~ x * kind + s(z)", family="binomial"))
+    stores.models.add(new, None)
+    question = {"variable": "z", "by": "kind", "weights": "w"}
+    payloads = as_json(dataset_id=dataset_id, **question), as_file(**question)
+    replies = (effect_tasks.effects(stores, each, new.id).content for each in payloads)
+    assert_agree(*(orjson.loads(each)["effects"] for each in replies))
 
 
 def test_pieces_cover_every_row_once():

@@ -50,8 +50,9 @@ class Change:
         try:
             return {each.key: schema.read(each, changed, positions) for each in self.variables}
         except DataError as error:
-            problem = f"The model cannot take {quoted(self.column)} = {quoted(label)}."
-            raise DataError(error.code, f"{problem} {error.message.split('. ')[0]}.") from None
+            reason = error.message.partition(": ")[2].partition(". ")[0]
+            problem = f"`values` cannot set {quoted(self.column)} to {quoted(label)}: {reason}."
+            raise DataError(error.code, problem) from None
 
     def slopes(self, schema: Schema, columns: Columns, positions: Positions) -> dict[str, Floats]:
         """Of the variables that move smoothly with the column."""
