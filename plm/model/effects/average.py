@@ -49,7 +49,8 @@ def average_effects(
     parts = parts_of(data, list(effect_needs(spec, fitted, options)))
     schema, names = fitted.schema.for_table(data), dict.fromkeys(as_list(options.variable))
     by, weights = _beside(options)
-    count, surveys, seen = merged(parts(_Inspection(schema, [*names], by))) or (0, {}, {})
+    found: Any = merged(parts(_Inspection(schema, [*names], by))) or (0, {}, {})
+    count, surveys, seen = found
     if not count:
         raise DataError("too_few_rows", "The data has 0 rows to average over.")
     changes = tuple(
