@@ -174,6 +174,8 @@ class Scorer:
         return frame, [Skipped(row, reasons[row]) for row in sorted(reasons)]
 
     def _on_chunk(self, frame: Frame, options: PredictOptions) -> dict[Any, Floats]:
+        if not (options.interval or options.terms):
+            return {"eta": self.fitted.predictor.eta(frame)}
         blocks = self.design.blocks(frame)
         found: dict[Any, Floats] = {"eta": self.fitted.predictor.eta(frame, blocks)}
         if options.interval:

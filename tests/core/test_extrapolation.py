@@ -67,3 +67,15 @@ def test_bands_widen_as_intervals_do():
     grid = model.curve(at=[2.0])
     assert grid.upper[0] - grid.lower[0] == pytest.approx(widths(model, z=[2.0])[0], rel=0.01)
     assert grid.derivative_upper[0] > 1
+
+
+@pytest.mark.parametrize(
+    "smooth",
+    ["s(z)", "s(z, period=0.7)", 's(z, extrapolation="linear")', "s(z, by=x)", "s(z) + s(x, z)"],
+)
+def test_plain_predictions_are_those_that_come_with_terms(smooth):
+    x, z, noise = np.random.default_rng(0).random((3, 200))
+    model = plm.fit({"x": x, "z": z, "y": np.sin(9 * z) + x + noise}, f"y ~ {smooth}")
+    for new in ({"x": x, "z": z}, {"x": x, "z": 3 * z - 1}):
+        plain, full = model.predict(new), model.predict(new, terms=True)
+        assert plain.predictions == pytest.approx(sum(full.terms.values()))
