@@ -1,10 +1,11 @@
 """A caller's column, in whatever form it came, read as numbers or as labels."""
 
 import datetime as dt
+import itertools
 import math
 import re
 import unicodedata
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
@@ -165,6 +166,10 @@ def in_zone(moments: Array, zone: str) -> Array:
 
 
 def _from_cells(name: str, cells: Sequence[Any]) -> Column:
+    if len(cells) and type(cells[0]) is str:
+        with suppress(TypeError):  # A cell may be a list.
+            if set(map(type, (text := _coded(cells)).labels)) == {str}:
+                return text
     types = set(map(type, cells))
     if types <= _PLAIN_NUMBERS:
         with suppress(OverflowError):
@@ -177,8 +182,11 @@ def _from_cells(name: str, cells: Sequence[Any]) -> Column:
         raise DataError(
             "invalid_cell", f"Column {quoted(name)}, row {row}: a cell must hold a single value."
         )
-    labels = cells if types == {str} else list(map(label_of, cells))
-    codes = {label: code for code, label in enumerate(dict.fromkeys(labels))}
+    return _coded(list(map(label_of, cells)))
+
+
+def _coded(labels: Sequence[str]) -> Text:
+    codes: dict[str, int] = defaultdict(itertools.count().__next__)
     return Text(np.fromiter(map(codes.__getitem__, labels), np.intp, len(labels)), list(codes))
 
 

@@ -58,9 +58,9 @@ class NoiseFacts:
     @classmethod
     def of(cls, model: Model) -> "NoiseFacts":
         """For other rows than the training ones."""
-        spec, used, known = model.spec, model.document.noise, model.fitted.uncertainty
+        spec, used, known = model.spec, model._outline.noise, model.fitted.uncertainty
         # Format 1 has no `noise`, and keeps its lags among the options.
-        has_lags = (used.lags if used else model.document.options.get("lags")) is not None
+        has_lags = (used.lags if used else model._outline.options.get("lags")) is not None
         return cls(
             has_errors=known is not None and not spec.is_penalised,
             is_automatic=used is not None and used.cov != spec.options.cov,

@@ -120,7 +120,7 @@ def _on_labelled_rows(model: Model, data: Table | Source) -> Diagnostics | None:
     residuals = Residuals(predictor, likelihood.family, likelihood.response, likelihood.weight)
     bases = [Basis(basis.columns) for basis in predictor.layouts[0].bases]
     checks = _RowChecks(
-        model, rows, sample, residuals, errors, bases, errors.n - model.document.edf
+        model, rows, sample, residuals, errors, bases, errors.n - model._outline.edf
     )
     found, elsewhere = checks.scan(None), Test(reason=_TRAINING_ONLY)
     gram = (
@@ -238,6 +238,6 @@ class _RowChecks:
 def _with_findings(
     report: Diagnostics, model: Model, noise: NoiseFacts, assumptions: Assumptions | None
 ) -> Diagnostics:
-    report = without_invalid_tests(report, model.document)
+    report = without_invalid_tests(report, model._outline)
     found = findings(report, model.spec, noise, assumptions.shape if assumptions else (0.0, 0.0))
-    return replace(report, findings=[*on_instruments(model.document), *found])
+    return replace(report, findings=[*on_instruments(model._outline), *found])

@@ -107,7 +107,9 @@ def histograms(
 def _of_numbers(values: Floats) -> Histogram:
     ordered = np.sort(values)
     low, high = ordered[0], ordered[-1]
-    is_code = high - low < min(_BINS, len(ordered) / LEAST_ROWS) and not (ordered % 1).any()
+    is_code = (
+        high - low < min(_BINS, len(ordered) / LEAST_ROWS) and (ordered == np.floor(ordered)).all()
+    )
     if is_code and abs(high) < 1e15:
         # Flags and scores count as levels do, so that a rare value keeps a bin of its own.
         edges = np.arange(low - 0.5, high + 1)

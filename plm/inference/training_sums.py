@@ -41,7 +41,7 @@ class ScoreSquares:
 def _in_cells(block: Block) -> Block:
     """A curve's block, with one entry for each row's cell. A cubic spline's four add up to it."""
     assert isinstance(block, Local)
-    return Local(block.index, block.weights.sum(axis=0, keepdims=True), block.size, (0,))
+    return Local(block.index, block.row_sums[None], block.size, (0,))
 
 
 def _at_middles(table: Floats) -> Floats:

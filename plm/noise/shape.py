@@ -26,7 +26,9 @@ def residual_quantiles(residuals: Floats) -> Floats | None:
     if n * ((squares @ units / n) ** 2 / 6 + (squares @ squares / n - 3) ** 2 / 24) < _NOT_NORMAL:
         return None
     steps = int(-ndtri(_ROWS_BEYOND / n) / _STEP)
-    return np.quantile(units, ndtr(np.arange(-steps, steps + 1) * _STEP), method="normal_unbiased")
+    # Blom's plotting positions, which are nearly unbiased for normal noise.
+    ranks = ndtr(np.arange(-steps, steps + 1) * _STEP) * (n + 0.25) - 0.625
+    return np.interp(ranks, np.arange(n, dtype=float), np.sort(units))
 
 
 def quantile_at(quantiles: Floats, score: float) -> float:

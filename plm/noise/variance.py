@@ -119,7 +119,7 @@ class _Hats:
         n = len(values)
         if values.dtype.kind == "f":
             ordered, count = np.sort(values), min(max(n // (2 * _ROWS_PER_KNOT), 3), 6)
-            ranks = np.linspace(2 + n // 400, n - 4 - n // 400, count).astype(np.intp)
+            ranks = 2 + n // 400 + np.arange(count) * (n - 6 - 2 * (n // 400)) // (count - 1)
             # Between two rows, so that no knot is a row's own value.
             knots = np.unique(ordered[ranks] + ordered[ranks + 1]) / 2
         else:

@@ -143,13 +143,15 @@ class Selector:
     def _fit_all(
         self, curve: Curve, ladder: Ladder, rest: PartialResidualProblem, scale: float
     ) -> list[_Fit]:
-        applied, rights = rest.times(ladder.columns), rest.score @ ladder.columns
+        matrices, rights = (
+            rest.information(ladder.columns, ladder.spans),
+            rest.score @ ladder.columns,
+        )
         jitter, fits = 1e-14 * scale, []
-        for candidate, span in zip(ladder.candidates, ladder.spans, strict=True):
+        for candidate, span, matrix in zip(ladder.candidates, ladder.spans, matrices, strict=True):
             right = rights[span]
             if not len(right):
                 continue
-            matrix = candidate.columns.T @ applied[:, span]
             matrix.ravel()[:: len(right) + 1] += jitter
             _, gamma, failed = lapack.dposv(matrix.T, right)
             if failed:

@@ -1,5 +1,6 @@
 """Some columns of the design, on one chunk of n rows."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property, lru_cache, reduce
 
@@ -36,10 +37,11 @@ class Local:
 
     @cached_property
     def sparse(self) -> csr_array:
-        width, n = self.weights.shape
-        columns = np.add.outer(self.steps, self.index).T.ravel()
-        starts = np.arange(0, width * n + 1, width)
-        return csr_array((self.weights.T.ravel(), columns, starts), shape=(n, self.size))
+        return side_by_side([self])
+
+    @property
+    def row_sums(self) -> Floats:
+        return self.weights.sum(axis=0)  # type: ignore[no-any-return]
 
     def times(self, coefficients: Floats) -> Floats:
         """n values from a vector of coefficients, or n × r from a matrix."""
@@ -52,6 +54,19 @@ class Local:
 
 
 Block = Dense | Local
+
+
+def side_by_side(blocks: Sequence[Local]) -> csr_array:
+    n, width = len(blocks[0].index), sum(len(block.steps) for block in blocks)
+    values, columns = np.empty((n, width)), np.empty((n, width), np.intp)
+    entry = first = 0
+    for block in blocks:
+        own = slice(entry, entry + len(block.steps))
+        values[:, own] = block.weights.T
+        columns[:, own] = np.add.outer(np.add(block.steps, first), block.index).T
+        entry, first = own.stop, first + block.size
+    starts = np.arange(0, width * n + 1, width)
+    return csr_array((values.ravel(), columns.ravel(), starts), shape=(n, first))
 
 
 def crossed(sides: list[Local], slots: Ints | None, curves: int) -> Local:

@@ -7,7 +7,7 @@ import numpy as np
 
 from plm.arrays import Floats, Ints
 from plm.data.rows import Frame
-from plm.terms.blocks import Block
+from plm.terms.blocks import Block, Local, side_by_side
 from plm.terms.design import Design, slices
 from plm.terms.groups import GroupEffects
 from plm.terms.smooths import SmoothTerm
@@ -87,6 +87,10 @@ class Layout:
 def combine(blocks: list[Block], tables: list[Floats]) -> Floats:
     """The design's rows times coefficients: n values, or n × r."""
     total = blocks[0].times(tables[0])
+    local = [block for block in blocks[1:] if isinstance(block, Local)]
+    if total.ndim > 1 and 1 < len(local) == len(blocks) - 1 and len(total) > sum(map(len, tables)):
+        total += side_by_side(local) @ np.concatenate(tables[1:])
+        return total
     for block, table in zip(blocks[1:], tables[1:], strict=True):
         total += block.times(table)
     return total

@@ -1,6 +1,6 @@
 """A smooth term's columns: its grid, each row's curve, and the rule past the range."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cached_property
 from typing import Literal
 
@@ -83,8 +83,9 @@ class SmoothTerm:
         if self.extrapolation == "linear" and not slope:
             tangent = self.grid.block(held, slots, len(self.names), slope=True)
             assert isinstance(block, Local) and isinstance(tangent, Local)
-            block.weights += tangent.weights * (points[0] - held[0])
-        elif slope and self.extrapolation != "linear":
+            weights = block.weights + tangent.weights * (points[0] - held[0])
+            return Local(block.index, weights, block.size, block.steps)
+        if slope and self.extrapolation != "linear":
             return _scaled(block, (points[0] == held[0]).astype(float))
         return block
 
@@ -150,4 +151,4 @@ class SmoothTerm:
 def _scaled(block: Block, multiplier: Floats) -> Block:
     if isinstance(block, Dense):
         return Dense(block.values * multiplier)
-    return replace(block, weights=block.weights * multiplier)
+    return Local(block.index, block.weights * multiplier, block.size, block.steps)

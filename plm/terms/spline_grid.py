@@ -6,6 +6,7 @@ prediction costs the same whatever the number of centres.
 
 from abc import ABC, abstractmethod
 from dataclasses import dataclass
+from functools import cached_property, lru_cache
 from typing import Any, ClassVar, Self
 
 import numpy as np
@@ -38,6 +39,55 @@ def tabulate(values: Floats) -> Floats:
 def straight_line(cells: int, focus: Focus | None) -> Floats:
     """z scaled to [0, 1], as a column of coefficients."""
     return tabulate(focus.inverse(nodes(cells)) if focus else nodes(cells))[:, None]
+
+
+@lru_cache(maxsize=16)
+def _waves(cells: int, cyclic: bool, count: int) -> Floats:
+    order = np.arange(2, 2 + count)
+    turns, phases = (2 * (order // 2), order % 2 / 2) if cyclic else (order - 1, 0.0)
+    waves = np.cos(np.pi * (nodes(cells)[2:-2, None] * turns - phases))
+    waves.flags.writeable = False
+    return waves
+
+
+def _powers(t: Floats) -> Floats:
+    powers = np.empty((4, len(t)))
+    powers[0], powers[1] = 1.0, t
+    np.multiply(np.multiply(t, t, out=powers[2]), t, out=powers[3])
+    return powers
+
+
+def _cubics(coefficients: Floats) -> Floats:
+    """4 × cells: one curve on each cell, as coefficients of t³, t², t, 1."""
+    return _PIECES.T[::-1] @ sliding_window_view(coefficients, 4).T
+
+
+def _horner(cubics: Floats, index: Ints, t: Floats) -> Floats:
+    total: Floats = cubics[0].take(index)
+    for power in cubics[1:]:
+        total *= t
+        total += power.take(index)
+    return total
+
+
+class _Cubic(Local):
+    """Rows at `t` of the way along their cells. Many passes never need their four weights."""
+
+    def __init__(self, index: Ints, t: Floats, size: int) -> None:
+        self.index, self._t, self.size, self.steps = index, t, size, _STEPS
+
+    @cached_property
+    def weights(self) -> Floats:  # type: ignore[override]
+        return _PIECES @ _powers(self._t)
+
+    @property
+    def row_sums(self) -> Floats:
+        return np.ones(len(self.index))
+
+    def times(self, coefficients: Floats) -> Floats:
+        if coefficients.ndim > 1 or len(self.index) < 4 * self.size:
+            return super().times(coefficients)
+        return _horner(_cubics(coefficients), self.index, self._t)
 
 
 class Spline(ABC):
@@ -114,38 +164,31 @@ class SplineGrid(Spline):
     ) -> Local:
         """The basis, or its derivative in z, at points within range. `slots` says whose curve."""
         (z,) = points
-        powers = np.empty((4, len(z)))
-        powers[0] = 1.0
-        index, t = self._locate(z, powers[1])
-        np.multiply(np.multiply(t, t, out=powers[2]), t, out=powers[3])
-        weights = (
-            _SLOPES @ powers * (self.cells * self.axis.slope(z)) if slope else _PIECES @ powers
-        )
+        index, t = self._locate(z)
         if slots is not None:
             index += slots * self.size
+        if not slope:
+            return _Cubic(index, t, curves * self.size)
+        weights = _SLOPES @ _powers(t) * (self.cells * self.axis.slope(z))
         return Local(index, weights, curves * self.size, _STEPS)
 
     def cubics(self, coefficients: Floats) -> Floats:
-        """4 × cells: one curve on each cell, as coefficients of t³, t², t, 1."""
-        return _PIECES.T[::-1] @ sliding_window_view(coefficients, 4).T
+        return _cubics(coefficients)
 
     def along(self, z: Floats, cubics: Floats) -> Floats:
-        """That curve at points within range, by Horner's rule, in half the memory of `block`."""
-        index, t = self._locate(z)
-        total: Floats = cubics[0].take(index)
-        for power in cubics[1:]:
-            total *= t
-            total += power.take(index)
-        return total
+        """One curve at points within range, from its `cubics`."""
+        return _horner(cubics, *self._locate(z))
 
-    def _locate(self, z: Floats, out: Floats | None = None) -> tuple[Ints, Floats]:
+    def _locate(self, z: Floats) -> tuple[Ints, Floats]:
         """Each point's cell, and how far along it the point lies."""
         place = self.axis.place(z)
         if self.cyclic:
             place -= np.floor(place)
         place *= self.cells
-        index = np.minimum(place, self.cells - 1).astype(np.intp)
-        return index, np.subtract(place, index, out=place if out is None else out)
+        cell = np.floor(place)
+        cell.clip(0.0, self.cells - 1.0, out=cell)
+        place -= cell
+        return cell.astype(np.intp), place
 
     def at_point(self, z: Any) -> tuple[int, list[float]]:
         """`block` for one z, in plain floats: the first of four columns, and their values."""
@@ -160,9 +203,7 @@ class SplineGrid(Spline):
 
     def finer(self, count: int) -> Floats:
         """The first waves along the axis, to look for detail that a fit has missed."""
-        order = np.arange(2, 2 + count)
-        turns, phases = (2 * (order // 2), order % 2 / 2) if self.cyclic else (order - 1, 0.0)
-        return np.cos(np.pi * (nodes(self.cells)[2:-2, None] * turns - phases))
+        return _waves(self.cells, self.cyclic, count)
 
     def checks(self, extrapolation: str) -> Checks:
         yield "grids", 1 <= self.cells <= MOST_CELLS

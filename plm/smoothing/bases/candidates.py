@@ -8,13 +8,14 @@ from functools import cached_property, lru_cache
 import numpy as np
 
 from plm.arrays import Floats
+from plm.linalg import Cholesky
 from plm.smoothing.bases import BASES
 from plm.smoothing.bases.warps import Arc, Even, Warp, Zoom
 from plm.terms.axis import Focus
 from plm.terms.design import slices
 from plm.terms.spline_grid import nodes, straight_line, tabulate
 
-_RANK_TOLERANCE = 1e-10
+_RANK_TOLERANCE, _WELL_CONDITIONED = 1e-10, 1e6
 _CELLS_PER_SPACING = 2
 _CACHED_SIZE = 400_000
 _FOCUSED = "asinh, "
@@ -107,7 +108,7 @@ class BasisSettings:
         if width := stated_width(self.m0, self.sigma, k):
             widths = np.full(len(widths), width)
         places = nodes(self.cells)
-        warped = self.warp(places)
+        warped = _at_nodes(self.warp, self.cells)
         values = kind.evaluate(warped, centers, widths, cyclic)
         if isinstance(self.warp, Arc):
             start, end = kind.evaluate(np.array([0.0, 1.0]), centers, widths, cyclic)
@@ -135,19 +136,32 @@ class BasisSettings:
         """What the functions add to the constant and the line, at their numerical rank."""
         size = np.linalg.norm(raw)
         if self.has_line:
-            free = [np.ones((len(raw), 1))] + [straight_line(self.cells, self.focus)] * (
-                not self.cyclic
-            )
-            frame = np.linalg.qr(np.hstack(free))[0]
+            frame = _frame(self.cells, self.focus, self.cyclic)
             raw = raw - frame @ (frame.T @ raw)
+        # Where the rank is clearly full, this is several times quicker, and orthonormal enough.
+        root = Cholesky(raw.T @ raw).inverse_root()
+        if np.linalg.norm(root) * size < _WELL_CONDITIONED:
+            return raw @ (root * math.sqrt(len(raw)))
         directions, strengths, _ = np.linalg.svd(raw, full_matrices=False)
         return directions[:, strengths > _RANK_TOLERANCE * size] * math.sqrt(len(raw))  # type: ignore[no-any-return]
 
     @property
     def finest(self) -> float:
         """The largest k that the grid resolves where the warp is steepest."""
-        steepest = np.diff(self.warp(nodes(self.cells)[3:-3])).max()
+        steepest = np.diff(_at_nodes(self.warp, self.cells)[3:-3]).max()
         return float(1 + 1 / (steepest * _CELLS_PER_SPACING))
+
+
+@lru_cache(maxsize=2)
+def _at_nodes(warp: Warp, cells: int) -> Floats:
+    return warp(nodes(cells))
+
+
+@lru_cache(maxsize=2)
+def _frame(cells: int, focus: Focus | None, cyclic: bool) -> Floats:
+    """The constant and any line, made orthonormal."""
+    free = [np.ones((cells + 3, 1))] + [straight_line(cells, focus)] * (not cyclic)
+    return np.linalg.qr(np.hstack(free))[0]
 
 
 @lru_cache(maxsize=8)
