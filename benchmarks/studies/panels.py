@@ -57,6 +57,7 @@ PANELS = {
     "100 units × 10, ρ = 0.7, endogenous x": Panel(100, 10, 0.7, endogenous=True),
     "30 units × 40, ρ = 0.9": Panel(30, 40, 0.9),
     "30 units × 40, ρ = 0.9, endogenous x": Panel(30, 40, 0.9, endogenous=True),
+    "10 units × 100, ρ = 0.8": Panel(10, 100, 0.8),
     "200 units × 3, ρ = 0.3": Panel(200, 3, 0.3),
     "60 random units × 10, ρ = 0.7": Panel(60, 10, 0.7, random=True),
 }
@@ -67,12 +68,14 @@ def curve_error(fitted):
 
 
 def mgcv_errors(panel, tables):
-    """With an endogenous x, mgcv is told β, since it has no instruments."""
+    """mgcv has no instruments, so with an endogenous x it is given our estimate of β."""
     groups = 's(firm, bs="re")' if panel.random else "firm + year"
-    formula = f"y ~ {'offset(2 * x)' if panel.endogenous else 'x'} + {groups} + s(z)"
+    formula = f"y ~ {'offset(known)' if panel.endogenous else 'x'} + {groups} + s(z)"
     jobs = []
     for table in tables:
         train = table | {name: table[name].astype(str) for name in ("firm", "year")}
+        if panel.endogenous:
+            train["known"] = plm.fit(table, panel.formula).coefficients[-1].estimate * table["x"]
         test = {name: np.repeat(values[:1], len(GRID)) for name, values in train.items()}
         jobs.append({"train": train, "test": test | {"z": GRID}, "formula": formula})
     return [curve_error(each["predictions"]) for each in peers.mgcv(jobs)]
@@ -135,7 +138,7 @@ def run():
             f"{DRAWS:,} draws with default options. x, z and the errors each follow an AR(1) "
             "within units, x follows z, and absorbed effects confound both. The last column is the "
             f"curve's RMSE over mgcv's on the first {MGCV_DRAWS} draws, with units and years as "
-            'dummies, or `bs="re"`. Where x is endogenous, mgcv is told β.',
+            'dummies, or `bs="re"`. Where x is endogenous, mgcv is given our estimate of β.',
             ["Panel", "Method", "β covered", "Band covers", "Error / mgcv's"],
             [row for name, panel in PANELS.items() for row in accuracy_rows(name, panel)],
         ),

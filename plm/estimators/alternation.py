@@ -44,6 +44,8 @@ class Estimate:
     polished: Floats | None = None
     """For nearly collinear plain least squares: the linear coefficients to the last digits."""
     first_stage: FirstStage | None = None
+    cluster: str | None = None
+    """With effects of groups: the column that `cov=auto` clusters by, if none was named."""
 
     @property
     def predictor(self) -> Predictor:

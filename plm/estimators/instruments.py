@@ -69,7 +69,7 @@ def instrumented(problem: Problem, spec: Spec, schema: Schema) -> tuple[Problem,
         keys = [variable.key for variable in spec.predictors]
         own = independent_noise(problem.residuals(solution.predictor), problem.sample(), keys)
         noise = replace(own, correlation=noise.correlation)
-    return problem, Estimate(solution, found.choices, noise=noise, first_stage=stage)
+    return problem, replace(found, solution=solution, noise=noise, first_stage=stage)
 
 
 def _positions(problem: Problem, terms: tuple[Term, ...]) -> Ints:

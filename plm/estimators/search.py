@@ -6,7 +6,7 @@ from plm.data.schema import Schema
 from plm.errors import LimitError
 from plm.estimators.alternation import Alternation, Estimate
 from plm.estimators.dependence import correlation_in
-from plm.estimators.design_effect import design_effect
+from plm.estimators.design_effect import Clustering, clustering
 from plm.estimators.head_start import with_head_start
 from plm.estimators.problem import Problem
 from plm.estimators.reweighting import predicts_as_well, reweighted
@@ -20,7 +20,7 @@ def search(problem: Problem, spec: Spec, schema: Schema) -> tuple[Problem, Estim
     method = method_of(spec)
     searched = bool(problem.curves) and method.adapts
     problem, found, noise = _as_independent(problem, spec, searched)
-    evidence = None
+    evidence, clusters = None, Clustering()
     if noise and method.adapts and not spec.formula.groupings:
         evidence = correlation_in(problem, found, noise, spec, schema)
     if not (evidence and evidence.is_settled):
@@ -36,9 +36,10 @@ def search(problem: Problem, spec: Spec, schema: Schema) -> tuple[Problem, Estim
         found = _solve(problem, spec, noise, found) if searched else found
         while finer := _finer(problem, found, spec, schema):
             problem, found = finer, _solve(finer, spec, noise)
-    elif noise and searched and spec.formula.groupings:
-        if (effect := design_effect(problem, found, spec, schema)) > 1:
-            noise = replace(noise, inflation=noise.inflation * effect)
+    elif noise and spec.formula.groupings:
+        clusters = clustering(problem, found, spec, schema)
+        if searched and clusters.inflation > 1:
+            noise = replace(noise, inflation=noise.inflation * clusters.inflation)
             found = _solve(problem, spec, noise, found)
     elif noise and noise.is_unequal and searched and _may_reweight(spec):
         applied = replace(noise, is_unequal=False, is_applied=True)
@@ -47,7 +48,7 @@ def search(problem: Problem, spec: Spec, schema: Schema) -> tuple[Problem, Estim
             problem, found, noise = weighted, trial, applied
     if searched and not spec.is_penalised:
         found = Alternation(problem, method, spec.options.seed).protected(found)
-    return problem, replace(found, noise=noise or _assumed(spec))
+    return problem, replace(found, noise=noise or _assumed(spec), cluster=clusters.default)
 
 
 def _assumed(spec: Spec) -> NoiseModel | None:

@@ -68,7 +68,10 @@ def infer(problem: Problem, found: Estimate, spec: Spec, schema: Schema) -> Infe
         problem, found, errors, spec.family.known_scale, information, lambda: sums()[1]
     )
     kind = COVARIANCES[spec.options.cov] if scores.scale > 0 and scores.df_residual else Classical
-    covariance, uncertainty = kind(replace(scores, residuals=residuals), spec, schema), None
+    covariance, uncertainty = (
+        kind(replace(scores, residuals=residuals), spec.clustered_by(found.cluster), schema),
+        None,
+    )
     if family.has_likelihood and not math.isnan(scores.scale):
         variance = scores.variance / errors.mean_weight
         uses_t = family.has_scale or (covariance.is_automatic and covariance.allows_correlation)

@@ -89,7 +89,7 @@ class PartialResidualProblem:
         A curve of many cycles looks like noise to every coarse candidate, so the ladder alone
         would never climb to it. The statistic is Σ rᵢ²/Gᵢᵢ, for the residuals' scores r.
         """
-        if not isinstance(self.own, csr_array):
+        if not (isinstance(self.plain, csr_array) and isinstance(self.own, csr_array | np.ndarray)):
             return 0.0
         diagonal = self.own.diagonal()
         inverse = np.divide(
@@ -98,6 +98,8 @@ class PartialResidualProblem:
         excess = (self.score - self.times(fitted)) ** 2 @ inverse / variance - np.count_nonzero(
             inverse
         )
+        if isinstance(self.own, np.ndarray):  # Effects of groups have been solved out.
+            return float(excess / math.sqrt(2 * inverse @ self.own**2 @ inverse))
         rows = inverse.repeat(np.diff(self.own.indptr))
         spread = math.sqrt(2 * (self.own.data**2 * rows) @ inverse[self.own.indices])
         return float(excess / spread)

@@ -118,6 +118,13 @@ class Spec:
         """The first of `clusters`. Folds and the search heed that one."""
         return next(iter(self.clusters), None)
 
+    def clustered_by(self, name: str | None) -> "Spec":
+        return (
+            replace(self, options=self.options.model_copy(update={"cluster": name}))
+            if name
+            else self
+        )
+
     @cached_property
     def coordinates(self) -> list[Variable]:
         return [column(name, "number") for name in self.options.coordinates or ()]

@@ -143,6 +143,13 @@ def test_the_default_errors_are_clustered_by_the_units():
     assert (default.document.noise.cov, default.document.noise.along) == ("cluster", "firm")
 
 
+def test_the_units_are_told_from_the_periods_by_the_residuals():
+    table = panel(12, 60)
+    table["x"], noise = np.random.default_rng(0).normal(size=(2, 12, 60)).cumsum(2).reshape(2, -1)
+    model = plm.fit(table | {"y": noise}, "y ~ x | year + firm")
+    assert (model.document.noise.along, model.document.noise.clusters) == ("firm", 12)
+
+
 def test_an_event_study_loses_only_its_absorbed_columns():
     model = plm.fit(TABLE, "y ~ C(year, ref=2) * treated | firm + year")
     assert [each.name for each in model.coefficients] == [

@@ -1,7 +1,6 @@
 """`cov=auto` with effects of groups, or with several kinds of cluster."""
 
 import math
-from dataclasses import replace
 from functools import cached_property
 
 import numpy as np
@@ -9,7 +8,6 @@ import numpy as np
 from plm.arrays import Floats, Ints
 from plm.data.rows import Frame
 from plm.data.schema import Schema
-from plm.estimators.design_effect import with_default_cluster
 from plm.inference.covariances.automatic import MODEL_FLOOR, Jackknife, automatic
 from plm.inference.covariances.base import Classical, Covariance, Scores
 from plm.inference.covariances.by_row import Hc2
@@ -23,7 +21,6 @@ from plm.spec.spec import Spec
 
 
 def safest(scores: Scores, spec: Spec, schema: Schema) -> Covariance:
-    spec = with_default_cluster(spec, schema)
     if len(spec.clusters) > 1 and spec.family.has_likelihood and not spec.is_penalised:
         return SafeMultiway(scores, spec, schema)
     if not spec.formula.groupings:
@@ -33,7 +30,28 @@ def safest(scores: Scores, spec: Spec, schema: Schema) -> Covariance:
     if spec.time:
         return NeweyWest(scores, spec, schema)
     is_free = scores.residuals.family.may_be_overdispersed or scores.residuals.weight
-    return (Hc2 if is_free else Classical)(scores, spec, schema)
+    return (FewGroups if is_free else Classical)(scores, spec, schema)
+
+
+class FewGroups(Hc2):
+    """A slope that rests on the differences between a few random groups has as few degrees of
+    freedom. All coefficients get those of the worst slope, or of the intercept if it is alone.
+    """
+
+    is_automatic = True
+
+    @cached_property
+    def df(self) -> float:
+        information, residuals = self.scores.information, self.scores.residuals
+        count, root = len(residuals.predictor.layouts[0].kept), information.root
+        slopes = root[int(count > 1 and 0 in residuals.predictor.layouts[0].kept) : count]
+        directions = root @ slopes.T / np.sqrt(row_squares(slopes))
+        priors = residuals.priors(residuals.projected(residuals.predictor.tables_of(directions)))
+        # Satterthwaite's rule, where a factor's edf is its spare levels times its share.
+        inverse = np.full(len(slopes), 1 / super().df)
+        for number, (rows, _) in priors.items():
+            inverse += row_squares(rows.T) / max(information.group_edfs[number], 1.0)
+        return float(1 / inverse.max()) if priors and len(slopes) else super().df
 
 
 class SafeMultiway(Clustered):
@@ -44,8 +62,7 @@ class SafeMultiway(Clustered):
     def root(self) -> Floats:
         root = super().root()
         for cluster in self.spec.clusters:
-            options = self.spec.options.model_copy(update={"cluster": cluster.name})
-            floor = safest(self.scores, replace(self.spec, options=options), self.schema).root()
+            floor = safest(self.scores, self.spec.clustered_by(cluster.name), self.schema).root()
             root = raised(root, floor, np.arange(len(root)), lift=True)
         return root
 
