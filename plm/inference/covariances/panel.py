@@ -74,6 +74,12 @@ class GroupedJackknife(Jackknife):
         floor = self.scores.information.root * math.sqrt(MODEL_FLOOR * self.scores.variance)
         return raised(self._root_with(self._left_out), floor, np.arange(len(floor)), lift=True)
 
+    def _left_out(self, tables: Tables, extra: Floats) -> Floats:
+        """The other effects are not refitted, so their share of the residuals is made up for."""
+        edfs, left = self.scores.information.group_edfs, self.scores.df_residual
+        shared = sum(edf for number, edf in enumerate(edfs) if number not in self.clustered_groups)
+        return super()._left_out(tables, extra) * (1 + shared / left)
+
     @cached_property
     def _leverages(self) -> Floats:
         residuals, key, levels = self.scores.residuals, self.key, self.levels
