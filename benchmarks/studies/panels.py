@@ -11,7 +11,7 @@ import plm
 from benchmarks import peers
 from benchmarks.page import Section
 
-DRAWS, MGCV_DRAWS = 1000, 60
+DRAWS, MGCV_DRAWS = 400, 40
 GRID = np.linspace(0.03, 0.97, 60)
 METHODS = ("select", "reml")
 

@@ -39,7 +39,8 @@ def _sample_fit(problem: Problem) -> Estimate | None:
     """Stiff curves on fixed bases, with their working model on all rows."""
     family, design, n = problem.likelihood.family, problem.design, problem.n
     is_plain = family.has_residuals and not family.is_least_squares
-    if n < MANY_ROWS or not (problem.curves and is_plain):
+    # A sample has too few rows of each group to say anything of its effect.
+    if n < MANY_ROWS or not (problem.curves and is_plain) or problem.null.at.groups:
         return None
     sample = problem.sample()
     rows = Rows(lambda task: [task(sample)], problem.rows.chunk_size, len(sample), dict)
