@@ -180,9 +180,12 @@ class Spec:
     @property
     def settings(self) -> dict[str, Any]:
         """The options that, with the formula's text, give this specification again."""
+        stated = given(self.options)
+        if len(self.clusters) == 1:  # A form or a query gives even one column as a list.
+            stated["cluster"] = self.clusters[0].name
         return {
             name: list(value) if isinstance(value, tuple) else value
-            for name, value in given(self.options).items()
+            for name, value in stated.items()
             if name not in _IN_FORMULA
         }
 

@@ -72,7 +72,8 @@ def as_json(**body):
 
 
 def as_file(**options):
-    query = "&".join(f"{name}={value}" for name, value in options.items()).replace("+", "%2B")
+    texts = {k: orjson.dumps(v).decode() if isinstance(v, list) else v for k, v in options.items()}
+    query = "&".join(f"{name}={value}" for name, value in texts.items()).replace("+", "%2B")
     return Payload(as_parquet(ROWS), PARQUET["content-type"], query.encode())
 
 
