@@ -25,6 +25,7 @@ from plm.frames import FrameKind
 from plm.inference.fitted import Fitted
 from plm.inference.histograms import histograms, predicted, used_columns
 from plm.inference.infer import infer
+from plm.inference.new_rows import with_noise_df
 from plm.model.document import LazyDocument, describe
 from plm.model.model import Model
 from plm.resampling.held_out import Entrant, held_out
@@ -128,7 +129,7 @@ def _fit_rows(spec: Spec, schema: Schema, rows: Rows) -> _Fit:
         schema=replace(schema, levels=levels),
         coding=problem.coding,
         predictor=replace(found.predictor, design=found.predictor.design.untabulated),
-        uncertainty=inference.uncertainty,
+        uncertainty=with_noise_df(inference, spec),
         origin=problem.response_mean,
         histograms=histograms(spec, schema, rows, problem.n, sample, predict),
     )

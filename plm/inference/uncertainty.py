@@ -30,10 +30,12 @@ class Uncertainty:
     quantiles: Floats | None = None
     """Of the standardised residuals, where they are not normal."""
     groups: GroupSpread | None = None
+    noise_df: float | None = None
+    """Of `variance`, where that is better known than `df` says."""
 
-    def critical(self, level: float) -> float:
-        share = min((1 + level) / 2, 1 - 1e-15)
-        return float(ndtri(share) if self.df is None else stdtrit(self.df, share))
+    def critical(self, level: float, df: float | None = None) -> float:
+        share, df = min((1 + level) / 2, 1 - 1e-15), df or self.df
+        return float(ndtri(share) if df is None else stdtrit(df, share))
 
     def simultaneous(self, rows: Floats, level: float) -> float:
         """c with P(|rowᵢ·u| ≤ c‖rowᵢ‖ for all i) = level, by seeded draws of normal u."""

@@ -88,6 +88,9 @@ class Intervals:
         critical = known.critical(level)
         if options.interval == "prediction":
             scale = row_scales(self._family, known, values, eta, weights)
+            if known.noise_df:  # The mean and the noise each keep their own critical value.
+                own = known.critical(level, known.noise_df)
+                variance, critical = variance * (critical / (own or 1.0)) ** 2, own
             if known.quantiles is not None:
                 return _skewed(eta, variance, scale, known.quantiles, critical)
             return self._family.prediction_interval(eta, variance, scale, level, critical)

@@ -102,7 +102,7 @@ def _uncertainty(spec: Spec, fitted: Fitted) -> Checks:
     shapes = [[each.shape[:-1] for each in own] for own in known.allowances]
     yield "bands", shapes == [_shapes(fitted)] * len(fitted.predictor.layouts)
     yield "variances", known.variance >= 0 and known.mean_weight > 0
-    yield "variances", known.df is None or known.df > 0
+    yield "variances", all(df is None or df > 0 for df in (known.df, known.noise_df))
     yield from known.variance_function.checks([variable.key for variable in spec.predictors])
     if (quantiles := known.quantiles) is not None:
         yield (

@@ -21,6 +21,7 @@ def _from_1(state: State) -> State:
     if fitted["uncertainty"]:  # Its noise was normal, with one variance.
         constant = {"factors": [], "level": 0.0}
         fitted["uncertainty"] |= {"variance_function": constant, "quantiles": None, "groups": None}
+        fitted["uncertainty"]["noise_df"] = None
     for smooth in fitted["predictor"]["design"]["smooths"]:
         smooth["grid"] = smooth.pop("space")
         side = {1: 100, 2: 30, 3: 10}[len(smooth["variables"])]

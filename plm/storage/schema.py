@@ -279,6 +279,7 @@ class StoredUncertainty(Stored):
     variance_function: StoredVarianceFunction
     quantiles: Numbers | None
     groups: StoredGroupSpread | None
+    noise_df: float | None
 
 
 class StoredHistogram(Stored):
