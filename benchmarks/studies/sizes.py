@@ -1,6 +1,5 @@
 """How often each test rejects a true hypothesis, under each kind of noise."""
 
-import os
 from dataclasses import replace
 from functools import partial
 
@@ -10,7 +9,7 @@ import plm
 from benchmarks import noisy
 from benchmarks.page import Section
 
-DRAWS = int(os.environ.get("PLM_DRAWS", 1000))
+DRAWS, CORRELATED_DRAWS = 1_000, 400
 LEVEL = 0.05
 _CLUSTERS = {"cov": "cluster", "cluster": "c"}
 
@@ -43,6 +42,11 @@ def _designs():
         yield name, label, replace(design, options=given | stated)
 
 
+def is_correlated(design):
+    """Such fits take the longest."""
+    return getattr(design.draw, "func", design.draw) in (noisy.serial, noisy.clustered)
+
+
 def rejections(design, rng):
     """z has no effect. A straight line in z would leave `linearity` as it is."""
     table = design.draw(rng, curve=np.zeros_like)
@@ -55,16 +59,25 @@ def rejections(design, rng):
     return [np.nan if p is None else p < LEVEL for p in p_values] + [advised]
 
 
-def rates(design, draws=DRAWS):
+def rates(design):
+    draws = CORRELATED_DRAWS if is_correlated(design) else DRAWS
     found = [rejections(design, np.random.default_rng([14, i])) for i in range(draws)]
-    return [None if np.isnan(rate) else f"{rate:.1%}" for rate in np.mean(found, axis=0)]
+    return [draws, *(None if np.isnan(rate) else f"{rate:.1%}" for rate in np.mean(found, axis=0))]
 
 
 def run() -> list[Section]:
     rows = [[name, label, *rates(design)] for name, label, design in _designs()]
     method = (
-        f"The share of {DRAWS:,} draws in which a test at 5% rejects, for `y ~ x + s(z)` where z "
+        "The share of draws in which a test at 5% rejects, for `y ~ x + s(z)` where z "
         "has no effect. For Gaussian y, x has none either. The last column counts false advice."
     )
-    header = ["Noise", "Errors", "`no_effect`", "`linearity`", "Overall F", "`k_too_small`"]
+    header = [
+        "Noise",
+        "Errors",
+        "Draws",
+        "`no_effect`",
+        "`linearity`",
+        "Overall F",
+        "`k_too_small`",
+    ]
     return [Section("The size of tests", method, header, rows)]

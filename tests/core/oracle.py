@@ -21,6 +21,8 @@ class Fit:
     """On `GRID`, averaging zero over the rows."""
     covariance: np.ndarray
     """Of g, in units of σ²."""
+    smoother: np.ndarray
+    """From y to g."""
     rss: float
     edf: float
 
@@ -51,8 +53,8 @@ def regression(table, k, basis, ridge=0.0, linear=("x",)):
     smoother = inverse[:, : len(z)]
     to_curve = (np.column_stack([GRID, basis(GRID)]) - curve.mean(axis=0)) @ inverse[first:]
     residuals = table["y"] - design @ (smoother @ table["y"])
-    g = to_curve[:, : len(z)] @ table["y"]
-    return Fit(k, g, to_curve @ to_curve.T, residuals @ residuals, np.vdot(design, smoother.T))
+    to_g, edf = to_curve[:, : len(z)], np.vdot(design, smoother.T)
+    return Fit(k, to_g @ table["y"], to_curve @ to_curve.T, to_g, residuals @ residuals, edf)
 
 
 def least_squares(table, k, linear=("x",)):

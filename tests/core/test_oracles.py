@@ -9,6 +9,7 @@ from scipy.linalg import orth
 
 import plm
 from tests.core import oracle
+from tests.core.support import numbers_in
 
 FORMULA = "y ~ x + s(z)"
 PLAIN = {"centers": "equispaced", "cov": "classical"}
@@ -189,3 +190,32 @@ def test_k_check_is_robust_even_under_classical_errors():
     noise = np.diag(squares / (1 - leverages) + leverages * squares.sum() / 115)
     expected = robust_p(y, directions[:, strengths**2 > 1e-3], noise, 115)
     assert report.smooths[0].k_check.p_value == pytest.approx(expected, rel=1e-3)
+
+
+def test_a_robust_band_adds_the_smoothing_bias():
+    table = drawn(0, 60)
+    fit = oracle.reml(table)
+    model = plm.fit(table, FORMULA, method="reml", centers="equispaced", cov="hc0")
+    smoother, residuals = fit.fit.smoother, table["y"] - model.predict(table).predictions
+    bias = (fit.fit.covariance - smoother @ smoother.T).diagonal() * (residuals @ table["y"]) / 60
+    variances = smoother**2 @ residuals**2 + bias + fit.disagreement
+    assert_allclose(standard_errors(model, 60, fit.fit.edf), variances**0.5, rtol=0.01)
+
+
+def test_stability_is_the_range_of_beta_over_the_plausible_candidates():
+    table = drawn(1, turns=1)
+    model, report = plm.fit_and_diagnose(table, FORMULA, **PLAIN)
+    x, z, beta = table["x"], table["z"], model.coefficients[1]
+    designs = (np.c_[x, z**0, z, oracle.bumps(z, k, 1.5)] for k in oracle.select(table).weights)
+    slopes = np.array([np.linalg.lstsq(design, table["y"])[0][0] for design in designs])
+    moved = np.abs(slopes - beta.estimate).max() / beta.std_error
+    assert_allclose(numbers_in(report.stability["x"]), [min(slopes), max(slopes), moved], rtol=1e-4)
+
+
+def test_concurvity_and_the_share_of_x_that_is_left():
+    table = drawn(0)
+    table["x"] = x = table["x"] + 2 * np.sin(6 * table["z"])
+    model, report = plm.fit_and_diagnose(table, FORMULA, k=5, **PLAIN)
+    g, frame = model.curve(at=table["z"]).g, orth(splines(table["z"], 5))
+    assert report.smooths[0].concurvity == pytest.approx(np.corrcoef(x, g)[0, 1] ** 2)
+    assert report.share_left["x"] == pytest.approx(np.var(x - frame @ (x @ frame)) / x.var(), 1e-4)
