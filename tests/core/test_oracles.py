@@ -103,6 +103,7 @@ def test_a_band_widens_in_a_gap(low, high):
 
 @pytest.mark.parametrize("level", [0.8, 0.95])
 def test_the_simultaneous_band(level):
+    """The band comes from 4,000 draws, so its width has a standard error of nearly 1%."""
     table = drawn(0, n=30)
     fit, model = oracle.least_squares(table, 7), plm.fit(table, FORMULA, k=7, **PLAIN)
     errors = np.sqrt(fit.covariance.diagonal())
@@ -110,8 +111,8 @@ def test_the_simultaneous_band(level):
     wider = np.quantile(np.abs(draws / errors).max(axis=1), level) / stats.norm.ppf((1 + level) / 2)
     half = wider * stats.t.ppf((1 + level) / 2, 20) * errors * np.sqrt(fit.rss / 20)
     curve = model.curve(at=oracle.GRID, level=level)
-    assert_allclose(np.subtract(curve.simultaneous_upper, curve.g), half, rtol=0.015)
-    assert_allclose(np.subtract(curve.g, curve.simultaneous_lower), half, rtol=0.015)
+    assert_allclose(np.subtract(curve.simultaneous_upper, curve.g), half, rtol=0.025)
+    assert_allclose(np.subtract(curve.g, curve.simultaneous_lower), half, rtol=0.025)
 
 
 def splines(z, knots):
