@@ -22,7 +22,7 @@ from plm.estimators.problem import Problem
 from plm.estimators.search import search
 from plm.estimators.set_up import set_up
 from plm.linalg import Cholesky
-from plm.noise.model import independent_noise
+from plm.noise.model import NoiseModel, independent_noise
 from plm.spec.spec import Spec
 from plm.spec.terms import Term, term_name
 from plm.terms.layout import Layout
@@ -68,7 +68,7 @@ def instrumented(problem: Problem, spec: Spec, schema: Schema) -> tuple[Problem,
         # The search's variance may follow the instruments, which predictions do not have.
         keys = [variable.key for variable in spec.predictors]
         own = independent_noise(problem.residuals(solution.predictor), problem.sample(), keys)
-        noise = replace(own, correlation=noise.correlation)
+        noise = replace(own or NoiseModel(), correlation=noise.correlation)
     return problem, replace(found, solution=solution, noise=noise, first_stage=stage)
 
 

@@ -89,3 +89,9 @@ def test_the_test_of_a_curve_does_not_take_the_endogenous_part_for_one(cov):
 )
 def test_refusals(formula, options, words):
     assert words in refusal(plm.fit, TABLE, formula, **options).message
+
+
+def test_a_response_with_next_to_no_noise():
+    x, i, error, noise = np.random.default_rng(0).normal(size=(4, 200))
+    table = {"x": x, "i": i, "d": i + error, "y": 2 * (i + error) + x + 1e-5 * noise}
+    assert plm.fit(table, "y ~ x | d ~ i").coefficients[-1].estimate == pytest.approx(2, abs=1e-5)
