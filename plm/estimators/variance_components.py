@@ -53,27 +53,34 @@ class RestrictedLikelihood:
 
 def mixed(problem: Problem, spec: Spec, schema: Schema) -> tuple[Problem, Estimate]:
     """The curves are searched at first variances, and again if the final ones are far off."""
-    problem = _piloted(problem)
+    unit = known_unit(problem, spec)
+    problem = _piloted(problem, unit)
     for _ in range(2):
         searched, found = search(problem, spec, schema)
         if found.solution.separating_direction is not None:
             return searched, found
-        problem, solution = _settled(searched, found.solution)
+        problem, solution = _settled(searched, found.solution, unit)
         if not problem.curves or _distance(searched, problem) < _FAR:
             break
     return problem.under(solution.working.family), replace(found, solution=solution)
 
 
-def _piloted(problem: Problem) -> Problem:
+def known_unit(problem: Problem, spec: Spec) -> float:
+    """The scale of a family that has none: 1, or the mean weight where only ratios count."""
+    mean_weight = problem.cross_products.weight / problem.n
+    return 1.0 if spec.trusts_variance else problem.likelihood.family.unit_weight(mean_weight)
+
+
+def _piloted(problem: Problem, unit: float) -> Problem:
     """With first variances, from bases that were fixed before the search."""
     layout = Layout(problem.coding.kept, problem.references)
     if layout.size > (problem.n - problem.likelihood.absorbed_df) / 2:
         layout = problem.null_predictor.layouts[0]
     assert isinstance(problem.null, GroupedWorkingModel)
-    return _with(problem, _best(problem, problem.null.plain, layout, first=True))
+    return _with(problem, _best(problem, problem.null.plain, layout, unit, first=True))
 
 
-def _settled(problem: Problem, solution: Solution) -> tuple[Problem, Solution]:
+def _settled(problem: Problem, solution: Solution, unit: float) -> tuple[Problem, Solution]:
     """The variances and the parameters in turn, until neither moves (Breslow and Clayton, 1993).
 
     Where the scale is known, Laplace's approximation then corrects the variances for their effect
@@ -82,7 +89,7 @@ def _settled(problem: Problem, solution: Solution) -> tuple[Problem, Solution]:
     family, layout = problem.likelihood.family, solution.predictor.layouts[0]
     for _ in range(1 if family.is_least_squares else _MOST_ROUNDS):
         earlier = problem
-        problem = _with(problem, _best(problem, _pass_of(solution), layout))
+        problem = _with(problem, _best(problem, _pass_of(solution), layout, unit))
         solution = _solve(problem, solution, refits=True)
         if solution.separating_direction is not None:
             return problem, solution
@@ -96,7 +103,7 @@ def _settled(problem: Problem, solution: Solution) -> tuple[Problem, Solution]:
         solution = _solve(_with(problem, precisions), solution)
         theta, working = solution.working.at.theta, solution.working
         determinants = RestrictedLikelihood(_pass_of(solution), layout).parts(precisions)[1]
-        return 2 * working.loss + float(layout.ridge @ theta**2) + determinants
+        return (2 * working.loss + float(layout.ridge @ theta**2)) / unit + determinants
 
     problem = _with(problem, _minimise(problem, laplace, 1e-2, 2e-3))
     return problem, _solve(problem, solution)
@@ -141,15 +148,19 @@ def _position(problem: Problem) -> Floats:
     return np.log1p(_weights(problem) / [own for own in _likelihood(problem).precisions if own])
 
 
-def _best(problem: Problem, found: GroupedPass, layout: Layout, first: bool = False) -> Precisions:
-    """Minimises (n − p)·log RSS + determinants, or RSS + determinants if the scale is known."""
+def _best(
+    problem: Problem, found: GroupedPass, layout: Layout, unit: float, first: bool = False
+) -> Precisions:
+    """Minimises the determinants plus (n − p)·log RSS, or plus RSS/unit if the scale is known."""
     restricted, likelihood = RestrictedLikelihood(found, layout), problem.likelihood
     df = max(problem.n - likelihood.absorbed_df - np.count_nonzero(layout.ridge == 0), 1)
     floor = max(1e-14 * float(found.gram.squares[0, 0]), 1e-300)
 
     def deviance(precisions: Precisions) -> float:
         rss, determinants = restricted.parts(precisions)
-        return determinants + (df * np.log(max(rss, floor)) if likelihood.family.has_scale else rss)
+        return determinants + (
+            df * np.log(max(rss, floor)) if likelihood.family.has_scale else rss / unit
+        )
 
     if first:
         absorbed = (0.0,) * len(_likelihood(problem).absorbed_levels)

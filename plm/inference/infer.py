@@ -14,6 +14,7 @@ from plm.data.schema import Schema
 from plm.estimators.alternation import Estimate
 from plm.estimators.problem import Problem
 from plm.estimators.storable import check_estimates
+from plm.estimators.variance_components import known_unit
 from plm.families.error_sums import ErrorSums
 from plm.inference.bands import allowance
 from plm.inference.covariances import COVARIANCES, Classical, Covariance, Scores
@@ -64,9 +65,10 @@ def infer(problem: Problem, found: Estimate, spec: Spec, schema: Schema) -> Infe
         errors = replace(problem.likelihood, weight=weight).error_sums(found.predictor, origin)
     if family.is_least_squares and errors.squares <= 100 * problem.rounding_floor:
         errors = replace(errors, loss=0.0, absolute=0.0, squares=0.0, pearson=0.0)
-    scores = _scores(
-        problem, found, errors, spec.family.known_scale, information, lambda: sums()[1]
-    )
+    scale = spec.family.known_scale
+    if spec.formula.random and not family.has_scale:
+        scale = known_unit(problem, spec)
+    scores = _scores(problem, found, errors, scale, information, lambda: sums()[1])
     kind = COVARIANCES[spec.options.cov] if scores.scale > 0 and scores.df_residual else Classical
     covariance, uncertainty = (
         kind(replace(scores, residuals=residuals), spec.clustered_by(found.cluster), schema),
