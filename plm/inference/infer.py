@@ -28,7 +28,7 @@ from plm.inference.metrics import (
     with_variance_explained,
 )
 from plm.inference.overall import overall_f
-from plm.inference.projection import group_edfs, group_spread, projected
+from plm.inference.projection import group_edfs, group_spread, projected, with_mean_loading
 from plm.inference.training_sums import ScoreSquares, training_sums
 from plm.inference.uncertainty import Uncertainty
 from plm.noise.model import NoiseModel
@@ -77,7 +77,7 @@ def infer(problem: Problem, found: Estimate, spec: Spec, schema: Schema) -> Infe
     if family.has_likelihood and not math.isnan(scores.scale):
         variance = scores.variance / errors.mean_weight
         uses_t = family.has_scale or (covariance.is_automatic and covariance.allows_correlation)
-        root = np.ascontiguousarray(_root(covariance, found))
+        root = np.ascontiguousarray(with_mean_loading(found, _root(covariance, found)))
         uncertainty = Uncertainty(
             root,
             _allowances(problem, found, method_of(spec).band_allowance, variance),

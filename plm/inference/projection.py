@@ -118,16 +118,36 @@ def group_edfs(found: Estimate) -> tuple[float, ...]:
     return tuple(edfs)
 
 
+def _keeps_loadings(found: Estimate, root: Floats) -> bool:
+    levels = sum(len(each.values) for each in found.predictor.groups)
+    return levels * root.shape[1] <= _MOST_LOADINGS
+
+
+def with_mean_loading(found: Estimate, root: Floats) -> Floats:
+    """Where absorbed effects' loadings are left out, the intercept carries their mean.
+
+    One level's hardly count, but an average over many rows depends on how they all move.
+    """
+    working = found.solution.working
+    if not isinstance(working, GroupedWorkingModel) or _keeps_loadings(found, root):
+        return root
+    if working.equations.precisions[0]:  # All are random.
+        return root
+    sums = working.plain.sums[0].blocks, found.predictor.tables_of(root)[0]
+    total = sum(block.sum(axis=0) @ table for block, table in zip(*sums, strict=True))
+    return np.vstack([root[0] - total / working.equations.sizes(0).sum(), root[1:]])
+
+
 def group_spread(
     found: Estimate, root: Floats, scale: float, variance: float
 ) -> GroupSpread | None:
-    """For predictions. Among very many levels the loadings hardly count, and are left out."""
+    """For predictions and effects. Among very many levels the loadings are left out."""
     working = found.solution.working
     if not isinstance(working, GroupedWorkingModel):
         return None
     groups, spread = found.predictor.groups, working.equations.spread()
     loadings = []
-    if sum(len(each.values) for each in groups) * root.shape[1] <= _MOST_LOADINGS:
+    if _keeps_loadings(found, root):
         loadings = working.net_tables(found.predictor.tables_of(root)[0])[-len(groups) :]
     unit = scale if any(working.equations.precisions) else variance
     return replace(

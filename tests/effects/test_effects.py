@@ -136,6 +136,16 @@ def test_parts_give_what_the_whole_does():
     assert whole.n_dropped == parts.n_dropped == len(model.predict(table).skipped) >= 9
 
 
+def test_among_very_many_levels_an_average_keeps_its_error(monkeypatch):
+    def errors():
+        model = plm.fit(TABLE, "count ~ x + kind + s(z) | firm", family="poisson", cov="classical")
+        return figures([*model.effects(TABLE, "x"), *model.coefficients], "std_error")
+
+    exact = errors()
+    monkeypatch.setattr("plm.inference.projection._MOST_LOADINGS", 0)
+    assert_allclose(errors(), exact, 1e-5)
+
+
 def test_a_groups_own_slope_is_less_sure_than_the_average():
     slopes = np.random.default_rng(0).normal(size=40)[TABLE["firm"]]
     table = TABLE | {"y": TABLE["y"] + slopes * TABLE["a"]}
