@@ -19,7 +19,7 @@ def run(job):
     matrix, y = np.column_stack([columns[name] for name in ["x", *job["z"]]]), columns["y"]
     terms = [gamrs.ParametricTerm(0), *(gamrs.CrTerm(1 + i, k=20) for i in range(len(job["z"])))]
     family, times = {"student": "scat"}.get(job["family"], job["family"]), []
-    while len(times) < 3 and sum(times) < 5:
+    while len(times) < 3 and sum(times) < 1.5:
         start = time.process_time()
         if "quantile" in job:
             gamrs.fit_quantile(matrix, y, job["quantile"], terms=terms, preset="fast_oos")

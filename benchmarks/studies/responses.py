@@ -10,7 +10,7 @@ from benchmarks import curves, peers, reference, responses
 from benchmarks.page import Section
 
 SIZES, TEST_ROWS, FOLDS, MOST_ROWS = (300, 2000), 5000, 5, 2000
-COVERAGE_DRAWS, TIMED_ROWS = 200, 100_000
+COVERAGE_DRAWS, TIMED_DRAWS, TIMED_ROWS = 200, 5, 100_000
 
 
 def peer_jobs(response, case, train, test):
@@ -75,9 +75,10 @@ def losses():
         "Held-out loss as a ratio to mgcv 1.9 (`nb`, `Gamma`, `tw`, `scat` by REML; in each case "
         'the better of its default and `bs="cr", k=30`) or to qgam (`bs="cr", k=20`). The loss is '
         "the deviance at mgcv's θ or power, the absolute error for `student`, and the pinball "
-        "loss for quantiles. Simulated: η = x + g(z) for 12 curves that were not tuned to, with "
+        "loss for quantiles. Simulated: η = x + g(z) for 12 curves, with "
         f"n = 300 or 2,000. Real: {FOLDS} folds of at most {MOST_ROWS:,} rows. The last columns "
-        "give the worst case's distance, in points, of the held-out share below from the level."
+        "give the worst case's distance, in points, of the held-out share below from the level. "
+        "The quantiles' bandwidth was tuned on the real cases, and on other curves with this noise."
     )
     header = ["Response", "Cases", "Mean ratio", "Worst", "Calibration", "qgam's"]
     return Section("Held-out loss of other responses", method, header, rows)
@@ -161,13 +162,24 @@ def own_seconds(table, formula, options):
 
 
 def speed_row(name, response):
-    rng = np.random.default_rng(4)
-    table = responses.simulated(response, curves.STANDARD["sin 2πz"], TIMED_ROWS, rng)
+    ours, rust = [], []
+    for draw in range(TIMED_DRAWS):
+        rng = np.random.default_rng(draw)
+        table = responses.simulated(response, curves.STANDARD["sin 2πz"], TIMED_ROWS, rng)
+        (found,) = peers.gamrs_responses([response.options | {"train": table, "z": ["z"]}])
+        rust.append(found["seconds"])
+        ours.append(own_seconds(table, "y ~ x + s(z)", response.options))
     job = {"formula": 'y ~ x + s(z, bs="cr", k=20)', "train": table, "fitter": "discrete"}
-    r = peers.responses([response.peer | job])[0]["seconds"]
-    rust = peers.gamrs_responses([response.options | {"train": table, "z": ["z"]}])[0]["seconds"]
-    ours = own_seconds(table, "y ~ x + s(z)", response.options)
-    return [name, ours, r, rust, f"{r / ours:.1f}×", f"{rust / ours:.1f}×"]
+    r, mean = peers.responses([response.peer | job])[0]["seconds"], np.mean(ours)
+    return [
+        name,
+        mean,
+        max(ours),
+        r,
+        np.mean(rust),
+        f"{r / mean:.1f}×",
+        f"{np.mean(rust) / mean:.1f}×",
+    ]
 
 
 def speed():
@@ -175,9 +187,10 @@ def speed():
     method = (
         f"CPU seconds on one thread for `y ~ x + s(z)` at {TIMED_ROWS:,} rows, with the document. "
         "R is `bam(discrete=TRUE)` or qgam; gamrs 0.24 uses `fREML`, or for the quantile its "
-        "`fast_oos` preset. Both have a basis of 20."
+        "`fast_oos` preset. Both have a basis of 20. Ours and gamrs's are the mean over "
+        f"{TIMED_DRAWS} draws, and R's is for the last of them."
     )
-    header = ["Response", "Ours", "R", "gamrs", "R over ours", "gamrs over ours"]
+    header = ["Response", "Ours", "Our slowest", "R", "gamrs", "R over ours", "gamrs over ours"]
     rows = [speed_row(*each) for each in timed.items()]
     return Section("Speed for other responses", method, header, rows)
 
