@@ -121,8 +121,8 @@ def accuracy():
     method = (
         "Expected squared error on new rows, as a ratio to mgcv (`ti`, `te`, `s`) or scam with the "
         "better of two k, and the coverage of the mean's 95% interval. Means over 2 to 5 truths "
-        f"not tuned to, n = 300 and 1,500, {DRAWS} draws each. A monotone curve uses `reml` by "
-        "default."
+        f"not tuned to, n = 300 and 1,500, {DRAWS} draws each. Monotone curves and "
+        "interactions use `reml` by default."
     )
     header = ["Term", "`select`: error", "coverage", "`reml`: error", "coverage"]
     return Section("Accuracy of shapes", method, header, rows)

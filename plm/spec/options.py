@@ -208,8 +208,8 @@ class Options(CellOptions, ShapeOptions):
     endogenous: str | Items[str] | None = option("Linear terms that `instruments` identify.")
     instruments: str | Items[str] | None = option("The instruments for `endogenous`.")
     method: Literal["select", "reml", "paper"] | None = option(
-        "How smooths are estimated. By default `select`, and `reml` for other families or a "
-        "monotone curve."
+        "How smooths are estimated. By default `select`, and `reml` for other families, a "
+        "monotone curve or an interaction."
     )
     criterion: Literal["aic", "aicc", "bic", "gcv", "cv"] | None = option(
         "What `select` and `paper` minimise. By default `aic`."

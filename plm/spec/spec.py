@@ -43,9 +43,16 @@ class Spec:
     @property
     def method(self) -> str:
         searched = self.options.criterion is not None or not self.formula.smooths
-        if not searched and any(smooth.monotone for smooth in self.formula.smooths):
-            return self.options.method or "reml"  # It follows steps and plateaus far better.
+        if not searched and self._gains_from_shrinking and self.options.solver != "gd":
+            return self.options.method or "reml"
         return self.options.method or ("select" if searched else self.family.default_method)
+
+    @property
+    def _gains_from_shrinking(self) -> bool:
+        """`reml` is clearly the more accurate for a monotone curve, and for an interaction."""
+        smooths = self.formula.smooths
+        nested = (a.by == b.by and a.margins < b.margins for a in smooths for b in smooths)
+        return any(smooth.monotone for smooth in smooths) or any(nested)
 
     @property
     def curve_holds_level(self) -> bool:

@@ -96,6 +96,20 @@ def test_a_trend_cannot_be_told_from_a_cycle_that_was_not_seen_whole():
     assert refusal(plm.fit, rich(), "y ~ s(z) + s(z, period=5)").code == "collinear"
 
 
+@pytest.mark.parametrize(
+    ("terms", "options", "method"),
+    [
+        ('s(z, monotone="increasing")', {}, "reml"),
+        ("s(z) + s(z, u)", {}, "reml"),
+        ("s(z) + s(z, u)", {"criterion": "bic"}, "select"),
+        ("s(z) + s(z, u)", {"solver": "gd"}, "select"),
+        ("s(x) + s(z, u)", {}, "select"),
+    ],
+)
+def test_the_default_method(terms, options, method):
+    assert plm.specify(f"y ~ {terms}", **options).method == method
+
+
 def test_shapes_as_objects_give_the_formula():
     z = [{"name": "x", "monotone": "increasing"}, {"name": ["z", "u"], "period": [1, None]}]
     formula = plm.fit(rich(200), y="y", z=z).document.formula
