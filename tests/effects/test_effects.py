@@ -146,6 +146,15 @@ def test_among_very_many_levels_an_average_keeps_its_error(monkeypatch):
     assert_allclose(errors(), exact, 1e-5)
 
 
+def test_an_effect_whose_main_term_is_absorbed_says_so():
+    table = TABLE | {"treated": TABLE["firm"] % 2}
+    model = plm.fit(table, "y ~ treated * event | firm")
+    found = model.effects(table, "treated", by="event")
+    assert_allclose(figures(found), [0, model.coefficients[-1].estimate], atol=1e-12)
+    assert codes(found.warnings) == ["partly_absorbed"]
+    assert model.effects(table, "event").warnings == []
+
+
 def test_a_groups_own_slope_is_less_sure_than_the_average():
     slopes = np.random.default_rng(0).normal(size=40)[TABLE["firm"]]
     table = TABLE | {"y": TABLE["y"] + slopes * TABLE["a"]}

@@ -19,7 +19,7 @@ from plm.errors import DataError, LimitError, quoted
 from plm.inference.fitted import Fitted
 from plm.model.coefficients import with_tests
 from plm.model.effects.changes import Change, Columns, changes_of, uses_of
-from plm.model.effects.errors import DeltaMethod, keys_without_error
+from plm.model.effects.errors import DeltaMethod, absorbed_keys, keys_without_error
 from plm.model.effects.gradients import Response
 from plm.model.effects.results import Effect, Effects
 from plm.model.effects.sums import Averaging, Summation, Sums
@@ -76,7 +76,9 @@ def average_effects(
         for effect in tables[fit].effects(changes[number], own)
     ]
     dropped = count - len(left_out_of(data)) - n
-    return Effects(effects, n, dropped, list(_warnings(changes, sums, n, dropped)))
+    return Effects(
+        effects, n, dropped, list(_warnings(changes, absorbed_keys(fitted), sums, n, dropped))
+    )
 
 
 def _beside(options: EffectOptions) -> tuple[list[Variable], list[Variable]]:
@@ -186,7 +188,11 @@ class _Table:
 
 
 def _warnings(
-    changes: tuple[Change, ...], sums: dict[tuple[int, int], Sums], n: int, dropped: int
+    changes: tuple[Change, ...],
+    absorbed: set[str],
+    sums: dict[tuple[int, int], Sums],
+    n: int,
+    dropped: int,
 ) -> Iterator[Note]:
     if dropped:
         yield Note(
@@ -200,6 +206,12 @@ def _warnings(
             yield Note(
                 "unseen_combination",
                 f"{name} leaves out {lost:,} rows, whose categories no training row would share.",
+            )
+        if absorbed.intersection(each.key for each in change.variables):
+            yield Note(
+                "partly_absorbed",
+                f"The absorbed effects hold a term of {quoted(change.column)}, so {name} is only "
+                "what its other terms add to that one.",
             )
         if change.has_jumps and not change.labels:
             yield Note(

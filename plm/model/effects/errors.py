@@ -5,6 +5,7 @@ from typing import Any
 import numpy as np
 
 from plm.arrays import Floats
+from plm.inference.fitted import Fitted
 from plm.inference.uncertainty import Uncertainty
 from plm.linalg import row_squares
 from plm.model.effects.gradients import Key, Response
@@ -80,7 +81,18 @@ def keys_without_error(response: Response, reported: list[Coefficient]) -> set[s
     label = fitted.predictor_labels(response.spec)[0]
     lacking = {each.name.removeprefix(label) for each in reported if each.std_error is None}
     linear, coding = fitted.predictor.design.linear, fitted.coding
-    keys = [*linear.products, *(each.categories + each.numbers for each in linear.factors)]
-    by_term = dict(zip(coding.terms, keys, strict=True))
+    by_term = _keys_by_term(fitted)
     owners = zip(coding.names, coding.owners(linear), strict=True)
     return {key for name, term in owners if name in lacking for key in by_term.get(term, ())}
+
+
+def absorbed_keys(fitted: Fitted) -> set[str]:
+    """The variables of the terms that have lost every coefficient to absorbed effects."""
+    kept = set(fitted.coding.owners(fitted.predictor.design.linear))
+    return {key for term, keys in _keys_by_term(fitted).items() if term not in kept for key in keys}
+
+
+def _keys_by_term(fitted: Fitted) -> dict[str, tuple[str, ...]]:
+    linear = fitted.predictor.design.linear
+    keys = [*linear.products, *(each.categories + each.numbers for each in linear.factors)]
+    return dict(zip(fitted.coding.terms, keys, strict=True))
