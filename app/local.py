@@ -24,7 +24,7 @@ from app.tables import ReadOptions
 from app.tables.formats import ARROW, CSV, PARQUET
 from plm.data.source import on_pass
 from plm.errors import SpecError, quoted
-from plm.spec.options import describe_type
+from plm.spec.declared import describe_type
 from plm.storage.export import new_origin, write_export
 
 Command = TypeVar("Command", bound=Callable[..., None])

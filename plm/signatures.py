@@ -7,7 +7,7 @@ from typing import Any, ParamSpec, Protocol, TypeVar, cast, overload
 
 from pydantic.fields import FieldInfo
 
-from plm.spec.options import Declared, describe_type
+from plm.spec.declared import Declared, describe_type
 
 Keywords = ParamSpec("Keywords")
 Result = TypeVar("Result", covariant=True)

@@ -22,7 +22,8 @@ from plm.columns import Column, Text, as_column
 from plm.errors import PlmError, PlmWarning, SpecError
 from plm.results import Prediction
 from plm.signatures import add_descriptions, add_keywords
-from plm.spec.options import Options, check_names
+from plm.spec.declared import check_names
+from plm.spec.options import Options
 from plm.spec.spec import specify
 
 _FIELDS = {

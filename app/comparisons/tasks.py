@@ -10,7 +10,7 @@ from app.replies import merged, to_json
 from app.storage import Stores
 from app.streaming import DatasetChoice, Progress, with_dataset
 from plm import limits
-from plm.spec.options import Declared, Items, option
+from plm.spec.declared import Declared, Items, option
 
 
 class CandidateOptions(Declared):

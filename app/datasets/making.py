@@ -22,7 +22,7 @@ from app.storage.schema import new_id
 from app.tables import ReadOptions
 from app.tables.limits import check_columns
 from plm.errors import DataError, SpecError, listed, quoted
-from plm.spec.options import given
+from plm.spec.declared import given
 
 if TYPE_CHECKING:
     from app.streaming.parquet import Location

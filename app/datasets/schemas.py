@@ -2,7 +2,7 @@ from dataclasses import dataclass
 
 from app.intake import TableForm
 from app.storage.datasets import Dataset
-from plm.spec.options import Declared, option
+from plm.spec.declared import Declared, option
 
 
 class SourceOptions(Declared):

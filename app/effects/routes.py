@@ -14,7 +14,8 @@ from app.tables import ReadAs
 from plm.model.effects.results import Effects
 from plm.model.wald import WaldTest
 from plm.results import Figure
-from plm.spec.questions import CovarianceOptions, as_list
+from plm.spec.declared import as_list
+from plm.spec.questions import CovarianceOptions
 
 router = APIRouter(tags=["Effects"])
 

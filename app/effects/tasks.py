@@ -9,7 +9,8 @@ from app.storage import Stores
 from app.streaming import DatasetChoice, with_dataset
 from plm.errors import listed
 from plm.model.effects.average import average_effects, effect_needs
-from plm.spec.questions import EffectOptions, HypothesisOptions, as_list
+from plm.spec.declared import as_list
+from plm.spec.questions import EffectOptions, HypothesisOptions
 from plm.spec.spec import Spec
 
 EFFECTS = TableForm(EffectOptions, DatasetChoice)

@@ -13,7 +13,7 @@ from app.http.responses import entity_tags
 from app.intake.form import Form, from_texts
 from app.services import Services
 from plm.errors import SpecError
-from plm.spec.options import Declared
+from plm.spec.declared import Declared
 
 _IDEMPOTENCY_KEY = re.compile(r"[ -~]{1,255}")
 

@@ -6,7 +6,7 @@ from typing import Any
 import orjson
 
 from app.intake.form import Choices
-from plm.spec.options import Declared, given
+from plm.spec.declared import Declared, given
 
 # Catalogs hold hashes of these names, in this order and with these defaults, so they never change.
 _SHAPE = "basis centers k k_min k_max m0 sigma z_range grid_size extrapolation"

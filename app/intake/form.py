@@ -10,7 +10,7 @@ from pydantic import TypeAdapter, ValidationError
 from pydantic_core import from_json
 
 from plm.errors import SpecError, quoted
-from plm.spec.options import Declared, check_names
+from plm.spec.declared import Declared, check_names
 
 Kind = TypeVar("Kind", bound=Declared)
 

@@ -18,7 +18,7 @@ from app.tables.records import names_in
 from plm.columns import Need
 from plm.data.conventions import Conventions
 from plm.errors import SpecError
-from plm.spec.options import Declared
+from plm.spec.declared import Declared
 
 _WAYS = (
     "Send JSON with `curl URL --json @request.json`, a file with `curl URL -F data=@table.csv`, "

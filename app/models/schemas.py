@@ -14,7 +14,7 @@ from app.tables import ReadAs
 from plm import limits
 from plm.errors import SpecError, quoted
 from plm.results import Metrics, ModelDocument, Note
-from plm.spec.options import Declared, Items, option
+from plm.spec.declared import Declared, Items, option
 from plm.storage.export import Provenance
 
 MOST_TAGS = 20

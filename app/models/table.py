@@ -15,8 +15,8 @@ from app.models.derived import derived_tag
 from app.replies import Reply
 from app.storage import Stores
 from plm import reports
-from plm.spec.options import Items
-from plm.spec.questions import TableOptions, as_list
+from plm.spec.declared import Items, as_list
+from plm.spec.questions import TableOptions
 
 router = APIRouter()
 

@@ -19,7 +19,7 @@ from app.streaming import DatasetChoice, with_dataset
 from plm.columns import Need
 from plm.errors import DataError, LimitError, quoted
 from plm.results import Prediction
-from plm.spec.options import Declared, Items, option
+from plm.spec.declared import Declared, Items, option
 
 _FORMATS = (JSON, *tables.ANSWER_TYPES)
 _AS_SENT = tables.ReadAs("JSON")

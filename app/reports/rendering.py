@@ -12,7 +12,7 @@ from app.storage import Stores
 from app.storage.models import StoredModel
 from plm import reports
 from plm.results import Diagnostics, ModelDocument
-from plm.spec.options import Declared, option
+from plm.spec.declared import Declared, option
 
 TEXT, HTML = "text/plain", "text/html"
 IMAGES = {"png": "image/png", "svg": "image/svg+xml"}

@@ -14,7 +14,8 @@ from app.tables.names import locate
 from plm.columns import Need
 from plm.data.conventions import Conventions
 from plm.errors import SpecError
-from plm.spec.options import CellOptions, Declared, given, option
+from plm.spec.declared import Declared, given, option
+from plm.spec.options import CellOptions
 
 if TYPE_CHECKING:
     from app.streaming.source import ParquetSource

@@ -8,7 +8,8 @@ from pydantic import model_validator
 from plm.columns import MISSING
 from plm.data.conventions import Conventions
 from plm.errors import SpecError, quoted
-from plm.spec.options import CellOptions, given, option
+from plm.spec.declared import given, option
+from plm.spec.options import CellOptions
 
 
 class ReadOptions(CellOptions):

@@ -61,7 +61,7 @@ def clustering(problem: Problem, found: Estimate, spec: Spec, schema: Schema) ->
 
 
 def _candidates(spec: Spec, schema: Schema) -> list[Variable]:
-    if spec.clusters or spec.options.cov != "auto":
+    if spec.clusters or not spec.chooses_covariance:
         return spec.clusters
     # Along `time`, Newey and West's errors serve few units better.
     least = _MANY if spec.time else _FEWEST

@@ -26,7 +26,7 @@ from plm.terms.layout import Predictor
 
 
 def estimate(spec: Spec, schema: Schema, rows: Rows) -> tuple[Problem, Estimate]:
-    problem, options = set_up(spec, schema, rows), spec.options
+    problem = set_up(spec, schema, rows)
     if not spec.family.has_likelihood:
         solution = discriminant(problem.likelihood, problem.null_predictor, problem.n)
         return problem, Estimate(solution, [[] for _ in solution.predictor.layouts])
@@ -36,8 +36,8 @@ def estimate(spec: Spec, schema: Schema, rows: Rows) -> tuple[Problem, Estimate]
     problem, found = _settled(problem, found, spec)
     if (direction := found.solution.separating_direction) is not None and not rows.is_fold:
         raise _separation(problem, found.predictor, direction, spec)
-    if options.solver == "gd":
-        return problem, _descend(problem, found, options)
+    if spec.descends:
+        return problem, _descend(problem, found, spec.options)
     return problem, _polish(problem, found)
 
 

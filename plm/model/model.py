@@ -35,14 +35,9 @@ from plm.results import (
     SmoothDocument,
     unchecked,
 )
+from plm.spec.declared import as_list
 from plm.spec.options import CellOptions, PredictOptions
-from plm.spec.questions import (
-    CovarianceOptions,
-    EffectOptions,
-    HypothesisOptions,
-    TableOptions,
-    as_list,
-)
+from plm.spec.questions import CovarianceOptions, EffectOptions, HypothesisOptions, TableOptions
 from plm.spec.spec import Spec
 from plm.storage.export import Origin, new_origin, write_export
 from plm.storage.state import from_state, to_state

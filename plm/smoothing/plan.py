@@ -18,7 +18,7 @@ from plm.smoothing.plan_overlaps import Components, Overlaps, check_span, clear_
 from plm.smoothing.plan_surface import SurfacePlan
 from plm.smoothing.plan_tensor import TensorPlan
 from plm.smoothing.sizes import RESOLUTIONS
-from plm.spec.options import given
+from plm.spec.declared import given
 from plm.spec.spec import Spec
 from plm.spec.terms import Smooth, Variable
 from plm.terms.axis import Axis, histogram

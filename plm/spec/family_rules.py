@@ -3,7 +3,8 @@
 from plm import limits
 from plm.errors import SpecError
 from plm.families import FAMILIES, Family
-from plm.spec.options import Options, given
+from plm.spec.declared import given
+from plm.spec.options import Options
 from plm.spec.terms import Formula
 
 _OWNERS = {option: family for family in FAMILIES.values() for option in family.options}

@@ -9,8 +9,9 @@ from plm import limits
 from plm.columns import Need, canonical
 from plm.errors import LimitError, SpecError, quoted, suggestion
 from plm.spec.arithmetic import ExpressionReader
+from plm.spec.declared import given
 from plm.spec.expressions import DATE_PARTS
-from plm.spec.options import SHAPE_OPTIONS, ShapeOptions, SmoothOptions, given
+from plm.spec.options import SHAPE_OPTIONS, ShapeOptions, SmoothOptions
 from plm.spec.syntax import Node, chain_of, children_of, function_of, kind_of, parse_tree, unquoted
 from plm.spec.terms import Formula, Grouping, Smooth, Term, Variable, column
 

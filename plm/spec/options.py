@@ -4,69 +4,29 @@
 """
 
 import re
-from collections.abc import Iterable, Mapping
 from functools import cache
-from types import NoneType, UnionType
 from typing import (
     TYPE_CHECKING,
     Annotated,
-    Any,
     Literal,
     Self,
-    TypeVar,
-    Union,
-    get_args,
-    get_origin,
 )
 from zoneinfo import available_timezones
 
-import numpy as np
-from pydantic import BaseModel, ConfigDict, Field, ValidationError, model_validator
-from pydantic import ModelWrapValidatorHandler as Handler
+from pydantic import Field, model_validator
 
 from plm import limits
-from plm.errors import SpecError, listed, quoted, suggestion
+from plm.errors import SpecError, suggestion
 from plm.families import FAMILIES
+from plm.spec.declared import Declared, Items, as_list, option
 
 if TYPE_CHECKING:
     FamilyName = str
 else:
     FamilyName = Literal[tuple(FAMILIES)]
 
-Item = TypeVar("Item")
-Items = Annotated[tuple[Item, ...], Field(fail_fast=True)]
-"""A list. Only its first wrong item is reported, so that refusing a long one costs nothing."""
 Positive = Annotated[float, Field(gt=0)]
-
-
-def option(description: str, default: object = None, **bounds: Any) -> Any:
-    """A field. `bounds` are pydantic's: ge, gt, le, lt, min_length and max_length."""
-    return Field(default, description=description, **bounds)
-
-
-class Declared(BaseModel):
-    """A set of options. Building one checks it, and a wrong value raises `SpecError`."""
-
-    model_config = ConfigDict(frozen=True, extra="forbid", strict=True, allow_inf_nan=False)
-
-    @model_validator(mode="wrap")
-    @classmethod
-    def _validate(cls, values: Any, handler: Handler[Self]) -> Self:
-        if not isinstance(values, Mapping):
-            return handler(values)
-        known = _defaults(cls)
-        check_names(values, known)
-        try:
-            return handler({key: _plain(item) for key, item in values.items() if item is not None})
-        except ValidationError as error:
-            raise _refusal(cls, values, error) from None
-
-
 zone_names = cache(available_timezones)
-
-
-def _several(value: Any) -> tuple[Any, ...]:
-    return value if isinstance(value, tuple) else () if value is None else (value,)
 
 
 class CellOptions(Declared):
@@ -96,7 +56,7 @@ class CellOptions(Declared):
             raise SpecError(
                 "conflicting_options", "`skip_rows` takes `totals` or `none`, not both."
             )
-        codes = _several(self.missing)
+        codes = as_list(self.missing)
         if any(re.fullmatch(r"\d{1,50},\d+", str(code)) for code in codes):
             raise SpecError(
                 "invalid_option",
@@ -112,20 +72,20 @@ class CellOptions(Declared):
 
     @property
     def listed_rows(self) -> list[int]:
-        return sorted({row for row in _several(self.skip_rows) if isinstance(row, int)})
+        return sorted({row for row in as_list(self.skip_rows) if isinstance(row, int)})
 
     @property
     def skips_totals(self) -> bool:
-        return "totals" in _several(self.skip_rows)
+        return "totals" in as_list(self.skip_rows)
 
     @property
     def keeps_totals(self) -> bool:
-        return "none" in _several(self.skip_rows)
+        return "none" in as_list(self.skip_rows)
 
     @property
     def missing_cells(self) -> list[str]:
         """`missing` as texts. `NA,?` is two, as a query would write them, and -9,9 is one."""
-        texts = [str(cell).strip() for cell in _several(self.missing)]
+        texts = [str(cell).strip() for cell in as_list(self.missing)]
         lists = (text for text in texts if not re.fullmatch(r"-\d+,\d+|.*, .*", text))
         return list(dict.fromkeys([*texts, *(part for text in lists for part in text.split(","))]))
 
@@ -177,6 +137,9 @@ SHAPE_OPTIONS = frozenset(ShapeOptions.model_fields)
 
 class SmoothOptions(ShapeOptions):
     """One smooth term with its own options: an item of `z`, or `s(...)` in a formula."""
+
+    missing_code = "invalid_option"
+    described = "an object with the column in `name`"
 
     name: str | Items[str] = Field(
         description="The column, or two or three columns for a joint smooth."
@@ -316,76 +279,3 @@ class FoldOptions(Declared):
         "A column whose groups each stay whole within one fold. By default `cluster`."
     )
     rolling: bool = option("Score each block of time by a fit on the blocks before it.", False)
-
-
-def given(options: Declared) -> dict[str, Any]:
-    """The options that differ from their defaults."""
-    defaults = _defaults(type(options))
-    return {name: value for name, value in vars(options).items() if value != defaults[name]}
-
-
-def check_names(names: Iterable[str], known: Mapping[str, object]) -> None:
-    for name in names:
-        if name not in known:
-            message = f"Unknown option {quoted(name)}. {suggestion(str(name), known)}"
-            raise SpecError("unknown_option", message)
-
-
-@cache
-def _defaults(kind: type[Declared]) -> dict[str, Any]:
-    return {name: field.default for name, field in kind.model_fields.items()}
-
-
-def _plain(value: Any) -> Any:
-    """numpy's scalars as Python's, and any list, array or index as a tuple."""
-    if isinstance(value, np.generic):
-        return value.item()
-    if isinstance(value, str | int | float | Mapping | Declared) or not np.iterable(value):
-        return value
-    return tuple(map(_plain, value))
-
-
-_BOUNDS = {
-    "greater_than_equal": "be at least {ge}",
-    "greater_than": "be above {gt}",
-    "less_than_equal": "be at most {le}",
-    "less_than": "be below {lt}",
-    "too_short": "have at least {min_length} items",
-    "too_long": "have at most {max_length} items",
-    "string_too_long": "have at most {max_length} characters",
-}
-_KINDS = {int: "a whole number", float: "a finite number", str: "text", bool: "true or false"}
-
-
-def _refusal(kind: type[Declared], values: Mapping[str, Any], error: ValidationError) -> SpecError:
-    """pydantic's first complaint, with our code and in our words."""
-    errors = error.errors(include_url=False)
-    name = str(errors[0]["loc"][0])
-    field = kind.model_fields[name]
-    if values.get(name) is None:
-        code = "invalid_option" if kind is SmoothOptions else "missing_option"
-        return SpecError(code, f"`{name}` is required. {field.description}")
-    # A union has an error for each of its members, and a broken bound is the one that tells most.
-    bounds = (
-        _BOUNDS[each["type"]].format_map(each["ctx"]).removesuffix(".0")
-        for each in errors
-        if each["loc"][0] == name and each["type"] in _BOUNDS
-        # pydantic also calls a list too short when it has left a wrong item out of the count.
-        if each["type"] != "too_short" or len(each["input"]) < each["ctx"]["min_length"]
-    )
-    wanted = next(bounds, f"be {describe_type(field.annotation)}")
-    return SpecError("invalid_option", f"`{name}` must {wanted}, not {quoted(values[name])}.")
-
-
-def describe_type(annotation: Any) -> str:
-    origin, arguments = get_origin(annotation), get_args(annotation)
-    if origin in (Union, UnionType):
-        return " or ".join(describe_type(item) for item in arguments if item is not NoneType)
-    if origin is Annotated:
-        return describe_type(arguments[0])
-    if origin is Literal:
-        return f"one of {listed(arguments, 20)}"
-    if origin is tuple:
-        return f"a list, each item {describe_type(arguments[0])}"
-    named = " with the column in `name`" if annotation is SmoothOptions else ""
-    return _KINDS.get(annotation, f"an object{named}")

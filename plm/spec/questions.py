@@ -6,14 +6,10 @@ from pydantic import Field
 
 from plm import limits
 from plm.errors import SpecError
-from plm.spec.options import Declared, Items, option
+from plm.spec.declared import Declared, Items, as_list, option
 
 TableFormat = Literal["text", "markdown", "latex", "csv"]
 _Pair = Annotated[Items[float | str | bool], Field(min_length=2, max_length=2)]
-
-
-def as_list(given: str | tuple[str, ...] | None) -> list[str]:
-    return [given] if isinstance(given, str) else list(given or ())
 
 
 def _check_count(name: str, given: str | tuple[str, ...] | None, least: int, most: int) -> None:

@@ -5,8 +5,9 @@ from typing import Any
 
 from plm import limits
 from plm.errors import LimitError, SpecError, quoted
+from plm.spec.declared import given
 from plm.spec.family_rules import family_of
-from plm.spec.options import SHAPE_OPTIONS, Options, ShapeOptions, given
+from plm.spec.options import SHAPE_OPTIONS, Options, ShapeOptions
 from plm.spec.terms import Formula, Smooth
 
 _SIZE, _WIDTH = {"k", "k_min", "k_max"}, {"m0", "sigma"}

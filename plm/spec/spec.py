@@ -10,8 +10,9 @@ from plm.columns import Need
 from plm.errors import SpecError
 from plm.families import Family
 from plm.spec import family_rules, panel_rules, rules
+from plm.spec.declared import as_list, given
 from plm.spec.formula import check_term_count, parse, smooth_from
-from plm.spec.options import SHAPE_OPTIONS, Options, ShapeOptions, SmoothOptions, given
+from plm.spec.options import SHAPE_OPTIONS, Options, ShapeOptions, SmoothOptions
 from plm.spec.syntax import check_length
 from plm.spec.terms import Formula, Grouping, Smooth, Variable, column
 
@@ -78,6 +79,15 @@ class Spec:
         return self.options.cov == "classical"
 
     @property
+    def chooses_covariance(self) -> bool:
+        """The design and the residuals decide which errors are given."""
+        return self.options.cov == "auto"
+
+    @property
+    def descends(self) -> bool:
+        return self.options.solver == "gd"
+
+    @property
     def is_ordered(self) -> bool:
         """The rows follow each other in time: by `time`, or else by position."""
         return self.time is not None or self.options.cov == "hac"
@@ -118,7 +128,7 @@ class Spec:
 
     @cached_property
     def clusters(self) -> list[Variable]:
-        return [column(name, "category") for name in _listed(self.options.cluster)]
+        return [column(name, "category") for name in as_list(self.options.cluster)]
 
     @property
     def cluster(self) -> Variable | None:
@@ -234,13 +244,9 @@ def _named(name: str | None, need: Need) -> Variable | None:
     return None if name is None else column(name, need)
 
 
-def _listed(value: Any) -> tuple[Any, ...]:
-    return () if value is None else value if isinstance(value, tuple) else (value,)
-
-
 def _with_panel_options(formula: Formula, options: Options) -> Formula:
     absorb, endogenous, instruments = (
-        dict.fromkeys(_listed(names))
+        dict.fromkeys(as_list(names))
         for names in (options.absorb, options.endogenous, options.instruments)
     )
     check_term_count(len(absorb) + len(endogenous) + len(instruments))
@@ -270,10 +276,10 @@ def _formula_of(options: Options) -> Formula:
             "missing_option",
             "Name the response with `y`, or give a `formula` such as `y ~ a + s(t)`.",
         )
-    check_term_count(len(_listed(options.x)) + len(_listed(options.z)))
-    terms = tuple((column(name, "any"),) for name in dict.fromkeys(_listed(options.x)))
+    check_term_count(len(as_list(options.x)) + len(as_list(options.z)))
+    terms = tuple((column(name, "any"),) for name in dict.fromkeys(as_list(options.x)))
     smooths = []
-    for item in _listed(options.z):
+    for item in as_list(options.z):
         own = SmoothOptions(name=item) if isinstance(item, str) else item
-        smooths.append(smooth_from(own, tuple(column(n, "quantity") for n in _listed(own.name))))
+        smooths.append(smooth_from(own, tuple(column(n, "quantity") for n in as_list(own.name))))
     return Formula(column(options.y, "any"), terms, tuple(smooths))

@@ -6,6 +6,7 @@ from functools import cached_property
 from typing import Any
 
 from plm.columns import Need
+from plm.spec.declared import given
 from plm.spec.expressions import (
     Expression,
     LabelTest,
@@ -17,7 +18,7 @@ from plm.spec.expressions import (
     escaped,
     number_text,
 )
-from plm.spec.options import ShapeOptions, given
+from plm.spec.options import ShapeOptions
 
 
 @dataclass(frozen=True)

@@ -8,7 +8,7 @@ import pytest
 
 import plm
 from app.intake import Form
-from plm.spec.options import Declared, Items, given, option
+from plm.spec.declared import Declared, Items, given, option
 from tests.service.support import fit, refusal
 
 

@@ -47,7 +47,7 @@ def _is_variance_free(spec: Spec) -> bool:
 def uses_score_squares(spec: Spec) -> bool:
     """Whether the pass that sums the errors had better sum the scores' squares too."""
     plain = spec.family.has_residuals and not spec.is_penalised
-    return spec.options.cov == "auto" and plain and _is_variance_free(spec)
+    return spec.chooses_covariance and plain and _is_variance_free(spec)
 
 
 class Serial(Modelled):

@@ -25,7 +25,8 @@ from plm.model.effects.results import Effect, Effects
 from plm.model.effects.sums import Averaging, Summation, Sums
 from plm.model.quantiles import members
 from plm.results import Coefficient, Note
-from plm.spec.questions import EffectOptions, as_list
+from plm.spec.declared import as_list
+from plm.spec.questions import EffectOptions
 from plm.spec.spec import Spec, needs_of
 from plm.spec.terms import Variable, column
 
