@@ -120,7 +120,7 @@ def group_edfs(found: Estimate) -> tuple[float, ...]:
 
 def _keeps_loadings(found: Estimate, root: Floats) -> bool:
     levels = sum(len(each.values) for each in found.predictor.groups)
-    return levels * root.shape[1] <= _MOST_LOADINGS
+    return bool(levels * root.shape[1] <= _MOST_LOADINGS)
 
 
 def with_mean_loading(found: Estimate, root: Floats) -> Floats:
