@@ -1,4 +1,4 @@
-"""Writes wages.csv, demand.csv, houses.csv and rides.csv to the current folder. All are made up."""
+"""Writes five made-up tables to the current folder: wages.csv, demand.csv and so on."""
 
 import csv
 import random
@@ -73,7 +73,27 @@ def rides() -> Iterator[Row]:
         }
 
 
-for table in (wages, demand, houses, rides):
+def firms() -> Iterator[Row]:
+    """Training adds 0.3. Able firms train more, and so do firms in a good year; grants are lots."""
+    booms = [rng.gauss(0, 0.2) for _ in range(10)]
+    for firm in range(300):
+        ability, shock = rng.gauss(0, 0.5), 0.0
+        for year, boom in enumerate(booms, 2015):
+            shock, grant = 0.6 * shock + rng.gauss(0, 0.2), int(rng.random() < 0.4)
+            training = 3 + grant + ability + shock + rng.gauss(0, 0.3)
+            staff = round(exp(3.5 + ability + rng.gauss(0, 0.5))) + 1
+            output = 0.3 * training + 2 * staff / (staff + 30) + ability + boom + shock
+            yield {
+                "firm": firm,
+                "year": year,
+                "output": round(exp(output), 3),
+                "training": round(training, 3),
+                "grant": grant,
+                "staff": staff,
+            }
+
+
+for table in (wages, demand, houses, rides, firms):
     rows = list(table())
     with Path(f"{table.__name__}.csv").open("w", newline="", encoding="utf-8") as file:
         writer = csv.DictWriter(file, list(rows[0]))

@@ -49,5 +49,7 @@ class Reader:
         }.items():
             coefficients = self.service.client.get(f"/models/{alias}").json()["coefficients"]
             assert coefficients[1]["estimate"] == pytest.approx(truth, rel=0.1)
+        (training,) = self.service.client.get("/models/granted").json()["coefficients"]
+        assert training["estimate"] == pytest.approx(0.3, rel=0.1)
         for name, rows in {"scored.csv": 730, "wages-scored.csv": 1500}.items():
             assert len((self.folder / name).read_text().splitlines()) == rows + 1

@@ -40,6 +40,25 @@ def test_probes_and_docs_need_no_key(keyed, path):
     assert keyed.client.get(path).status_code == 200
 
 
+@pytest.mark.parametrize("formula", ["y ~ x | firm", "y ~ x + re(firm)"])
+def test_a_read_key_gets_the_effects_of_groups_only_through_predictions(keyed, formula):
+    client = keyed.client
+    rows = [{"y": i % 7 + i % 5, "x": i % 11, "firm": f"acme{i % 5}"} for i in range(60)]
+    fitted = client.post("/fit", json={"formula": formula, "data": rows}, headers=FULL).json()
+    path, asked = f"/models/{fitted['id']}", {"model_id": fitted["id"], "data": rows[:2]}
+    refusal(client.get(f"{path}/export", headers=READ), 403, "read_only_key")
+    assert "acme3" in client.get(f"{path}/export", headers=FULL).text
+    for shown in (
+        path,
+        f"{path}/summary",
+        f"{path}/report",
+        f"/diagnostics?model_id={fitted['id']}",
+    ):
+        reply = client.get(shown, headers=READ)
+        assert reply.status_code == 200 and "acme" not in reply.text
+    assert len(client.post("/predict", json=asked, headers=READ).json()["predictions"]) == 2
+
+
 def test_a_read_key_reads_and_predicts_and_no_more(keyed, model):
     client, path = keyed.client, f"/models/{model['id']}"
     rows = {"model_id": model["id"], "data": NEW_ROWS}
