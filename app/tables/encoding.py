@@ -33,8 +33,9 @@ def _guessed(opening: bytes) -> str:
         if opening.isascii():
             return "utf-8"
         whole = opening.splitlines()[: -1 if len(opening) == _STRETCH_BYTES else None]
-        words = _WORD.findall(b" ".join(islice(filterfalse(bytes.isascii, whole), 1000)))
-        opening = b" ".join([*dict.fromkeys(filterfalse(bytes.isascii, words)), b""])
+        lines = islice(filterfalse(bytes.isascii, whole), 1000)
+        words: list[bytes] = _WORD.findall(b" ".join(lines))
+        opening = b"".join(word + b" " for word in dict.fromkeys(words) if not word.isascii())
     import chardet
 
     found = chardet.detect_all(opening, ignore_threshold=True, include_encodings=_GUESSED)
