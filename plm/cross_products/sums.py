@@ -17,6 +17,8 @@ from plm.terms.design import Design, slices
 
 BlockSums = dict[tuple[int, int], Floats]
 """B'WC for each pair of blocks, the targets last. A local block with itself keeps its band only."""
+_FEW_PRODUCTS = 8
+"""Up to so many, copying the columns for a sparse product costs more than it saves."""
 
 
 def count_sums(design: Design) -> float:
@@ -47,7 +49,23 @@ def add_rows(
     scaled = {i: b.weights if weights is None else b.weights * weights for i, b in local.items()}
     for i, j in combinations(local, 2):
         _add_pair(total[i, j], local[i], scaled[i], local[j])
-    _add_beside_dense(total, dense, local, scaled)
+    entries = sum(len(block.steps) for block in local.values())
+    if entries == len(local) and entries * sum(map(len, dense.values())) <= _FEW_PRODUCTS:
+        _scatter(total, dense, local, scaled)
+    else:
+        _add_beside_dense(total, dense, local, scaled)
+
+
+def _scatter(
+    total: BlockSums, dense: dict[int, Floats], local: dict[int, Local], scaled: dict[int, Floats]
+) -> None:
+    """`_add_beside_dense` column by column, for blocks with one entry in each row."""
+    for j, block in local.items():
+        pairs = [(total[j, j][0], block.weights[0])]
+        for i, values in dense.items():
+            pairs += zip(total[i, j] if i < j else total[j, i].T, values, strict=True)
+        for sums, column in pairs:
+            np.add.at(sums, block.index, scaled[j][0] * column)
 
 
 def _add_pair(pair: Floats, left: Local, weighted: Floats, right: Local) -> None:

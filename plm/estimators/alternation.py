@@ -123,7 +123,9 @@ class Alternation:
         problem = self.problem
         newton, kept = problem.newton(Direct()), problem.coding.kept
         start = pilot.solution.working if pilot else problem.null
-        choices = self.search(start, kept, None)
+        choices = self.search(
+            start, kept, pilot.choices if pilot and len(problem.curves) == 1 else None
+        )
         solution = newton.minimise(self.layouts(choices), start, LOOSE)
         if problem.likelihood.family.is_least_squares:
             system, squares = solution.system, start.grams[0, 0].squares[0, 0]

@@ -31,6 +31,8 @@ _PLAIN, _CLEAR = 4.0, 8.0
 _OCCAM = 3.0
 """The charge on log edf. A prior tuned to a few runs of errors flatters its likelihood."""
 _FAINT = 0.05
+_TIMES_PER_EDF, _HOPELESS = 150, 3.0
+"""Curves so stiff hide little of the noise, so a correlation that gains less is not pursued."""
 _WIGGLY = 5.0
 _STRONG = 0.99, 0.9
 _ROUNDS, _SETTLED, _SLIGHT = 4, 0.2, 0.01
@@ -131,12 +133,19 @@ def _estimate(
         correlation = independent.maximise(correlation, is_near=False)
     if correlation.design_effect * problem.n < _SLIGHT * correlation.groups.count:
         return None
+    if is_first and correlation.groups.are_times and problem.curves:
+        first = independent.deviance(None) - independent.deviance(correlation)
+        is_stiff = independent.edf(None) * _TIMES_PER_EDF < correlation.groups.count
+        if is_stiff and first * _credit(correlation) < _HOPELESS:
+            return None
     best = climb(correlation, is_near=True)
     if is_first and correlation.groups.are_times and best[0].edf(best[1]) > _WIGGLY * len(choices):
         stiff = climb(Correlation(correlation.groups, *_STRONG), is_near=False)
         best = min(best, stiff, key=lambda pair: cost(*pair))
-    gain = cost(independent, None) - cost(*best)
-    # Noise so faint and so slow is more likely a slight misfit of the curve.
-    if best[1].share < _FAINT and problem.curves and not correlation.groups.are_shared:
-        gain /= 2
+    gain = (cost(independent, None) - cost(*best)) * (_credit(best[1]) if problem.curves else 1.0)
     return Evidence(best[1], gain, best[0].explains_residuals(best[1])) if gain > margin else None
+
+
+def _credit(found: Correlation) -> float:
+    """Noise that is faint and slow is more likely a slight misfit of the curve."""
+    return 0.5 if found.share < _FAINT and not found.groups.are_shared else 1.0

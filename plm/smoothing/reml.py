@@ -35,6 +35,7 @@ _CHEAP = 64
 """The largest k that is always scored."""
 _DEVIANCE = attrgetter("deviance")
 _LEAST_WEIGHT = 0.01
+_WEIGHTLESS = -2 * math.log(_LEAST_WEIGHT)
 _MOST_AVERAGED = 10
 _LEAST_SIGNAL = 1e-3
 """A direction whose prior variance is below this share of its sampling variance is left out."""
@@ -140,7 +141,7 @@ class Averager:
         for ladder in curve.ladders:
             own = self._score([ladder.up_to(reach)], rest, scale)
             for candidate in ladder.candidates[len(own) :]:
-                if own and own[-1].deviance > min(map(_DEVIANCE, own)) + OUT_OF_REACH:
+                if own and own[-1].deviance > min(map(_DEVIANCE, own)) + _WEIGHTLESS:
                     break
                 own += self._score([Ladder.of([candidate], len(rest.score))], rest, scale)
             scored += own

@@ -1,6 +1,7 @@
 """Gaussian radial basis functions on the unit interval."""
 
 import math
+from functools import reduce
 
 import numpy as np
 
@@ -34,11 +35,14 @@ def evaluate(places: Floats, centers: Floats, widths: Floats, cyclic: bool) -> F
     """exp(−(u − c)²/2σ²), summed over whole turns for a cyclic smooth: places × centres."""
     turns = 1 + math.ceil(7 * min(widths.max(), 3)) if cyclic else 0
     distances = places[:, None] - centers
-    bumps = (
-        np.exp(np.maximum(-0.5 * ((distances + turn) / widths) ** 2, -100))
-        for turn in range(-turns, turns + 1)
-    )
-    return sum(bumps, np.zeros_like(distances))
+
+    def bump(turn: int) -> Floats:
+        values = distances + turn
+        values /= widths
+        values *= -0.5 * values
+        return np.exp(values.clip(-100.0, 0.0, out=values), out=values)
+
+    return reduce(np.add, map(bump, range(-turns, turns + 1)))
 
 
 def prior(columns: Floats, cyclic: bool) -> Floats:
