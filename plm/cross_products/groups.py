@@ -143,4 +143,4 @@ def cross(left: Any, right: Any) -> Any:
 
 
 def dense(matrix: Any) -> Floats:
-    return matrix if isinstance(matrix, np.ndarray) else matrix.toarray()  # type: ignore[no-any-return]
+    return matrix if isinstance(matrix, np.ndarray) else matrix.toarray()

@@ -42,7 +42,8 @@ class LevelEquations:
     def fit(self, rights: Sequence[Floats]) -> list[Floats]:
         """M⁻¹ times levels × r columns for each factor. Absorbed ones but the first average 0."""
         head, whitener = self._head, self._whitener
-        top, found = whitener @ _stacked([rights[j] for j in head]), {}
+        top = whitener @ _stacked([rights[j] for j in head])
+        found: dict[int, Floats] = {}
         if rest := self._rest:
             bottom = self._solve_rest(_stacked([rights[j] for j in rest]) - self._links.T @ top)
             top -= self._links @ bottom
@@ -88,7 +89,7 @@ class LevelEquations:
         return float(total - sum(factor.size * np.log(own) for factor, own in pairs if own))
 
     def spread(self) -> GroupSpread:
-        roots = {}
+        roots: dict[int, Floats] = {}
         for members in by_categories(self.factors):
             inverse = self._inverse_factors(members)
             roots |= {j: np.ascontiguousarray(inverse[:, :, a]) for a, j in enumerate(members)}
@@ -117,7 +118,7 @@ class LevelEquations:
             blocks[:, a, a] = self._diagonal(i) * (1 + 1e-14)
             for b, j in enumerate(members[:a]):
                 blocks[:, a, b] = self.pairs[j][i - j][:, 0]
-        return np.linalg.inv(np.linalg.cholesky(blocks))  # type: ignore[no-any-return]
+        return np.linalg.inv(np.linalg.cholesky(blocks))
 
     @cached_property
     def _whitener(self) -> csr_array:

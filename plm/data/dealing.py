@@ -172,7 +172,8 @@ def can_predict(assign: Assignment, rows: Rows, specs: Sequence[Spec], schema: S
 
     A model with an effect for each cluster, or for each year, cannot predict a new one.
     """
-    folds, sizes = assign.folds, {}
+    folds = assign.folds
+    sizes: dict[str, int] = {}
     for spec in specs:
         formula = spec.formula
         fixed = [*formula.terms, *(each.categories for each in formula.absorbed)]

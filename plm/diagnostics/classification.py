@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from plm.arrays import Floats, Ints
+from plm.arrays import Array, Floats, Ints
 from plm.data.rows import Frame, Rows
 from plm.noise.residuals import Residuals
 from plm.results import Classification, figure
@@ -23,7 +23,7 @@ def classification(
     key, weight, count = residuals.response, residuals.weight, len(classes)
     judged = range(count == 2, count)
 
-    def each(frame: Frame) -> tuple[Floats, object]:
+    def each(frame: Frame) -> tuple[Array, object]:
         y = frame.values[key]
         weights = frame.values[weight] if weight else np.ones(len(y))
         shares = family.mean(predictor.eta(frame, predictor.design.blocks(frame)), predictor.extra)

@@ -36,7 +36,9 @@ class Targets:
         """Combinations of the targets that are the caller's columns, but for exogenous ones."""
         linear = self.design.linear
         table = np.equal.outer(np.arange(linear.size), self.columns).astype(float)
-        return block_diag(1.0, np.linalg.inv(linear.in_caller_units(table)[self.columns]))
+        return np.asarray(
+            block_diag(np.eye(1), np.linalg.inv(linear.in_caller_units(table)[self.columns]))
+        )
 
     def on(self, frame: Frame) -> Floats:
         """n × targets."""
@@ -99,7 +101,7 @@ class FirstStage:
     @property
     def estimate(self) -> Floats:
         """Two-stage least squares: β minimises ‖Q̃'W(y − dβ)‖."""
-        return np.linalg.lstsq(self.loadings[:, 1:], self.loadings[:, 0])[0]
+        return np.asarray(np.linalg.lstsq(self.loadings[:, 1:], self.loadings[:, 0])[0], float)
 
     @property
     def errors(self) -> Combinations:

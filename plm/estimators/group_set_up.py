@@ -81,9 +81,11 @@ def _known(seen: Sequence[Seen], frame: Frame) -> Ints:
 
 def _informative(seen: Sequence[Seen], name: int, part: Frame) -> Frame:
     """Kept on the part, so that a table in memory is trimmed only once."""
-    if part.splits.get("trimmed for") != [name]:
-        part.splits |= {"trimmed for": [name], "trimmed": [part.take(_known(seen, part))]}  # type: ignore[list-item]
-    return part.splits["trimmed"][0]
+    kept: dict[Any, Any] = part.splits
+    if kept.get("trimmed for") != name:
+        kept |= {"trimmed for": name, "trimmed": part.take(_known(seen, part))}
+    trimmed: Frame = kept["trimmed"]
+    return trimmed
 
 
 def _count_levels(

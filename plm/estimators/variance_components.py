@@ -188,7 +188,7 @@ def _minimise(
         ]
         return np.array(slopes)
 
-    found = minimize(
+    found = minimize(  # type: ignore[call-overload]
         lambda point: deviance(precisions(point)),
         _position(problem) * units,
         method="L-BFGS-B",

@@ -84,7 +84,7 @@ class InstrumentTests:
         scores = replace(scores, information=replace(scores.information, group_edfs=edfs))
         if not covariance.is_robust:
             blocks = [[a.T @ gram @ b * (r @ gram @ s) for b, s in moments] for a, r in moments]
-            return np.block(blocks) / scores.df_residual
+            return np.asarray(np.block(blocks) / scores.df_residual)
         own = scores.residuals
         products = _Products(
             own.predictor,
@@ -132,7 +132,7 @@ class InstrumentTests:
         whitened = Cholesky(self._variance([(self._instruments, residual)], more)).whiten(
             self._loadings
         )
-        statistic = np.linalg.qr(whitened[:, ::-1], mode="r")[-1, -1] ** 2
+        statistic = np.asarray(np.linalg.qr(whitened[:, ::-1], mode="r"))[-1, -1] ** 2
         return Test(figure(statistic), figure(chdtrc(self._spare, statistic)), [self._spare])
 
     def _endogeneity(self) -> Test:
@@ -165,7 +165,7 @@ class InstrumentTests:
             return np.einsum("a,aibj,b->ij", shares, joint, shares)  # type: ignore[no-any-return]
 
         slopes = loadings[:, 1] / (loadings[:, 1] @ loadings[:, 1])
-        error = math.sqrt(max(slopes @ variance(np.array([1, -beta])) @ slopes, 1e-300))
+        error = math.sqrt(max(float(slopes @ variance(np.array([1, -beta])) @ slopes), 1e-300))
 
         def excess(angle: float) -> float:
             shares = math.cos(angle) * np.array([1, -beta]) - [0, error * math.sin(angle)]
@@ -173,7 +173,7 @@ class InstrumentTests:
 
         inside = np.array([excess(angle) < 0 for angle in _ANGLES])
         ends: list[Figure] = [
-            beta + error * math.tan(brentq(excess, *_ANGLES[at : at + 2], xtol=1e-14))
+            beta + error * math.tan(brentq(excess, _ANGLES[at], _ANGLES[at + 1], xtol=1e-14))
             for at in np.flatnonzero(np.diff(inside))
         ]
         ends = [None] * int(inside[0]) + ends + [None] * int(inside[-1])

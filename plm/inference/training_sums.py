@@ -93,7 +93,9 @@ def training_sums(
                     for term, block in curves
                 ]
                 is_safe = precision.max() * bounds.ceiling(blocks) <= _SLIGHT
-                high = [] if is_safe else np.flatnonzero(precision * bounds.bound(blocks) > _SLIGHT)
+                high: Any = (
+                    [] if is_safe else np.flatnonzero(precision * bounds.bound(blocks) > _SLIGHT)
+                )
                 if len(high):
                     leverage = np.full(len(frame), average)
                     leverage[high] = residuals.on(frame.take(np.asarray(high))).leverage(lengths)

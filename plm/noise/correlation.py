@@ -14,7 +14,7 @@ from scipy.linalg import lapack
 
 from plm.arrays import Array, Floats, Ints
 from plm.cross_products.gram import Gram
-from plm.cross_products.groups import GroupSums, NetGram, Solve
+from plm.cross_products.groups import GroupSums, NetGram
 from plm.data.rows import Frame
 from plm.data.schema import Schema
 from plm.linalg import Cholesky, row_squares
@@ -29,6 +29,8 @@ _UNUSUAL = 3.5
 _UNIT = 1 / 8
 """c and ρ are searched on a lattice of logit c and 2·atanh ρ with this step."""
 _LOWEST, _HIGHEST = (-56, -24), (48, 56)
+
+_Solve = Floats | Callable[[Floats], Floats]
 
 
 @dataclass(frozen=True)
@@ -128,12 +130,12 @@ class Correlation:
         scale = ratio * (1 - rho * rho)
         return diagonal / scale, np.full(count - 1, -rho / scale)
 
-    def equations(self, found: GroupedSums) -> tuple[Solve, float]:
+    def equations(self, found: GroupedSums) -> tuple[_Solve, float]:
         """M⁻¹ for M = Z'WZ + (τR)⁻¹ and τ = c/(1 − c), with log det of the rows' correlation."""
         ratio, count = self.share / (1 - self.share) / found.unit, self.groups.count
         diagonal, beside = self._precision(ratio)
         diagonal += found.sizes
-        solve: Solve = 1 / diagonal
+        solve: _Solve = 1 / diagonal
         determinant = float(np.log(diagonal).sum())
         if self.rho:
             solve, determinant = _factorise(diagonal, beside)

@@ -46,7 +46,7 @@ class SquaredLengths:
         total = np.linalg.norm(np.abs(root) @ _largest(linear.values))
         for block, own in zip(others, norms, strict=True):
             if isinstance(block, Dense):
-                total += own @ _largest(block.values)
+                total += np.dot(own, _largest(block.values))
             else:
                 total += own.max() * _largest(block.weights).sum()
         return float(total * total)

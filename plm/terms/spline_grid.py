@@ -59,7 +59,7 @@ def _powers(t: Floats) -> Floats:
 
 def _cubics(coefficients: Floats) -> Floats:
     """4 × cells: one curve on each cell, as coefficients of t³, t², t, 1."""
-    return _PIECES.T[::-1] @ sliding_window_view(coefficients, 4).T
+    return np.asarray(_PIECES.T[::-1] @ sliding_window_view(coefficients, 4).T)
 
 
 def _horner(cubics: Floats, index: Ints, t: Floats) -> Floats:
@@ -78,7 +78,7 @@ class _Cubic(Local):
 
     @cached_property
     def weights(self) -> Floats:  # type: ignore[override]
-        return _PIECES @ _powers(self._t)
+        return np.asarray(_PIECES @ _powers(self._t))
 
     @property
     def row_sums(self) -> Floats:

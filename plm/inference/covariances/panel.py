@@ -88,9 +88,8 @@ class GroupedJackknife(Jackknife):
 
         def each(frame: Frame) -> Floats:
             chunk = residuals.on(frame)
-            return np.bincount(
-                frame.values[key], chunk.precision * lengths.bound(chunk.blocks), levels
-            )
+            bounds = chunk.precision * lengths.bound(chunk.blocks)
+            return np.bincount(frame.values[key], bounds, levels).astype(float)
 
         total = self.scores.rows.total(each)
         for clusters, rows in self._priors(tables):
