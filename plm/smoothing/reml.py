@@ -136,7 +136,7 @@ class Averager:
         self, curve: Curve, rest: PartialResidualProblem, scale: float, earlier: Standings | None
     ) -> list[_Scored]:
         """The plain candidates. A large one that was out of reach waits for the one below it."""
-        reach = max(_CHEAP, *(each.k for each in earlier.contenders)) if earlier else math.inf
+        reach = max(_CHEAP, earlier.reach(rest, self.noise)) if earlier else math.inf
         scored = []
         for ladder in curve.ladders:
             own = self._score([ladder.up_to(reach)], rest, scale)
