@@ -24,17 +24,17 @@ from plm.smoothing.sweep import Search
 from plm.spec.spec import Spec
 from plm.terms.layout import Layout
 
-_SUSPECT = 1.2
-"""The roughness along a curve from which serial correlation is looked for."""
+_SUSPECT, _MANY_ROWS = 1.2, 5_000
+"""The roughness from which serial correlation is looked for. Many rows need twice as much."""
 _PLAIN, _CLEAR = 4.0, 8.0
 """The fall in −2·log-likelihood that a correlation needs."""
 _OCCAM = 3.0
 """The charge on log edf. A prior tuned to a few runs of errors flatters its likelihood."""
-_FAINT = 0.05
+_FAINT, _DOMINANT, _FEWEST_RUNS = 0.05, 0.9, 5
 _TIMES_PER_EDF, _HOPELESS = 150, 3.0
 """Curves so stiff hide little of the noise, so a correlation that gains less is not pursued."""
 _WIGGLY = 5.0
-_STRONG = 0.99, 0.9
+_STRONG, _LEVEL = (0.99, 0.9), (0.5, 1 - 1e-7)
 _ROUNDS, _SETTLED, _SLIGHT = 4, 0.2, 0.01
 _MOST_CELLS, _MOST_COLUMNS = 30_000_000, 600
 
@@ -90,7 +90,9 @@ def _suspects(problem: Problem, found: Estimate, spec: Spec) -> list[Groups]:
         smooth, grid = spec.formula.smooths[term], problem.design.smooths[term].grid
         # A fit that follows the noise has taken about two cells' worth from each parameter.
         absorbed = choice.leader.k / min(grid.size - 3, problem.n) ** 0.5
-        rough = choice.needs_finer_grid or choice.roughness + absorbed > _SUSPECT
+        rough = choice.needs_finer_grid or choice.roughness + absorbed > _SUSPECT * (
+            1 + (problem.n > _MANY_ROWS)
+        )
         if rough and not smooth.is_joint:
             suspects[smooth.variables[0].key] = smooth.variables[0].name
     return [
@@ -136,16 +138,23 @@ def _estimate(
     if is_first and correlation.groups.are_times and problem.curves:
         first = independent.deviance(None) - independent.deviance(correlation)
         is_stiff = independent.edf(None) * _TIMES_PER_EDF < correlation.groups.count
-        if is_stiff and first * _credit(correlation) < _HOPELESS:
+        if is_stiff and first * max(_credit(correlation), 0.5) < _HOPELESS:
             return None
     best = climb(correlation, is_near=True)
     if is_first and correlation.groups.are_times and best[0].edf(best[1]) > _WIGGLY * len(choices):
         stiff = climb(Correlation(correlation.groups, *_STRONG), is_near=False)
         best = min(best, stiff, key=lambda pair: cost(*pair))
-    gain = (cost(independent, None) - cost(*best)) * (_credit(best[1]) if problem.curves else 1.0)
+    # One effect on all rows, in step with their variance, is a misfit of the mean and no noise.
+    level = Correlation(correlation.groups, *_LEVEL) if correlation.groups.are_times else None
+    least = min(cost(independent, None), cost(independent, level))
+    gain = (least - cost(*best)) * (_credit(best[1]) if problem.curves else 1.0)
     return Evidence(best[1], gain, best[0].explains_residuals(best[1])) if gain > margin else None
 
 
 def _credit(found: Correlation) -> float:
-    """Noise that is faint and slow is more likely a slight misfit of the curve."""
-    return 0.5 if found.share < _FAINT and not found.groups.are_shared else 1.0
+    """Slow noise beneath independent noise is more likely a slight misfit of the curves."""
+    if found.groups.are_shared:
+        return 1.0
+    if (1 - found.rho) * found.groups.count < _FEWEST_RUNS and found.share < _DOMINANT:
+        return 0.0
+    return 0.5 if found.share < _FAINT else 1.0

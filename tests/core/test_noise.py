@@ -79,6 +79,13 @@ def test_unequal_weights_are_not_taken_for_correlation():
         assert plm.fit(table, FORMULA, family="poisson", time="z").document.noise.rho is None
 
 
+def test_a_mean_that_follows_the_variance_is_not_taken_for_correlation():
+    rng = np.random.default_rng(0)
+    table = {"x": rng.uniform(-1, 1, 600), "z": rng.random(600)}
+    table["y"] = table["z"] + (0.2 + 2 * table["x"] ** 2) * (0.6 + rng.normal(size=600))
+    assert plm.fit(table, FORMULA, time="z").document.noise.rho is None
+
+
 def test_slow_noise_in_more_rows_than_the_sample_holds():
     rng, z = np.random.default_rng(0), np.arange(40_000.0)
     table = {"z": z, "y": z / 4e4 + lfilter([0.2], [1, -0.98], rng.normal(size=len(z)))}

@@ -57,6 +57,7 @@ class FewGroups(Hc2):
 class SafeMultiway(Clustered):
     """Never below the jackknife of any one kind of cluster, as the plain difference can be."""
 
+    is_automatic = True
     unseen = Jackknife.unseen
 
     def root(self) -> Floats:
