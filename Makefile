@@ -9,7 +9,7 @@ serve: .venv/serve.stamp  ## Run the service. Pass flags in ARGS, such as ARGS="
 test: .venv/test.stamp  ## Run the tests.
 	@# Tests start many processes, which must not each compile the source.
 	@$(BIN)/python -m compileall -q app plm
-	$(BIN)/pytest $(ARGS)
+	OPENBLAS_NUM_THREADS=1 $(BIN)/pytest --numprocesses 2 --dist loadfile $(ARGS)
 
 check: .venv/test.stamp  ## Check style, types and layers.
 	$(BIN)/ruff format --check .

@@ -9,6 +9,7 @@ import numpy as np
 import orjson
 import pandas as pd
 import psutil
+import pytest
 
 from tests.servers import ROOT
 
@@ -88,3 +89,17 @@ def output_of(*command, **options):
     )
     assert ended.returncode == 0, ended.stdout[-6000:] + ended.stderr[-6000:]
     return ended.stdout
+
+
+def assert_holds(found, released):
+    """Everything that the release answered is still there. Later releases may add fields."""
+    if isinstance(released, dict):
+        for name, value in released.items():
+            assert_holds(found[name], value)
+    elif isinstance(released, list):
+        for pair in zip(found, released, strict=True):
+            assert_holds(*pair)
+    elif isinstance(released, float):
+        assert found == pytest.approx(released, rel=1e-10)
+    else:
+        assert found == released

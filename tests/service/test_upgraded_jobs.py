@@ -10,7 +10,7 @@ import pytest
 
 from tests.scale.support import finished
 from tests.servers import Service
-from tests.service.support import refusal
+from tests.service.support import assert_holds, refusal
 
 KEPT = Path(__file__).with_name("format_1_jobs")
 RELEASED = json.loads((KEPT / "replies.json").read_bytes())
@@ -26,20 +26,6 @@ def upgraded(tmp_path_factory):
             database.executescript((KEPT / dump).read_text("utf-8"))
     with Service(folder, job_lease_seconds=2, job_retention_seconds=1e10, job_slots=1) as service:
         yield service
-
-
-def assert_holds(found, released):
-    """Everything that the release answered is still there. Later releases may add fields."""
-    if isinstance(released, dict):
-        for name, value in released.items():
-            assert_holds(found[name], value)
-    elif isinstance(released, list):
-        for pair in zip(found, released, strict=True):
-            assert_holds(*pair)
-    elif isinstance(released, float):
-        assert found == pytest.approx(released, rel=1e-10)
-    else:
-        assert found == released
 
 
 def test_datasets_aliases_and_finished_jobs_read_as_they_did(upgraded):

@@ -1,4 +1,4 @@
-"""What the first release stored must open in every later one. Never regenerate `format_1/`."""
+"""What a release stored must open in every later one. Never regenerate a `format_*` folder."""
 
 import json
 import shutil
@@ -8,10 +8,13 @@ from pathlib import Path
 
 import pytest
 
-from tests.service.support import JSON
+from tests.service.support import JSON, assert_holds
 
-KEPT = Path(__file__).with_name("format_1")
-CASES = json.loads((KEPT / "predictions.json").read_bytes())
+FORMATS = pytest.mark.parametrize("kept", [Path(__file__).with_name(f"format_{n}") for n in (1, 2)])
+
+
+def cases_in(kept):
+    return json.loads((kept / "predictions.json").read_bytes())
 
 
 def check(client, case, **changes):
@@ -20,17 +23,22 @@ def check(client, case, **changes):
         assert reply.get("probabilities", reply)[name] == pytest.approx(expected, rel=1e-10)
 
 
-def test_a_data_folder_opens_and_its_models_predict(serve, tmp_path):
-    shutil.copytree(KEPT / "files", tmp_path / "files")
+@FORMATS
+def test_a_data_folder_opens_and_its_models_predict(kept, serve, tmp_path):
+    shutil.copytree(kept / "files", tmp_path / "files")
     with closing(sqlite3.connect(tmp_path / "catalog.db")) as catalog:
-        catalog.executescript((KEPT / "catalog.sql").read_text("utf-8"))
-    client = serve(data_dir=tmp_path).client
-    assert len(client.get("/models?tag=kept").json()["items"]) == len(CASES)
-    for name, case in CASES.items():
+        catalog.executescript((kept / "catalog.sql").read_text("utf-8"))
+    client, cases = serve(data_dir=tmp_path, job_retention_seconds=1e10).client, cases_in(kept)
+    assert len(client.get("/models?tag=kept").json()["items"]) == len(cases)
+    for name, case in cases.items():
         check(client, case)
         assert client.get(f"/models/{name}/summary").status_code == 200
+    for replies in kept.glob("replies.json"):
+        for path, released in json.loads(replies.read_bytes()).items():
+            assert_holds(client.get(path).json(), released)
 
 
-def test_an_export_imports_and_predicts(client):
-    reply = client.post("/models/import", content=(KEPT / "export.json").read_bytes(), headers=JSON)
-    check(client, CASES["curve"], model_id=reply.json()["id"])
+@FORMATS
+def test_an_export_imports_and_predicts(kept, client):
+    reply = client.post("/models/import", content=(kept / "export.json").read_bytes(), headers=JSON)
+    check(client, cases_in(kept)["curve"], model_id=reply.json()["id"])
