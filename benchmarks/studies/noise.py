@@ -1,5 +1,7 @@
 """Accuracy and coverage where the noise is not plain, beside mgcv told the truth."""
 
+from collections.abc import Iterator
+
 import numpy as np
 from scipy.special import logit
 
@@ -57,9 +59,7 @@ def section(title, designs, seed):
     return Section(title, method, ["Design", *header], rows)
 
 
-def run() -> list[Section]:
-    return [
-        section("Noise that is not plain", noisy.STANDARD, 1),
-        section("Other curves, sizes and strengths", noisy.VARIANTS, 2),
-        section("β where x follows z", noisy.CONFOUNDED, 3),
-    ]
+def run() -> Iterator[Section]:
+    yield section("Noise that is not plain", noisy.STANDARD, 1)
+    yield section("β where x follows z", noisy.CONFOUNDED, 3)
+    yield section("Other curves, sizes and strengths", noisy.VARIANTS, 2)
