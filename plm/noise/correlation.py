@@ -59,14 +59,16 @@ class Groups:
     def are_times(self) -> bool:
         return self.starts is not None
 
-    def coarsened(self, design: Design, frame: Frame, blocks: list[Block]) -> list[Block]:
+    def coarsened(
+        self, design: Design, frame: Frame, members: Ints, blocks: list[Block]
+    ) -> list[Block]:
         """The blocks, with each trend held level within a group.
 
         Noise inside a group is taken as independent, so its runs would look like a fine curve.
         """
         assert self.starts is not None
         middles = np.append(self.starts[:-1] + np.diff(self.starts) / 2, self.starts[-1])
-        values, first = frame.values | {self.key or "": middles[self(frame)]}, design.linear_blocks
+        values, first = frame.values | {self.key or "": middles[members]}, design.linear_blocks
         return blocks[:first] + [
             term.block(values) if self.key in term.variables and not any(term.cyclic) else block
             for term, block in zip(design.smooths, blocks[first:], strict=True)

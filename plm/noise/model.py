@@ -75,8 +75,9 @@ class NoiseModel:
             for frame in chunks:
                 chunk = at.on(frame, number)
                 blocks = chunk.blocks if design is at.predictor.design else design.blocks(frame)
+                members = groups(frame) if groups else np.zeros(0, np.intp)
                 if groups and groups.are_merged:
-                    blocks = groups.coarsened(design, frame, blocks)
+                    blocks = groups.coarsened(design, frame, members, blocks)
                 target, weights = chunk.working, chunk.precision
                 if design.smooths:
                     target = target + combine(
@@ -87,7 +88,7 @@ class NoiseModel:
                 add_rows(total, blocks, target[None], weights)
                 if groups:
                     loadings = loading(groups, at.family, relative, chunk.precision)
-                    members, count = groups(frame), groups.count
+                    count = groups.count
                     sums = GroupSums.of(members, count, blocks, target[None], weights * loadings)
                     sizes = np.bincount(members, weights * loadings**2, count)
                     by_group = merge(by_group, (sums, sizes))

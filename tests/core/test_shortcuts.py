@@ -48,7 +48,7 @@ def test_a_search_of_the_contenders_finds_what_a_full_one_does(monkeypatch, form
 def test_a_fast_curve_is_found_once_another_no_longer_hides_it():
     rng = np.random.default_rng(0)
     u, z = rng.random((2, 3_000))
-    truth = 0.5 * np.sin(350 * u) + 10 * np.sin(9 * z)
+    truth = 0.3 * np.sin(350 * u) + 3 * np.sin(30 * u) + 4 * np.sin(9 * z)
     table = {"u": u, "z": z, "y": truth + 0.3 * rng.normal(size=3_000)}
     model = plm.fit(table, "y ~ s(u, k_max=180) + s(z)", method="reml", cov="classical")
     assert np.std(model.predict(table).predictions - truth) < 0.12
