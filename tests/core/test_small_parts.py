@@ -122,3 +122,36 @@ def test_weights_of_a_discriminant_count_rows():
     long = plm.fit(rows(TABLE, twice), "grade ~ x + z", family="lda")
     short = plm.fit(TABLE | {"w": np.bincount(twice)}, "grade ~ x + z", family="lda", weights="w")
     assert_allclose(column(short), column(long), rtol=0.02, atol=0.01)
+
+
+def test_minmax_scales_a_slope_by_category_by_the_range_of_its_column():
+    slopes = {f"a{level}": TABLE["a"] * (TABLE["kind"] == level) for level in "pqr"}
+    options = {"penalty": "ridge", "alpha": 0.1, "scale": "minmax"}
+    crossed, written = (
+        plm.fit(TABLE | slopes, f, **options) for f in ("y ~ kind:a", "y ~ ap + aq + ar")
+    )
+    assert_allclose(column(crossed), column(written))
+
+
+def test_other_rows_are_tested_on_the_degrees_of_freedom_that_the_model_leaves():
+    model = plm.fit(TABLE, "y ~ x + s(z)", method="reml")
+    reset = plm.diagnose(model, rich(100, seed=1)).tests["reset"]
+    assert reset.df == pytest.approx([2, 100 - model.document.edf - 2])
+
+
+def test_a_lasso_on_nearly_equal_columns_meets_the_conditions_for_a_minimum():
+    rng = np.random.default_rng(0)
+    x = rng.normal(size=(40, 3)) @ rng.normal(size=(3, 30)) + rng.normal(0, 0.05, (40, 30))
+    table = {f"x{i}": each for i, each in enumerate(x.T)} | {"y": x[:, 0] + rng.normal(size=40)}
+    model = plm.fit(table, y="y", x=list(table)[:-1], penalty="lasso", alpha=0.002, scale="none")
+    pulls, slopes = (table["y"] - model.predict(table).predictions) @ x / 40, column(model)[1:]
+    assert_allclose(pulls[slopes != 0], 0.002 * np.sign(slopes[slopes != 0]), rtol=1e-5)
+    assert np.abs(pulls).max() < 0.002 * (1 + 1e-5) and 3 < np.count_nonzero(slopes) < 30
+
+
+@pytest.mark.parametrize("unit", [0.01, 1000])
+@pytest.mark.parametrize(("length", "aspect"), [(8, 1), (20, 20)])
+def test_a_map_keeps_its_distances_unless_it_is_a_strip(unit, length, aspect):
+    table = TABLE | {"easting": TABLE["z"] * unit * length, "northing": TABLE["u"] * unit}
+    across, up = plm.fit(table, "y ~ s(easting, northing, k=6)").smooths[0].function.axes
+    assert (across.high - across.low) / (up.high - up.low) == pytest.approx(aspect, rel=0.03)
