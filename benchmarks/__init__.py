@@ -1,1 +1,1 @@
-"""Timings and long studies. `python -m benchmarks` runs them and writes docs/performance.md."""
+"""Timings and long studies. `python -m benchmarks` runs them and prints their tables."""

@@ -1,1 +1,1 @@
-"""Each module here has `run() -> list[Section]`."""
+"""Each module here has a `run()` that gives `Section`s."""

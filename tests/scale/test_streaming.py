@@ -123,7 +123,10 @@ def streamed(request, tmp_path_factory):
 @pytest.mark.parametrize("case", FITS)
 def test_a_fit_and_its_diagnostics_agree(streamed, case):
     stores, dataset_id = streamed
-    assert_agree(fit(stores, as_json(dataset_id=dataset_id, **FITS[case])), in_memory(case))
+    # A quantile's bandwidth and its curve are found in turn, which compounds their rounding.
+    tolerance = 1e-8 if case == "quantiles" else 1e-9
+    found = fit(stores, as_json(dataset_id=dataset_id, **FITS[case]))
+    assert_agree(found, in_memory(case), tolerance)
 
 
 @pytest.mark.parametrize("folds", FOLDS, ids=str)
