@@ -86,6 +86,16 @@ def test_a_mean_that_follows_the_variance_is_not_taken_for_correlation():
     assert plm.fit(table, FORMULA, time="z").document.noise.rho is None
 
 
+def test_serial_correlation_widens_the_band_of_ordered_labels():
+    table = noisy.serial(np.random.default_rng(0), n=1500, rho=0.9, curve=np.zeros_like)
+    table["y"] = np.digitize(table["y"], [-0.3, 0.3])
+    plain, serial = (
+        plm.fit(table, "y ~ x + s(z, k=3)", family="ordinal", method="select", **options).curve()
+        for options in ({"cov": "classical"}, {"time": "z"})
+    )
+    assert np.subtract(serial.upper, serial.g).mean() > 2 * np.subtract(plain.upper, plain.g).mean()
+
+
 def test_slow_noise_in_more_rows_than_the_sample_holds():
     rng, z = np.random.default_rng(0), np.arange(40_000.0)
     table = {"z": z, "y": z / 4e4 + lfilter([0.2], [1, -0.98], rng.normal(size=len(z)))}

@@ -357,6 +357,10 @@ def test_a_missing_model_a_changed_file_and_a_lost_service(visit, tmp_path):
     user.page.get_by_role("button", name="Fit").dblclick()
     expect(user.page.locator("#fit .actions")).to_contain_text("Fitting…")
     user.look("fitting")
+    for _ in range(100):  # The request is held a moment after the page says that it is fitting.
+        user.page.wait_for_timeout(100)
+        if held:
+            break
     (only,) = held
     only.abort()
     expect(user.page.locator("#fit .actions + .error")).to_contain_text("cannot be reached")

@@ -58,8 +58,13 @@ def test_unfinished_jobs_run_to_the_results_of_the_release(upgraded):
     assert {job["status"] for job in jobs.values()} == {"succeeded"}, jobs
     assert [job["attempts"] for job in jobs.values()] == [2, 1, 1, 1]
     compared = RELEASED["replies"][f"/jobs/{RELEASED['jobs']['compared']}"]
-    assert_holds(jobs.pop("comparison")["result"], compared["result"])
     request, released = RELEASED["predictions"][0]
+    # Rows are now dealt to other folds, so the scores are those that the request would get today.
+    comparison = jobs.pop("comparison")["result"]
+    assert comparison | {"results": None} == comparison | compared["result"] | {"results": None}
+    again = {"formula": "price ~ area + town + sold", "folds": 2, "candidates": [{}]}
+    again = client.post("/compare", json=again | {"dataset_id": request["dataset_id"]}).json()
+    assert_holds(comparison["results"], again["results"])
     for alias, job in jobs.items():
         reply = client.post("/predict", json=request | {"model_id": alias}).json()
         assert reply["model_id"] == job["model_id"]

@@ -73,6 +73,8 @@ class Serial(Modelled):
         predictor = self.scores.residuals.predictor
         pairs = zip(predictor.layouts, predictor.spans, strict=True)
         linear = np.concatenate([span.start + np.arange(len(each.kept)) for each, span in pairs])
+        if not self.scores.residuals.family.has_residuals:  # The noise model needs residuals.
+            linear = np.arange(len(predictor.theta))
         return raised(super().root(), self._root_with(self.observed), linear, lift=True)
 
     def observed(self, tables: Tables, extra: Floats) -> Floats:
