@@ -60,11 +60,19 @@ def synthetic_cases(truths, seed):
     return cases
 
 
+def folds_of(case):
+    """Shuffled folds reward a curve in time for drawing its noise, so a series gets blocks."""
+    if case.z != ["time"]:
+        return case.folds(10, 3000)
+    blocks = np.array_split(case.table.sort_values("time").index, 12)[1:-1]
+    return [(case.table.drop(block), case.table.loc[block]) for block in blocks]
+
+
 def real_cases():
     return {
         case.name: [
             (case.formula("1"), case.z[0], train, test, test[case.y].to_numpy())
-            for train, test in case.folds(10, 3000)
+            for train, test in folds_of(case)
         ]
         for case in reference.one_smooth_cases()
     }
@@ -92,6 +100,7 @@ def run() -> list[Section]:
         '`bs="cr", k=40`), geometric mean over the cases. Lower is better. '
         "Synthetic: y = 2x + g(z) + "
         f"noise of sd 0.5, n = 100, 500 and 3,000, {DRAWS} draws each, against the true mean at "
-        "100 points of [0, 1]. Real: 10-fold error on at most 3,000 rows."
+        "100 points of [0, 1]. Real: 10-fold error on at most 3,000 rows, "
+        "in blocks for a series."
     )
     return [Section("Accuracy of one smooth", method, ["Cases", "mgcv, default", *METHODS], rows)]
