@@ -11,6 +11,10 @@ from datetime import UTC, datetime, timedelta
 from time import monotonic
 from typing import TYPE_CHECKING
 
+# DBOS imports this on the supervisor's thread. While it is half imported, any other thread that
+# builds a query fails.
+import sqlalchemy.orm  # noqa: F401
+
 from app.logs import log, trace
 from app.services import EngineStatus
 from app.storage import Stores

@@ -43,3 +43,9 @@ def test_ten_times_the_rows_take_no_more_memory(serve, tmp_path, route, options)
         assert reply.is_success, reply.text
         peaks.append(peak_mib(*pool_processes(service)))
     assert peaks[1] < peaks[0] + 50, peaks
+
+
+def test_starting_the_job_engine_changes_nothing_that_queries_use():
+    """sqlalchemy.orm hooks into every query as it loads, which must be over before any request."""
+    script = "import sys, app.main; assert 'sqlalchemy.orm' in sys.modules"
+    subprocess.run([sys.executable, "-c", script], check=True)
