@@ -38,6 +38,7 @@ from plm.results import Metrics, Test, figure
 from plm.smoothing.methods import method_of
 from plm.spec.spec import Spec
 
+_DOUBT = 4.0
 _OVERDISPERSED = 0.05
 
 
@@ -128,7 +129,12 @@ def _scores(
         predictor.layouts, predictor.spans, found.choices, strict=True
     ):
         for own, choice in zip(layout.spans, choices if found.noise else (), strict=False):
-            priors[span][own.stop - choice.basis.shrunk : own.stop] = choice.prior_variances
+            shrunk = slice(own.stop - choice.basis.shrunk, own.stop)
+            # Correlated noise can hide a bend, so the size of a nearly straight curve's prior is
+            # in doubt. As for any variance, the doubt falls with the degrees of freedom.
+            is_doubtful = found.noise and found.noise.correlation
+            doubt = _DOUBT / (0.5 + information.edfs[span][shrunk].sum()) if is_doubtful else 0.0
+            priors[span][shrunk] = choice.prior_variances * (1 + doubt)
     residuals = problem.residuals(predictor)
     return Scores(
         likelihood.rows,
