@@ -2,6 +2,7 @@
 
 import ast
 import json
+import os
 import re
 import shutil
 
@@ -368,6 +369,7 @@ def test_a_missing_model_a_changed_file_and_a_lost_service(visit, tmp_path):
 
     user.page.unroute("**/fit")
     pd.read_csv(file)[:100].to_csv(file, index=False)
+    os.utime(file, (0, 0))  # The browser goes by the time, and only to the second.
     user.press("Fit")
     expect(user.error_beside("File")).to_contain_text("Choose it again")
     user.fit(file=file)
