@@ -122,3 +122,11 @@ def test_held_out_error_repeats_the_whole_fit_in_each_fold():
             held = table.index // 50 == fold
             model = plm.fit(table[~held], formula, **options)
             assert mae == pytest.approx(model.predict(table[held]).metrics.mae, rel=1e-8)
+
+
+def test_an_offset_beside_nearly_collinear_columns():
+    x, twin, known, noise = np.random.default_rng(0).normal(size=(4, 200))
+    table = {"x": x, "twin": x + 1e-4 * twin, "known": known, "y": x + known + noise}
+    expected = np.linalg.lstsq(np.column_stack([np.ones(200), x, table["twin"]]), x + noise)[0]
+    model = plm.fit(table, "y ~ x + twin + offset(known)")
+    assert [each.estimate for each in model.coefficients] == pytest.approx(expected, rel=1e-8)

@@ -222,3 +222,14 @@ def test_influence_among_many_rows_equals_a_plain_computation():
     expected = np.argsort(-(residuals**2) * leverage / (1 - leverage) ** 2)[:10]
     assert [each.row for each in found.rows] == expected.tolist()
     assert found.max_leverage == pytest.approx(leverage.max())
+
+
+def test_breusch_godfrey_with_weights_is_that_of_the_whitened_rows():
+    table = TABLE | {"y": X + lfilter([1], [1, -0.3], NOISE)}
+    model, report = plm.fit_and_diagnose(table, "y ~ x", weights="w")
+    root = np.sqrt(table["w"])
+    residuals = (table["y"] - model.predict(table).predictions) * root
+    columns = np.column_stack([root, X * root, np.append(0, residuals[:-1])])
+    explained = columns @ np.linalg.lstsq(columns, residuals)[0]
+    expected = N * (explained @ explained) / (residuals @ residuals)
+    assert report.tests["breusch_godfrey"].statistic == pytest.approx(expected)
