@@ -5,14 +5,15 @@ costs the same whatever the number of rows.
 """
 
 from collections.abc import Callable, Iterable
-from itertools import combinations, combinations_with_replacement, product
+from functools import lru_cache
+from itertools import combinations_with_replacement, product
 
 import numpy as np
 from scipy.sparse import csc_array
 
-from plm.arrays import Floats
+from plm.arrays import Floats, Ints
 from plm.data.rows import Frame
-from plm.terms.blocks import Block, Dense, Local, diagonals
+from plm.terms.blocks import Block, Dense, Local, Steps, diagonals
 from plm.terms.design import Design, slices
 
 BlockSums = dict[tuple[int, int], Floats]
@@ -46,26 +47,28 @@ def add_rows(
                 total[i, j] += weighted @ other.T
     if not local:
         return
-    scaled = {i: b.weights if weights is None else b.weights * weights for i, b in local.items()}
-    for i, j in combinations(local, 2):
-        _add_pair(total[i, j], local[i], scaled[i], local[j])
+    for i, left in list(local.items())[:-1]:
+        weighted = left.weights if weights is None else left.weights * weights
+        for j in (j for j in local if j > i):
+            _add_pair(total[i, j], left, weighted, local[j])
     entries = sum(len(block.steps) for block in local.values())
     if entries == len(local) and entries * sum(map(len, dense.values())) <= _FEW_PRODUCTS:
-        _scatter(total, dense, local, scaled)
+        _scatter(total, dense, local, weights)
     else:
-        _add_beside_dense(total, dense, local, scaled)
+        _add_beside_dense(total, dense, local, weights)
 
 
 def _scatter(
-    total: BlockSums, dense: dict[int, Floats], local: dict[int, Local], scaled: dict[int, Floats]
+    total: BlockSums, dense: dict[int, Floats], local: dict[int, Local], weights: Floats | None
 ) -> None:
     """`_add_beside_dense` column by column, for blocks with one entry in each row."""
     for j, block in local.items():
+        weighted = block.weights[0] if weights is None else block.weights[0] * weights
         pairs = [(total[j, j][0], block.weights[0])]
         for i, values in dense.items():
             pairs += zip(total[i, j] if i < j else total[j, i].T, values, strict=True)
         for sums, column in pairs:
-            np.add.at(sums, block.index, scaled[j][0] * column)
+            np.add.at(sums, block.index, weighted * column)
 
 
 def _add_pair(pair: Floats, left: Local, weighted: Floats, right: Local) -> None:
@@ -75,29 +78,43 @@ def _add_pair(pair: Floats, left: Local, weighted: Floats, right: Local) -> None
 
 
 def _add_beside_dense(
-    total: BlockSums, dense: dict[int, Floats], local: dict[int, Local], scaled: dict[int, Floats]
+    total: BlockSums, dense: dict[int, Floats], local: dict[int, Local], weights: Floats | None
 ) -> None:
-    """Each local block against all dense columns and itself, by one sparse product for each step.
+    """Each local block against all dense columns, of which the first is ones, and against itself.
 
-    That is about twice as fast as scattering column by column.
+    A sparse product for each multiplier is about twice as fast as scattering column by column.
     """
-    widest = max(len(block.steps) for block in local.values())
-    *spans, own = slices([*map(len, dense.values()), widest])
+    partners = {j: block.partners for j, block in local.items()}
+    *spans, own = slices([*map(len, dense.values()), max(map(len, partners.values()))])
     n = dense[0].shape[1]
     beside = np.zeros((n, own.stop)) if len(local) > 1 else np.empty((n, own.stop))
     for span, values in zip(spans, dense.values(), strict=True):
         beside[:, span] = values.T
     for j, block in local.items():
-        beside[:, own.start : own.start + len(block.steps)] = block.weights.T
-        cells, offsets = block.size - block.steps[-1], diagonals(block.steps)
-        adder = csc_array((scaled[j][0], block.index, np.arange(n + 1)), shape=(cells, n))
-        for a, step in enumerate(block.steps):
-            adder.data = scaled[j][a]
-            sums, reached = (adder @ beside).T, slice(step, step + cells)
+        used, cells = own.start + len(partners[j]), block.size - block.steps[-1]
+        beside[:, own.start : used] = partners[j].T
+        adder = csc_array((np.empty(n), block.index, np.arange(n + 1)), shape=(cells, n))
+        moments = np.empty((len(block.steps), used, cells))
+        for sums, multiplier in zip(moments, block.multipliers, strict=True):
+            adder.data = multiplier if weights is None else multiplier * weights
+            sums[:] = (adder @ beside).T[:used]
+        found = block.from_moments(moments[:, : own.start], moments[:, own.start :])
+        for step, rows, sums, band in zip(
+            block.steps, _band_rows(block.steps), *found, strict=True
+        ):
+            reached = slice(step, step + cells)
+            total[j, j][rows, reached] += band
             for i, span in zip(dense, spans, strict=True):
                 (total[i, j] if i < j else total[j, i].T)[:, reached] += sums[span]
-            for b, later in enumerate(block.steps[a:], own.start + a):
-                total[j, j][offsets.index(later - step), reached] += sums[b]
+
+
+@lru_cache(maxsize=32)
+def _band_rows(steps: Steps) -> list[Ints]:
+    """For each step, the diagonals on which it meets itself and the later ones."""
+    return [
+        np.searchsorted(diagonals(steps), np.subtract(steps[at:], step))
+        for at, step in enumerate(steps)
+    ]
 
 
 def sum_blocks(

@@ -243,7 +243,8 @@ def _without(
 
 def _chunk_size(schema: Schema, specs: Sequence[Spec]) -> int:
     spec = max(specs, key=lambda spec: len(spec.predictors))
-    width = len(spec.formula.terms) + 300 * sum(smooth.is_joint for smooth in spec.formula.smooths)
+    width = len(spec.formula.terms)
+    width += sum(100 * (len(smooth.variables) - 1) ** 2 for smooth in spec.formula.smooths)
     width += sum(len(schema.levels.get(variable.key, ())) for variable in {*spec.coded}) // 2
     return max(2_000, min(_CHUNK_ROWS, _CHUNK_CELLS // (width + 1)))
 

@@ -43,6 +43,23 @@ class Local:
     def row_sums(self) -> Floats:
         return self.weights.sum(axis=0)  # type: ignore[no-any-return]
 
+    @property
+    def multipliers(self) -> Floats:
+        """Rows whose combinations give `weights`."""
+        return self.weights
+
+    @property
+    def partners(self) -> Floats:
+        """Rows that, with the ones and times `multipliers`, give every product of two weights."""
+        return self.weights
+
+    def from_moments(self, dense: Floats, own: Floats) -> tuple[Floats, list[Floats]]:
+        """Each step's sums with the dense columns, and with itself and the later steps.
+
+        The arguments are multipliers × columns × cells, for the dense columns and for `partners`.
+        """
+        return dense, [sums[step:] for step, sums in enumerate(own)]
+
     def times(self, coefficients: Floats) -> Floats:
         """n values from a vector of coefficients, or n × r from a matrix."""
         if coefficients.ndim > 1:
@@ -71,18 +88,21 @@ def side_by_side(blocks: Sequence[Local]) -> csr_array:
 
 def crossed(sides: list[Local], slots: Ints | None, curves: int) -> Local:
     """Every product of one column from each side. `slots` says whose curve each row is on."""
-    index = np.zeros_like(sides[0].index) if slots is None else slots
-    weights, size, steps = np.ones((1, len(index))), curves, [0]
+    index, size, steps = crossed_cells(sides, slots, curves)
+    return Local(index, products([side.weights for side in sides]), size, steps)
+
+
+def crossed_cells(sides: list[Local], slots: Ints | None, curves: int) -> tuple[Ints, int, Steps]:
+    index, size, steps = np.zeros_like(sides[0].index) if slots is None else slots, curves, [0]
     for side in sides:
         index, size = index * side.size + side.index, size * side.size
         steps = [step * side.size + own for step in steps for own in side.steps]
-        weights = (weights[:, None] * side.weights).reshape(len(steps), -1)
-    return Local(index, weights, size, tuple(steps))
+    return index, size, tuple(steps)
 
 
 def products(factors: list[Floats]) -> Floats:
     """Column j is the Kronecker product of each factor's column j."""
-    return reduce(lambda a, b: (a[:, None] * b).reshape(len(a) * len(b), -1), factors)
+    return reduce(lambda a, b: (a[:, None] * b).reshape(len(a) * len(b), b.shape[1]), factors)
 
 
 @lru_cache(maxsize=32)

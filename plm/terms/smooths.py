@@ -11,6 +11,7 @@ from plm.data.schema import LARGEST
 from plm.errors import Checks
 from plm.terms.axis import bin_of, turned
 from plm.terms.blocks import Block, Dense, Local
+from plm.terms.cubic import cubics
 from plm.terms.lattice import Lattice
 from plm.terms.linear import Values
 from plm.terms.spline_grid import SplineGrid
@@ -66,7 +67,7 @@ class SmoothTerm:
     def cubics(self, table: Floats) -> Floats | None:
         """For `times`, where the term is a single spline that is flat or wraps past its range."""
         if isinstance(self.grid, SplineGrid) and not self.by and self.extrapolation != "linear":
-            return self.grid.cubics(table)
+            return cubics(table)
         return None
 
     def times(self, values: Values, table: Floats, cubics: Floats | None) -> Floats:

@@ -6,23 +6,20 @@ prediction costs the same whatever the number of centres.
 
 from abc import ABC, abstractmethod
 from dataclasses import dataclass
-from functools import cached_property, lru_cache
+from functools import lru_cache
 from typing import Any, ClassVar, Self
 
 import numpy as np
-from numpy.lib.stride_tricks import sliding_window_view
 
 from plm.arrays import Bools, Floats, Ints
 from plm.errors import Checks
 from plm.terms.axis import Axis, Focus
 from plm.terms.blocks import Local, Steps
+from plm.terms.cubic import PIECES, STEPS, Cubic, horner, powers
 
-_STEPS = (0, 1, 2, 3)
 MOST_CELLS = 4096
-_PIECES = np.array([[1, -3, 3, -1], [4, 0, -6, 3], [1, 3, 3, -3], [0, 0, 0, 1]]) / 6
-"""The four cubic B-splines that are not zero on a cell, as coefficients of 1, t, t², t³."""
-_PIECE_ROWS = _PIECES.tolist()
-_SLOPES = np.pad(_PIECES[:, 1:] * [1, 2, 3], ((0, 0), (0, 1)))
+_PIECE_ROWS = PIECES.tolist()
+_SLOPES = np.pad(PIECES[:, 1:] * [1, 2, 3], ((0, 0), (0, 1)))
 
 
 def nodes(cells: int) -> Floats:
@@ -48,46 +45,6 @@ def _waves(cells: int, cyclic: bool, count: int) -> Floats:
     waves = np.cos(np.pi * (nodes(cells)[2:-2, None] * turns - phases))
     waves.flags.writeable = False
     return waves
-
-
-def _powers(t: Floats) -> Floats:
-    powers = np.empty((4, len(t)))
-    powers[0], powers[1] = 1.0, t
-    np.multiply(np.multiply(t, t, out=powers[2]), t, out=powers[3])
-    return powers
-
-
-def _cubics(coefficients: Floats) -> Floats:
-    """4 × cells: one curve on each cell, as coefficients of t³, t², t, 1."""
-    return np.asarray(_PIECES.T[::-1] @ sliding_window_view(coefficients, 4).T)
-
-
-def _horner(cubics: Floats, index: Ints, t: Floats) -> Floats:
-    total: Floats = cubics[0].take(index)
-    for power in cubics[1:]:
-        total *= t
-        total += power.take(index)
-    return total
-
-
-class _Cubic(Local):
-    """Rows at `t` of the way along their cells. Many passes never need their four weights."""
-
-    def __init__(self, index: Ints, t: Floats, size: int) -> None:
-        self.index, self._t, self.size, self.steps = index, t, size, _STEPS
-
-    @cached_property
-    def weights(self) -> Floats:  # type: ignore[override]
-        return np.asarray(_PIECES @ _powers(self._t))
-
-    @property
-    def row_sums(self) -> Floats:
-        return np.ones(len(self.index))
-
-    def times(self, coefficients: Floats) -> Floats:
-        if coefficients.ndim > 1 or len(self.index) < 4 * self.size:
-            return super().times(coefficients)
-        return _horner(_cubics(coefficients), self.index, self._t)
 
 
 class Spline(ABC):
@@ -147,7 +104,7 @@ class SplineGrid(Spline):
     @property
     def steps(self) -> Steps | None:
         """From a row's first column in `block` to each of its others. `None` if rows are dense."""
-        return _STEPS
+        return STEPS
 
     @property
     def sloped(self) -> tuple[int, ...]:
@@ -168,16 +125,13 @@ class SplineGrid(Spline):
         if slots is not None:
             index += slots * self.size
         if not slope:
-            return _Cubic(index, t, curves * self.size)
-        weights = _SLOPES @ _powers(t) * (self.cells * self.axis.slope(z))
-        return Local(index, weights, curves * self.size, _STEPS)
-
-    def cubics(self, coefficients: Floats) -> Floats:
-        return _cubics(coefficients)
+            return Cubic(index, [t], curves * self.size)
+        weights = _SLOPES @ powers(t) * (self.cells * self.axis.slope(z))
+        return Local(index, weights, curves * self.size, STEPS)
 
     def along(self, z: Floats, cubics: Floats) -> Floats:
         """One curve at points within range, from its `cubics`."""
-        return _horner(cubics, *self._locate(z))
+        return horner(cubics, *self._locate(z))
 
     def _locate(self, z: Floats) -> tuple[Ints, Floats]:
         """Each point's cell, and how far along it the point lies."""

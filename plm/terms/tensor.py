@@ -10,7 +10,8 @@ import numpy as np
 from plm.arrays import Bools, Floats, Ints
 from plm.errors import Checks
 from plm.terms.axis import Axis
-from plm.terms.blocks import Local, Steps, crossed, products
+from plm.terms.blocks import Local, Steps, crossed, crossed_cells, products
+from plm.terms.cubic import Cubic
 from plm.terms.spline_grid import Spline, SplineGrid
 from plm.terms.support import cell_of, places_of
 
@@ -57,7 +58,12 @@ class Tensor(Spline):
         self, points: list[Floats], slots: Ints | None, curves: int, slope: bool = False
     ) -> Local:
         pairs = zip(self.margins, points, strict=True)
-        return crossed([margin.block([z], None, 1) for margin, z in pairs], slots, curves)
+        sides = [margin.block([z], None, 1) for margin, z in pairs]
+        if len(sides) > 2:  # Their moments would outnumber the rows.
+            return crossed(sides, slots, curves)
+        index, size, steps = crossed_cells(sides, slots, curves)
+        places = [side.places[0] for side in sides if isinstance(side, Cubic)]
+        return Cubic(index, places, size, steps)
 
     def unsupported(self, points: list[Floats]) -> Bools:
         cells = cell_of(places_of(self.margins, points), len(self.near_data))
