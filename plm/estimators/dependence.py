@@ -34,7 +34,7 @@ _FAINT, _DOMINANT, _FEWEST_RUNS = 0.05, 0.9, 5
 _TIMES_PER_EDF, _HOPELESS = 150, 3.0
 """Curves so stiff hide little of the noise, so a correlation that gains less is not pursued."""
 _WIGGLY = 5.0
-_STRONG, _LEVEL = (0.99, 0.9), (0.5, 1 - 1e-7)
+_STRONG = (0.99, 0.9)
 _ROUNDS, _SETTLED, _SLIGHT = 4, 0.2, 0.01
 _MOST_CELLS, _MOST_COLUMNS = 30_000_000, 600
 
@@ -144,10 +144,7 @@ def _estimate(
     if is_first and correlation.groups.are_times and best[0].edf(best[1]) > _WIGGLY * len(choices):
         stiff = climb(Correlation(correlation.groups, *_STRONG), is_near=False)
         best = min(best, stiff, key=lambda pair: cost(*pair))
-    # One effect on all rows, in step with their variance, is a misfit of the mean and no noise.
-    level = Correlation(correlation.groups, *_LEVEL) if correlation.groups.are_times else None
-    least = min(cost(independent, None), cost(independent, level))
-    gain = (least - cost(*best)) * (_credit(best[1]) if problem.curves else 1.0)
+    gain = (cost(independent, None) - cost(*best)) * (_credit(best[1]) if problem.curves else 1.0)
     return Evidence(best[1], gain, best[0].explains_residuals(best[1])) if gain > margin else None
 
 

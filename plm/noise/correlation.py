@@ -10,7 +10,7 @@ from dataclasses import dataclass, replace
 from functools import cache
 
 import numpy as np
-from scipy.linalg import lapack
+from scipy.linalg import blas, lapack
 
 from plm.arrays import Array, Floats, Ints
 from plm.cross_products.gram import Gram
@@ -133,17 +133,29 @@ class Correlation:
         return diagonal / scale, np.full(count - 1, -rho / scale)
 
     def equations(self, found: GroupedSums) -> tuple[_Solve, float]:
-        """M⁻¹ for M = Z'WZ + (τR)⁻¹ and τ = c/(1 − c), with log det of the rows' correlation."""
+        """M⁻¹ for M = Z'WZ + (τR)⁻¹ and τ = c/(1 − c), with log det of the rows' correlation.
+
+        Effects in time are held to a'u = 0, for a = (τR)⁻¹1, which leaves their level to the
+        intercept. Times a loading that follows the fitted values, it could stand in for the curves.
+        """
         ratio, count = self.share / (1 - self.share) / found.unit, self.groups.count
-        diagonal, beside = self._precision(ratio)
-        diagonal += found.sizes
-        solve: _Solve = 1 / diagonal
-        determinant = float(np.log(diagonal).sum())
-        if self.rho:
-            solve, determinant = _factorise(diagonal, beside)
-        return solve, determinant + count * math.log(ratio) + (count - 1) * math.log1p(
-            -(self.rho**2)
-        )
+        prior, beside = self._precision(ratio)
+        diagonal = prior + found.sizes
+        total = count * math.log(ratio) + (count - 1) * math.log1p(-(self.rho**2))
+        if not self.groups.are_times:
+            return 1 / diagonal, total + float(np.log(diagonal).sum())
+        free, determinant = _factorise(diagonal, beside)
+        prior[1:] += beside
+        prior[:-1] += beside
+        level = free(prior)
+        spread = float(level @ prior)
+
+        def solve(columns: Floats) -> Floats:
+            if not columns.size:
+                return columns
+            return blas.dger(-1 / spread, level, level @ columns, a=free(columns), overwrite_a=True)
+
+        return solve, total + determinant + math.log(spread / prior.sum())
 
     def whitened(self, found: GroupedSums) -> Gram:
         """The cross-products of generalised least squares."""
@@ -156,7 +168,7 @@ def _factorise(diagonal: Floats, beside: Floats) -> tuple[Callable[[Floats], Flo
     pivots, multipliers, _ = lapack.dpttrf(diagonal, beside)
 
     def solve(columns: Floats) -> Floats:
-        return lapack.dpttrs(pivots, multipliers, columns)[0] if columns.size else columns
+        return lapack.dpttrs(pivots, multipliers, columns)[0]
 
     return solve, float(np.log(pivots).sum())
 

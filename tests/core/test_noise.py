@@ -193,3 +193,13 @@ def test_prediction_intervals_follow_overdispersion():
     new = noisy.overdispersed(np.random.default_rng(1), n=10_000)
     for part in (new["eta"] < 2.4, new["eta"] > 3.6):
         assert 0.76 < inside(model, new, 0.8)[part].mean() < 0.88
+
+
+def test_a_level_in_the_noise_cannot_stand_in_for_a_curve_of_few_counts():
+    rng, z = np.random.default_rng(0), np.linspace(0, 1, 60)
+    eta, errors = 2 + np.sin(25 * z), []
+    for _ in range(20):
+        table = {"z": z, "y": rng.poisson(np.exp(eta))}
+        found = plm.fit(table, "y ~ s(z)", family="poisson").predict(table).predictions
+        errors.append(np.std(np.log(found) - eta))
+    assert np.mean(np.array(errors) > 0.4) < 0.1
