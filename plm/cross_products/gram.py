@@ -25,6 +25,8 @@ class Gram:
 
     def __init__(self, design: Design, block_sums: BlockSums) -> None:
         self._plain: Gram | None = None
+        self._products: dict[tuple[int, int], tuple[Floats, Floats]] = {}
+        """Each grid against each curve's latest basis. A search changes one basis at a time."""
         first, last = design.linear_blocks, len(design.block_sizes)
         self.linear = np.empty((design.linear.size, design.linear.size))
         spans = slices(design.block_sizes[:first])
@@ -74,6 +76,7 @@ class Gram:
     def scaled(self, factor: float) -> "Gram":
         """With every weight times the factor, and no targets."""
         found = copy(self)
+        found._products = {}
         found.linear, found.squares = self.linear * factor, self.squares[:0, :0]
         found.linear_targets = self.linear_targets[:, :0]
         found.targets = [each[:, :0] for each in self.targets]
@@ -89,8 +92,12 @@ class Gram:
             matrix = self.own[curve] if other == curve else self.between.get((curve, other))
             if matrix is None or not basis.size:
                 parts.append(np.zeros((len(parts[0]), basis.size)))
-            else:
-                parts.append(matrix @ basis.columns)
+                continue
+            known, product = self._products.get((curve, other), (None, None))
+            if known is not basis.columns or product is None:
+                product = matrix @ basis.columns
+                self._products[curve, other] = basis.columns, product
+            parts.append(product)
         return np.concatenate(parts, axis=1)
 
     def reduce(self, left: Layout, right: Layout | None = None) -> Floats:

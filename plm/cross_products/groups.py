@@ -15,6 +15,8 @@ from plm.terms.layout import Layout
 
 _SOLVED_CELLS = 4_000_000
 _SLAB_CELLS = 500_000
+_SMALL_GRID = 300
+"""A search multiplies by more columns than this."""
 _DENSE_ENOUGH = 0.01
 """The product of two densities from which BLAS beats a sparse product."""
 
@@ -80,7 +82,7 @@ class NetGram(Gram):
     def __init__(
         self, design: Design, gram: Gram, sums: GroupSums, solve: Solve, scale: float = 1.0
     ) -> None:
-        self._plain, count = gram.plain, sums.targets.shape[1]
+        self._plain, self._products, count = gram.plain, {}, sums.targets.shape[1]
         linear, *curves = sums.by_part(design)
 
         def net(plain: Any, left: Any, right: Any) -> Any:
@@ -88,7 +90,8 @@ class NetGram(Gram):
 
         def lazily(plain: Any, left: Any, right: Any) -> Any:
             # A fine grid's square is large, and the search needs only its products with a few.
-            if not callable(solve) or right.shape[0] > 8 * right.shape[1]:
+            is_small = left is right and right.shape[1] < _SMALL_GRID
+            if not callable(solve) or is_small or right.shape[0] > 8 * right.shape[1]:
                 return net(plain, left, right)
             return _Product(lambda columns: net(plain @ columns, left, right @ columns))
 
@@ -125,7 +128,9 @@ def _explained(left: Any, solve: Solve, right: Any) -> Floats:
         return dense(cross(left, right if solve is None else diags_array(solve) @ right))
     groups, width = right.shape
     step = max(1, _SOLVED_CELLS // groups)
-    spans = slices([step] * (width // step) + [width % step] * (width % step > 0 or not width))
+    if width <= step:
+        return left.T @ solve(dense(right))  # type: ignore[no-any-return]
+    spans = slices([step] * (width // step) + [width % step] * (width % step > 0))
     return np.hstack([left.T @ solve(dense(right[:, span])) for span in spans])
 
 

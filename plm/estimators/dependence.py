@@ -22,6 +22,7 @@ from plm.smoothing.methods import Reml
 from plm.smoothing.partial_residuals import ErrorScale
 from plm.smoothing.sweep import Search
 from plm.spec.spec import Spec
+from plm.terms.design import Design
 from plm.terms.layout import Layout
 
 _SUSPECT, _MANY_ROWS = 1.2, 5_000
@@ -31,6 +32,8 @@ _PLAIN, _CLEAR = 4.0, 8.0
 _OCCAM = 3.0
 """The charge on log edf. A prior tuned to a few runs of errors flatters its likelihood."""
 _FAINT, _DOMINANT, _FEWEST_RUNS = 0.05, 0.9, 5
+_PROMISING, _HIDDEN = 6.0, 0.35
+"""What the pilot's residuals must show of the gain, and what each edf of its curve may hide."""
 _TIMES_PER_EDF, _HOPELESS = 150, 3.0
 """Curves so stiff hide little of the noise, so a correlation that gains less is not pursued."""
 _WIGGLY = 5.0
@@ -64,23 +67,49 @@ def correlation_in(
         starts = list(map(Correlation, [stated] if stated else _suspects(problem, found, spec)))
     size = found.predictor.layouts[0].size
     starts = [start for start in starts if start.groups.count * size <= _MOST_CELLS]
-    if not starts or len(problem.coding.kept) > _MOST_COLUMNS:
+    if len(problem.coding.kept) > _MOST_COLUMNS:
+        return None
+    at = problem.residuals(found.predictor)
+    scale = Alternation(problem, Reml(), 0, noise).error_scale
+
+    def sums_on(design: Design, start: Correlation) -> tuple[GroupedSums, ErrorScale]:
+        sums = noise.grouped(problem.rows, problem.n, at, design, 0, start.groups)
+        return sums, scale(sums.gram)
+
+    # A run of errors in time can always be read as a curve, so it needs clear evidence.
+    is_ambiguous = problem.curves and any(start.groups.are_times for start in starts)
+    if is_ambiguous and not earlier:
+        starts = [s for s in starts if _is_promising(found, *sums_on(problem.design, s), s)]
+    if not starts:
         return None
     try:
         trial = with_smooths(problem, spec.with_free_curves(), schema, problem.resolutions)
     except LimitError:
         return earlier
-    # A run of errors in time can always be read as a curve, so it needs clear evidence.
-    margin = _CLEAR if problem.curves and starts[0].groups.are_times else _PLAIN
-    at = problem.residuals(found.predictor)
-    scale = Alternation(problem, Reml(), 0, noise).error_scale
     best = None
     for start in starts:
-        sums = noise.grouped(problem.rows, problem.n, at, trial.design, 0, start.groups)
-        best = (
-            _estimate(trial, sums, scale(sums.gram), start, best.gain if best else margin) or best
-        )
+        margin = best.gain if best else _CLEAR if is_ambiguous else _PLAIN
+        best = _estimate(trial, *sums_on(trial.design, start), start, margin) or best
     return best
+
+
+def _is_promising(
+    pilot: Estimate, sums: GroupedSums, scale: ErrorScale, start: Correlation
+) -> bool:
+    """Whether the pilot's own curves leave enough correlation to pay for a search under it."""
+    design, layout, groups = sums.design, pilot.predictor.layouts[0], start.groups
+    likelihood = RestrictedLikelihood(sums, layout, scale)
+    best, edfs = likelihood.maximise(start, is_near=False), likelihood.edfs(None)
+    gain = likelihood.deviance(None) - likelihood.deviance(best)
+    along = [
+        span
+        for (term, _), span in zip(design.curves, layout.spans, strict=True)
+        if design.smooths[term].variables == (groups.key,)
+    ]
+    edf = sum(edfs[span].sum() - 1 for span in along or layout.spans)
+    if edf * _TIMES_PER_EDF < groups.count and gain * max(_credit(best), 0.5) < _HOPELESS:
+        return False
+    return bool(gain + _HIDDEN * edf >= _PROMISING)
 
 
 def _suspects(problem: Problem, found: Estimate, spec: Spec) -> list[Groups]:
@@ -135,11 +164,6 @@ def _estimate(
         correlation = independent.maximise(correlation, is_near=False)
     if correlation.design_effect * problem.n < _SLIGHT * correlation.groups.count:
         return None
-    if is_first and correlation.groups.are_times and problem.curves:
-        first = independent.deviance(None) - independent.deviance(correlation)
-        is_stiff = independent.edf(None) * _TIMES_PER_EDF < correlation.groups.count
-        if is_stiff and first * max(_credit(correlation), 0.5) < _HOPELESS:
-            return None
     best = climb(correlation, is_near=True)
     if is_first and correlation.groups.are_times and best[0].edf(best[1]) > _WIGGLY * len(choices):
         stiff = climb(Correlation(correlation.groups, *_STRONG), is_near=False)

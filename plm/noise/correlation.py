@@ -203,10 +203,14 @@ class RestrictedLikelihood:
         df = max(self._scale.n + 1 - int(np.count_nonzero(self._ridge == 0)), 1)
         return float(self._scale.misfit(pivots[-1], df) + np.log(pivots[:-1]).sum() + total)
 
+    def edfs(self, correlation: Correlation | None) -> Floats:
+        """Each parameter's: the diagonal of (H + S)⁻¹H."""
+        root = self._factor(correlation)[0].inverse_root()[:-1, :-1]
+        return 1 - self._ridge[:-1] * row_squares(root)
+
     def edf(self, correlation: Correlation | None) -> float:
         """Of the parameters that have a ridge."""
-        root = self._factor(correlation)[0].inverse_root()[:-1, :-1]
-        return float(self._ridge[:-1] @ (1 - row_squares(root)))
+        return float(self._ridge[:-1] @ self.edfs(correlation))
 
     def explains_residuals(self, correlation: Correlation) -> bool:
         """Whether the groups' residuals look like this noise, with no spike, cycle or cut-off.
