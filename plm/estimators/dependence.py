@@ -49,6 +49,16 @@ class Evidence:
     """The fall in −2·log-likelihood from the best curves for independent rows."""
     is_settled: bool
     """It explains the residuals. Otherwise a curve too fast for this grid may have caused them."""
+    choices: list[Choice] | None
+    """The curves under it, if they were searched as the fit's own are."""
+
+
+@dataclass(frozen=True)
+class _Climbed:
+    cost: float
+    at: Correlation
+    likelihood: RestrictedLikelihood
+    choices: list[Choice]
 
 
 def correlation_in(
@@ -82,14 +92,24 @@ def correlation_in(
         starts = [s for s in starts if _is_promising(found, *sums_on(problem.design, s), s)]
     if not starts:
         return None
+    free = spec.with_free_curves()
+    is_own = (
+        spec.method == free.method
+        and len(problem.curves) == len(found.choices) == 1
+        and all(
+            spec.shape(own) == free.shape(other)
+            for own, other in zip(spec.formula.smooths, free.formula.smooths, strict=True)
+        )
+    )
     try:
-        trial = with_smooths(problem, spec.with_free_curves(), schema, problem.resolutions)
+        trial = problem if is_own else with_smooths(problem, free, schema, problem.resolutions)
     except LimitError:
         return earlier
     best = None
     for start in starts:
         margin = best.gain if best else _CLEAR if is_ambiguous else _PLAIN
-        best = _estimate(trial, *sums_on(trial.design, start), start, margin) or best
+        pilot = found.choices[0] if is_own else None
+        best = _estimate(trial, *sums_on(trial.design, start), start, margin, pilot) or best
     return best
 
 
@@ -99,8 +119,9 @@ def _is_promising(
     """Whether the pilot's own curves leave enough correlation to pay for a search under it."""
     design, layout, groups = sums.design, pilot.predictor.layouts[0], start.groups
     likelihood = RestrictedLikelihood(sums, layout, scale)
-    best, edfs = likelihood.maximise(start, is_near=False), likelihood.edfs(None)
-    gain = likelihood.deviance(None) - likelihood.deviance(best)
+    plain, edfs = likelihood.deviance(None), likelihood.edfs(None)
+    best = likelihood.maximise(start, is_near=False, enough=plain - _PROMISING)
+    gain = plain - likelihood.deviance(best)
     along = [
         span
         for (term, _), span in zip(design.curves, layout.spans, strict=True)
@@ -132,7 +153,12 @@ def _suspects(problem: Problem, found: Estimate, spec: Spec) -> list[Groups]:
 
 
 def _estimate(
-    problem: Problem, sums: GroupedSums, scale: ErrorScale, correlation: Correlation, margin: float
+    problem: Problem,
+    sums: GroupedSums,
+    scale: ErrorScale,
+    correlation: Correlation,
+    margin: float,
+    pilot: list[Choice] | None,
 ) -> Evidence | None:
     """The curves and the correlation in turn, from the best curves for independent rows.
 
@@ -148,7 +174,7 @@ def _estimate(
             max(current.edf(at), _WIGGLY * len(choices), 1)
         )
 
-    def climb(at: Correlation, is_near: bool) -> tuple[RestrictedLikelihood, Correlation]:
+    def climb(at: Correlation, is_near: bool) -> _Climbed:
         current, found = independent, choices
         for _ in range(_ROUNDS if problem.curves else 0):
             found = search.run(at.whitened(sums), kept, scale, found)
@@ -156,20 +182,24 @@ def _estimate(
             at, is_near = current.maximise(at, is_near), True
             if abs(at.design_effect / previous.design_effect - 1) < _SETTLED:
                 break
-        return current, at
+        return _Climbed(cost(current, at), at, current, found)
 
-    independent = likelihood(choices := search.run(sums.gram, kept, scale))
+    independent = likelihood(choices := search.run(sums.gram, kept, scale, pilot or ()))
     is_first = not correlation.share
     if is_first:
         correlation = independent.maximise(correlation, is_near=False)
     if correlation.design_effect * problem.n < _SLIGHT * correlation.groups.count:
         return None
     best = climb(correlation, is_near=True)
-    if is_first and correlation.groups.are_times and best[0].edf(best[1]) > _WIGGLY * len(choices):
+    is_wiggly = best.likelihood.edf(best.at) > _WIGGLY * len(choices)
+    if is_first and correlation.groups.are_times and is_wiggly:
         stiff = climb(Correlation(correlation.groups, *_STRONG), is_near=False)
-        best = min(best, stiff, key=lambda pair: cost(*pair))
-    gain = (cost(independent, None) - cost(*best)) * (_credit(best[1]) if problem.curves else 1.0)
-    return Evidence(best[1], gain, best[0].explains_residuals(best[1])) if gain > margin else None
+        best = stiff if stiff.cost < best.cost else best
+    gain = (cost(independent, None) - best.cost) * (_credit(best.at) if problem.curves else 1.0)
+    if gain <= margin:
+        return None
+    is_settled = best.likelihood.explains_residuals(best.at)
+    return Evidence(best.at, gain, is_settled, pilot and best.choices)
 
 
 def _credit(found: Correlation) -> float:

@@ -33,7 +33,9 @@ def search(problem: Problem, spec: Spec, schema: Schema) -> tuple[Problem, Estim
 
     if noise and evidence:
         noise = replace(noise, correlation=evidence.correlation)
-        found = _solve(problem, spec, noise, found) if searched else found
+        if searched:
+            start = replace(found, choices=[evidence.choices]) if evidence.choices else found
+            found = _solve(problem, spec, noise, start)
         while finer := _finer(problem, found, spec, schema):
             problem, found = finer, _solve(finer, spec, noise)
     elif noise and spec.formula.groupings:

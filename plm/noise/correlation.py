@@ -168,7 +168,7 @@ def _factorise(diagonal: Floats, beside: Floats) -> tuple[Callable[[Floats], Flo
     pivots, multipliers, _ = lapack.dpttrf(diagonal, beside)
 
     def solve(columns: Floats) -> Floats:
-        return lapack.dpttrs(pivots, multipliers, columns)[0]
+        return np.asarray(lapack.dpttrs(pivots, multipliers, columns)[0])
 
     return solve, float(np.log(pivots).sum())
 
@@ -206,7 +206,7 @@ class RestrictedLikelihood:
     def edfs(self, correlation: Correlation | None) -> Floats:
         """Each parameter's: the diagonal of (H + S)⁻¹H."""
         root = self._factor(correlation)[0].inverse_root()[:-1, :-1]
-        return 1 - self._ridge[:-1] * row_squares(root)
+        return np.asarray(1 - self._ridge[:-1] * row_squares(root))
 
     def edf(self, correlation: Correlation | None) -> float:
         """Of the parameters that have a ridge."""
@@ -234,8 +234,11 @@ class RestrictedLikelihood:
         spike = (series**2).max() / (series**2).mean()
         return bool(max(ratios.max(), spike / 2) < math.log(count) + _UNUSUAL and excess < _UNUSUAL)
 
-    def maximise(self, start: Correlation, is_near: bool) -> Correlation:
-        """By compass search on a lattice, so that rounding in the sums does not move the result."""
+    def maximise(self, start: Correlation, is_near: bool, enough: float = -math.inf) -> Correlation:
+        """By compass search on a lattice, so that rounding in the sums does not move the result.
+
+        It stops early at a deviance of `enough`.
+        """
 
         def at(point: tuple[int, int]) -> Correlation:
             share, rho = 1 / (1 + math.exp(-point[0] * _UNIT)), math.tanh(point[1] * _UNIT / 2)
@@ -254,7 +257,7 @@ class RestrictedLikelihood:
         moves = [(2, 0), (0, 1), (2, -1)] if start.groups.are_times else [(1, 0)]
         for step in (2, 1) if is_near else (8, 3, 1):
             previous = None
-            while best != previous:
+            while best != previous and deviance(best) > enough:
                 previous = best
                 for a, b in moves:
                     near = [(best[0] + s * a, best[1] + s * b) for s in (step, -step)]

@@ -30,7 +30,8 @@ class Curve:
     """Columns that every candidate has and no penalty touches: the line, perhaps the constant."""
     centred: bool
     ladders: tuple[Ladder, ...]
-    warped: tuple[Ladder, ...]
+    warped: Callable[[float], tuple[Ladder, ...]]
+    """Candidates that crowd their centres at one end, up to a size."""
     reference: Floats
     """A basis fixed before the search, for tests that the search must not bias."""
     probe: Probe

@@ -1,5 +1,6 @@
 """From a smooth in the formula to its term in the design, and the curves to be searched."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import partial
 
@@ -10,6 +11,7 @@ from plm.arrays import Floats, Ints
 from plm.data.rows import Rows
 from plm.data.schema import Schema
 from plm.errors import FitError, LimitError, SpecError, quoted
+from plm.smoothing.bases.candidates import Ladder
 from plm.smoothing.curve import Curve
 from plm.smoothing.methods import Method
 from plm.smoothing.plan_axis import Margin, cyclic_margin, open_margin, to_scale
@@ -38,6 +40,10 @@ class _Groups:
     sizes: list[int]
     reach: Floats
     slots: Ints | None = None
+
+
+def _up_to(ladders: tuple[Ladder, ...], k: float) -> tuple[Ladder, ...]:
+    return tuple(ladder.up_to(k) for ladder in ladders)
 
 
 @dataclass(frozen=True)
@@ -98,9 +104,11 @@ class Planner:
             searched = max(spare // method.rows_per_center, shape.k_min or 0)
             most = min(plan.most_centers, size if stated else searched)
             room = min(size // 4, (n - len(self.coding.kept)) // 4, plan.most_centers)
-            ladders, warped = plan.ladders(most), plan.warped(most)
+            ladders = plan.ladders(most)
+            warped: Callable[[float], tuple[Ladder, ...]] = partial(plan.warped, most)
             if isinstance(plan, CurvePlan) and (periods := overlaps.shorter_periods):
-                ladders, warped = (clear_of(periods, plan.grid, own) for own in (ladders, warped))
+                ladders = clear_of(periods, plan.grid, ladders)
+                warped = partial(_up_to, clear_of(periods, plan.grid, warped(most)))
             curves.append(
                 Curve(
                     name,

@@ -13,6 +13,7 @@ from plm.smoothing.bases.candidates import (
     BasisSettings,
     Candidate,
     Ladder,
+    adapted,
     ladder,
     nested,
     stated_width,
@@ -143,19 +144,18 @@ class CurvePlan:
             for m0, sigma in widths_tried(self.shape, self.method)
         ]
         if self.shape.centers in ("quantile", "kmeans", "random"):
-            return tuple(
-                self._placed(settings, [k for k in ks if k <= most]) for settings in variants
-            )
+            return tuple(self._placed(settings, ks) for settings in variants)
         if self._is_free and self.gaps:
             variants.append(replace(self._settings, warp=self._gaps_closed, charge=1.0))
         if self._warps_allowed and (ranks := uneven_ranks(self.counts)):
             variants.append(replace(self._settings, warp=ranks, charge=1.0))
-        return tuple(self._ladder(settings, ks).up_to(most) for settings in variants)
+        return tuple(self._ladder(settings, ks) for settings in variants)
 
-    def warped(self, most: int) -> tuple[Ladder, ...]:
+    def warped(self, most: int, wanted: float) -> tuple[Ladder, ...]:
+        """Up to the size that a search wants, which is often far below `most`."""
         if not self._warps_allowed:
             return ()
-        ks = tuple(k for k in self._within(most) if k <= _LARGEST_WARPED)
+        ks = tuple(k for k in self._within(most) if k <= min(wanted, _LARGEST_WARPED))
         warps = [Log(a, mirrored) for a in self.method.log_warps for mirrored in (False, True)]
         found = [
             self._ladder(replace(self._settings, warp=warp, charge=1.0), ks, _LARGEST_WARPED)
@@ -163,7 +163,7 @@ class CurvePlan:
         ]
         if self.method.shrinks and self._settings.basis == "rbf" and NESTED_SIZES[-1] in ks:
             found.append(nested(self._settings))
-        return tuple(each.up_to(most) for each in found)
+        return tuple(found)
 
     def zooms(self, most: int, near: Warp | None) -> list[Ladder]:
         """First scouts along the whole axis, and then more sizes and places `near` the best."""
@@ -174,31 +174,21 @@ class CurvePlan:
         if not isinstance(near, Zoom):
             return [_scouts(replace(settings, focus=None))]
         warps = [replace(near, at=near.at + step / (5 * _SCOUT_PLACES)) for step in range(-2, 3)]
-        return [ladder(replace(settings, warp=warp), ks) for warp in warps]
+        return [adapted(replace(settings, warp=warp), ks, ks) for warp in warps]
 
     def _ladder(self, settings: BasisSettings, ks: tuple[int, ...], top: int = 64) -> Ladder:
-        """A ladder that few values cut short is the usual one, which is cached, and one more."""
-        usual = tuple(k for k in self.ks if k <= top)
-        is_shared = isinstance(settings.warp, Even | Log) and (
-            settings.penalised or not settings.focus
-        )
-        if (
-            not (ks and is_shared and usual[: len(ks) - 1] == ks[:-1] and self.ks[-1] <= 64)
-            or ks == usual
-        ):
+        is_common = self.ks[-1] <= 64 and settings.cells <= 512
+        if not (is_common and isinstance(settings.warp, Even | Log)):
             return ladder(settings, ks)
-        lower = ladder(settings, usual).up_to(ks[-1] - 1).candidates
-        return Ladder.of([*lower, *ladder(settings, ks[-1:]).candidates], self.grid.size)
+        return adapted(settings, tuple(k for k in self.ks if k <= top), ks)
 
     def _within(self, most: int) -> tuple[int, ...]:
-        """The sizes to tabulate: where possible the same for all data, so as to be cached."""
-        if self.ks[0] > most:
-            return (most,) if most > 0 else ()
-        if most == self.most_centers < self.ks[-1]:
-            return tuple(sorted({most, *(k for k in self.ks if k < most)}))
-        return self.ks if self.ks[-1] <= 64 else tuple(k for k in self.ks if k <= most)
+        """The sizes to try. Where few values cut them short, the last has a centre for each."""
+        ks = tuple(k for k in self.ks if k <= most)
+        is_cut = not ks or most == self.most_centers < self.ks[-1]
+        return (*ks, most) if is_cut and most not in ks and most > 0 else ks
 
-    def _placed(self, settings: BasisSettings, ks: list[int]) -> Ladder:
+    def _placed(self, settings: BasisSettings, ks: tuple[int, ...]) -> Ladder:
         filled = np.flatnonzero(self.counts)
         points, counts = (filled[:, None] + 0.5) / len(self.counts), self.counts[filled]
         found: dict[int, Candidate] = {}

@@ -52,7 +52,7 @@ class JointPlan:
     def gaps(self) -> Gaps:
         return ()
 
-    def warped(self, most: int) -> tuple[Ladder, ...]:
+    def warped(self, most: int, wanted: float) -> tuple[Ladder, ...]:
         return ()
 
     def zooms(self, most: int, near: object) -> list[Ladder]:

@@ -152,8 +152,7 @@ class Averager:
     ) -> list[_Scored]:
         """A warp is there to do with fewer centres, so a far larger warped basis cannot win."""
         detail = min(plain, key=_DEVIANCE).candidate.k
-        most = max(_LEAST_WARPED, 2 * detail)
-        scored = self._score([ladder.up_to(most) for ladder in curve.warped], rest, scale)
+        scored = self._score(curve.warped(max(_LEAST_WARPED, 2 * detail)), rest, scale)
         if detail >= _LEAST_DETAIL:
             scored += self._zoomed(curve, rest, scale, min(plain + scored, key=_DEVIANCE))
         return scored

@@ -125,8 +125,8 @@ class Selector:
                 reached = rung
         plain, step = len(fits), ks[min(reached + _STEP, len(ks) - 1)]
         # A warp is there to do with fewer centres, so a far larger warped basis cannot win.
-        for ladder in curve.warped:
-            fits += self._fit_all(curve, ladder.up_to(1.5 * ks[reached] + 4), rest, scale)
+        for ladder in curve.warped(1.5 * ks[reached] + 4):
+            fits += self._fit_all(curve, ladder, rest, scale)
         leaps = [fit[0].k > (step if i < plain else ks[reached]) for i, fit in enumerate(fits)]
         margins = _LEAP + np.maximum(self._small_sample_terms(fits, rest) - by_k[ks[reached]][1], 0)
         return fits, margins * (np.array(leaps) & curve.climbs)

@@ -1,6 +1,7 @@
 """Cubic B-splines on even cells, and their products in two variables."""
 
 from functools import cache, cached_property, reduce
+from typing import Any
 
 import numpy as np
 from numpy.polynomial.polynomial import polymul
@@ -80,7 +81,7 @@ class Cubic(Local):
 @cache
 def _conversions(variables: int) -> tuple[Floats, list[Floats]]:
     """From the moments to each weight, and to its products with itself and the later ones."""
-    pairs = np.zeros((4, 4, 4, 2))
+    pairs: Any = np.zeros((4, 4, 4, 2))
     for a, b in np.ndindex(4, 4):
         product = polymul(PIECES[a], PIECES[b])
         pairs[a, b, :, 0], pairs[a, b, 1:, 1] = product[:4], product[4:]

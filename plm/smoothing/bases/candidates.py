@@ -116,21 +116,26 @@ class BasisSettings:
         if isinstance(self.warp, Zoom):
             values *= self.warp.amplitude(places)[:, None]
         raw = tabulate(values)
-        if penalised:
-            columns = kind.prior(raw, cyclic)
-            columns = columns / math.sqrt(np.vdot(columns, columns) / len(columns))
-        else:
-            columns = self._orthonormal(raw)
         if isinstance(self.warp, Arc):
             centers = self.warp.inverse(centers)
         elif self.warp != Even():
             inside = (centers >= 0) & (centers <= 1)
             centers = np.where(inside, np.interp(centers, warped, places), centers)
-        truncated = self.basis == "rbf" and columns.shape[1] < len(centers) - cyclic
         name = (_FOCUSED if self.focus else "") + (placement or str(self.warp))
-        return Candidate(
-            k, name, centers[:, None], widths, raw, columns, self.charge, truncated, self.warp
+        columns = kind.prior(raw, cyclic) if penalised else raw
+        if penalised:
+            columns = columns / math.sqrt(np.vdot(columns, columns) / len(columns))
+        found = Candidate(
+            k, name, centers[:, None], widths, raw, columns, self.charge, warp=self.warp
         )
+        return found if penalised else self.beside_line(found)
+
+    def beside_line(self, candidate: Candidate) -> Candidate:
+        """With orthonormal columns. Nothing else of a candidate depends on the focus."""
+        columns = self._orthonormal(candidate.raw)
+        rank = len(candidate.centers) - (self.cyclic and not isinstance(self.warp, Arc))
+        truncated = self.basis == "rbf" and columns.shape[1] < rank
+        return replace(candidate, columns=columns, truncated=truncated)
 
     def _orthonormal(self, raw: Floats) -> Floats:
         """What the functions add to the constant and the line, at their numerical rank."""
@@ -181,13 +186,25 @@ def nested(settings: BasisSettings) -> Ladder:
 
 
 def ladder(settings: BasisSettings, ks: tuple[int, ...]) -> Ladder:
-    if settings.penalised and settings.focus:
-        # Only the names differ, so every skewed variable shares the same tables.
-        plain = ladder(replace(settings, focus=None), ks)
-        named = (replace(each, placement=_FOCUSED + each.placement) for each in plain.candidates)
-        return replace(plain, candidates=tuple(named))
     small = settings.cells * sum(ks) <= _CACHED_SIZE
     return _ladder(settings, ks) if small else _ladder.__wrapped__(settings, ks)
+
+
+@lru_cache(maxsize=16)
+def adapted(settings: BasisSettings, usual: tuple[int, ...], ks: tuple[int, ...]) -> Ladder:
+    """The ladder of `ks`, from one of the `usual` sizes and no focus, which all data share."""
+    plain = replace(settings, focus=None)
+    found = ladder(plain, usual).up_to(max(ks, default=-1))
+    if others := tuple(k for k in ks if k not in usual):
+        found = Ladder.of(
+            [*found.candidates, *ladder(plain, others).candidates], len(found.columns)
+        )
+    if not settings.focus:
+        return found
+    named = [replace(each, placement=_FOCUSED + each.placement) for each in found.candidates]
+    if settings.penalised:
+        return replace(found, candidates=tuple(named))
+    return Ladder.of(list(map(settings.beside_line, named)), len(found.columns))
 
 
 @lru_cache(maxsize=48)
