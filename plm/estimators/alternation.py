@@ -113,7 +113,9 @@ class Alternation:
         if all(map(is_, chain(*choices), chain(*found.choices))):
             return found
         solution = problem.newton(Direct()).minimise(self.layouts(choices), working, TIGHT)
-        return found if solution.separating_direction is not None else Estimate(solution, choices)
+        if solution.separating_direction is not None:
+            return found
+        return replace(found, solution=solution, choices=choices)
 
     def layouts(self, choices: Choices) -> tuple[Layout, ...]:
         kept = self.problem.coding.kept

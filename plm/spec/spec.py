@@ -50,10 +50,14 @@ class Spec:
 
     @property
     def _gains_from_shrinking(self) -> bool:
-        """`reml` is clearly the more accurate for a monotone curve, and for an interaction."""
+        """`reml` is clearly the more accurate for a monotone curve, an interaction or a panel.
+
+        A panel's curve with a stated `k` is wanted as a fixed basis.
+        """
         smooths = self.formula.smooths
         nested = (a.by == b.by and a.margins < b.margins for a in smooths for b in smooths)
-        return any(smooth.monotone for smooth in smooths) or any(nested)
+        is_panel = self.formula.groupings and not any(self.shape(each).k for each in smooths)
+        return any(each.monotone for each in smooths) or any(nested) or bool(is_panel)
 
     @property
     def curve_holds_level(self) -> bool:

@@ -73,9 +73,13 @@ class Cubic(Local):
         return sums.reshape(dense.shape), [each @ moments for each in to_pairs]
 
     def times(self, coefficients: Floats) -> Floats:
-        if coefficients.ndim > 1 or len(self.places) > 1 or len(self.index) < 4 * self.size:
+        if coefficients.ndim > 1 or len(self.index) < 4 * self.size:
             return super().times(coefficients)
-        return horner(cubics(coefficients), self.index, self.places[0])
+        if len(self.places) == 1:
+            return horner(cubics(coefficients), self.index, self.places[0])
+        along, (first, second) = cubics(coefficients), self.places
+        across = [horner(along[:, step:], self.index, second) for step in self.steps[::4]]
+        return np.einsum("in,in->n", PIECES @ powers(first), across)  # type: ignore[no-any-return]
 
 
 @cache
