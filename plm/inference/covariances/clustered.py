@@ -11,6 +11,7 @@ import numpy as np
 from plm import limits
 from plm.arrays import Floats, Ints
 from plm.cross_products.groups import GroupSums, group_adder
+from plm.cross_products.levels import LevelTallies
 from plm.data.rows import Frame, Rows, merged
 from plm.data.schema import Schema
 from plm.errors import DataError, LimitError, listed, quoted
@@ -24,6 +25,7 @@ from plm.terms.extents import Extent, level_counts
 from plm.terms.linear import Factor
 
 _FEW = 20
+_CELLS_PER_ROW, _MOST_CELLS, _NARROW = 8, 10_000_000, 4
 
 
 class Clustered(Covariance):
@@ -35,6 +37,7 @@ class Clustered(Covariance):
     def __init__(self, scores: Scores, spec: Spec, schema: Schema) -> None:
         super().__init__(scores, spec, schema)
         self.sizes = {each.key: len(schema.levels[each.key]) for each in spec.clusters}
+        self._block_sums: dict[tuple[str, ...], GroupSums] = {}
         self.key, self.levels = next(iter(self.sizes.items()))
         self.counts = {
             key: int(np.count_nonzero(level_counts(scores.rows, key, size)))
@@ -129,11 +132,10 @@ class Clustered(Covariance):
             shared = np.unique(np.concatenate([shared, *(own for own, _ in levels)]))
             count = len(shared)
         check_sums(count, extra.shape[1], "clusters")
-        if shared is None and self.scores.is_wide(extra) and self.scores.n > 100 * count:
-            sums, alone = (
-                _block_sums(self.scores, keys[0], count).times(tables[0]),
-                np.zeros((extra.shape[1],) * 2),
-            )
+        if shared is None and self._suits_block_sums(count, extra):
+            if keys not in self._block_sums:
+                self._block_sums[keys] = _block_sums(self.scores, self._factor(keys))
+            sums, alone = self._block_sums[keys].times(tables[0]), np.zeros((extra.shape[1],) * 2)
         else:
             sums, alone = summed(
                 self.scores, lambda frame: _among(shared, cells(frame.values)), count, tables, extra
@@ -141,6 +143,14 @@ class Clustered(Covariance):
         for own, scores in levels:
             np.add.at(sums, _among(shared, own), scores)
         return sums, alone
+
+    def _suits_block_sums(self, count: int, extra: Floats) -> bool:
+        """One pass then serves every set of directions, where the clusters are few enough."""
+        scores, residuals = self.scores, self.scores.residuals
+        cells = count * sum(residuals.predictor.design.block_sizes)
+        is_small = cells <= min(_CELLS_PER_ROW * scores.n, _MOST_CELLS) and extra.shape[1] > _NARROW
+        is_wide = scores.is_wide(extra) and scores.n > 100 * count
+        return residuals.family.has_residuals and (is_small or is_wide)
 
     def _level_scores(self, keys: tuple[str, ...], tables: Tables) -> list[tuple[Ints, Floats]]:
         """A random effect's prior is one more row of the cluster that it lies in."""
@@ -223,15 +233,19 @@ def _among(listed_cells: Ints | None, cells: Ints) -> Ints:
     return np.where(np.append(listed_cells, -1)[places] == cells, places, -1)
 
 
-def _block_sums(scores: Scores, key: str, count: int) -> GroupSums:
-    residuals = scores.residuals
+def _block_sums(scores: Scores, clusters: Factor) -> GroupSums:
+    """The rows' gradients times each block, summed by cluster."""
+    residuals, n = scores.residuals, scores.n
 
-    def each(frame: Frame) -> GroupSums:
-        chunk = residuals.on(frame)
-        gradients = chunk.working * chunk.precision
-        return GroupSums.of(frame.values[key], count, chunk.blocks, chunk.eta[:0], gradients)
+    def step(chunks: Iterator[Frame]) -> GroupSums:
+        tallies = LevelTallies([clusters], n)
+        for frame in chunks:
+            chunk = residuals.on(frame)
+            tallies.add(frame, chunk.blocks, chunk.working * chunk.precision)
+        *blocks, _ = tallies.result()[0]
+        return GroupSums(tuple(blocks), np.zeros((clusters.size, 0)))
 
-    return scores.rows.total(each)
+    return scores.rows.reduce(step)
 
 
 def summed(
