@@ -120,6 +120,11 @@ class Gram:
         ]
         return np.concatenate([self.linear_targets[layout.kept], *curves])
 
+    def bordered(self, layout: Layout) -> Floats:
+        """`reduce`, with the first target last. Its Cholesky factor ends in the root of RSS."""
+        right = self.project(layout)[:, :1]
+        return np.block([[self.reduce(layout), right], [right.T, self.squares[:1, :1]]])
+
 
 def quadratic_form(sums: BlockSums, steps: list[Steps | None], tables: list[Floats]) -> Floats:
     """T'D'WDT, for the design D, each block's steps if it is local, and its rows of T."""

@@ -30,8 +30,7 @@ class RestrictedLikelihood:
 
     def __init__(self, found: GroupedPass, layout: Layout) -> None:
         self._found, self._ridge = found, np.append(layout.ridge, 0)
-        right, squares = found.gram.project(layout), found.gram.squares
-        self._plain = np.block([[found.gram.reduce(layout), right], [right.T, squares]])
+        self._plain = found.gram.bordered(layout)
         self._sums = [
             np.hstack([own.reduce(found.at.design, layout), own.targets]) for own in found.sums
         ]

@@ -181,8 +181,7 @@ class RestrictedLikelihood:
 
     def __init__(self, found: GroupedSums, layout: Layout, scale: ErrorScale) -> None:
         self._found, self._scale, self._ridge = found, scale, np.append(layout.ridge, 0)
-        right, squares = found.gram.project(layout)[:, :1], found.gram.squares[:1, :1]
-        self._plain = np.block([[found.gram.reduce(layout), right], [right.T, squares]])
+        self._plain = found.gram.bordered(layout)
         sums = found.sums.reduce(found.design, layout)
         self._sums = np.asfortranarray(np.hstack([sums, found.sums.targets]))
 
