@@ -1,6 +1,7 @@
 """Several models scored on the same folds."""
 
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass, replace
 from functools import cache, partial
 from typing import Any
@@ -10,15 +11,16 @@ import numpy as np
 from plm import limits
 from plm.columns import Need
 from plm.data.loading import load, names_in
+from plm.data.rows import Rows
 from plm.data.source import Source, Table
-from plm.errors import LimitError, PlmError, SpecError, quoted
+from plm.errors import FitError, LimitError, PlmError, SpecError, quoted
 from plm.estimators.set_up import set_up
 from plm.resampling.held_out import Entrant, held_out
 from plm.resampling.splits import make_folds
 from plm.results import CandidateResult, Comparison
 from plm.spec.options import SHAPE_OPTIONS, FoldOptions
 from plm.spec.spec import Spec, needs_of, specify
-from plm.spec.terms import Variable, column
+from plm.spec.terms import Term, Variable, column, columns_in
 
 _TERMS = ("formula", "y", "x", "z")
 _SMOOTHING = SHAPE_OPTIONS | {"method", "criterion"}
@@ -30,13 +32,17 @@ class ComparisonPlan:
     folding: FoldOptions
     are_usual: bool = False
     """The one candidate is the caller's model, from which the usual ones are yet to be made."""
+    lines: tuple[Term, ...] = ()
+    """The terms that stand for the smooths in the usual candidate `linear`."""
 
     def for_columns(self, names: Callable[[], Iterable[str]]) -> "ComparisonPlan":
         """With the table's `names` in place of any `.`."""
         known, taken = cache(lambda: list(names())), [self.folding.group]
         specs = {name: spec.for_columns(known, taken) for name, spec in self.candidates.items()}
-        specs = _usual_candidates(specs[""]) if self.are_usual else specs
-        return ComparisonPlan(specs, self.folding)
+        if not self.are_usual:
+            return replace(self, candidates=specs)
+        lines = _lines(specs[""])
+        return ComparisonPlan(_usual_candidates(specs[""], lines), self.folding, lines=lines)
 
     @property
     def group(self) -> Variable | None:
@@ -95,26 +101,35 @@ def _labelling(spec: Spec) -> object:
     return spec.options.levels, spec.family.is_ordered
 
 
-def _usual_candidates(spec: Spec) -> dict[str, Spec]:
+def _lines(spec: Spec) -> tuple[Term, ...]:
+    """Each smooth as straight lines, but for those that are already terms or instruments."""
+    formula = spec.formula
+    stated = {v.expression: v for term in formula.terms for v in term if v.need != "category"}
+    lines: list[Term] = [(smooth.by,) for smooth in formula.smooths if smooth.by]
+    for smooth in formula.smooths:
+        by = [smooth.by] if smooth.by else []
+        lines += [
+            tuple(dict.fromkeys([stated.get(z.expression, z), *by])) for z in smooth.variables
+        ]
+    terms, instruments = [*map(set, formula.terms)], [*map(columns_in, formula.instruments)]
+    new = (line for line in lines if set(line) not in terms and columns_in(line) not in instruments)
+    return tuple(sorted(dict.fromkeys(new), key=len))
+
+
+def _usual_candidates(spec: Spec, lines: tuple[Term, ...]) -> dict[str, Spec]:
     formula, settings = spec.formula, spec.settings
-    straight = [
-        (z, smooth.by) if smooth.by else (z,)
-        for smooth in formula.smooths
-        for z in smooth.variables
-    ]
-    groups = [(smooth.by,) for smooth in formula.smooths if smooth.by]
-    linear = replace(formula, terms=(*formula.terms, *groups, *straight), smooths=())
+    linear = replace(formula, terms=(*formula.exogenous, *lines, *formula.endogenous), smooths=())
 
     def without(*names: str) -> dict[str, Any]:
         return {name: value for name, value in settings.items() if name not in names}
 
-    specs = {"linear": specify(str(linear), **without(*_SMOOTHING))}
+    specs = {"linear": Spec(linear, spec.options.model_copy(update=dict.fromkeys(_SMOOTHING)))}
     method = spec.method if spec.curve_holds_level else "select"
     of_basis = ("basis", "m0", "sigma")
     descent = ("solver", "learning_rate", "max_iter", *["scale"] * (not spec.is_penalised))
     smooths = formula.smooths
     forms = {
-        "rbf": ({**settings, "method": method, "basis": "rbf"}, ("basis",)),
+        "rbf": ({**without("basis"), "method": method}, ("basis",)),
         "bspline": ({**without(*of_basis), "method": method, "basis": "bspline"}, of_basis),
         "reml": ({**without("criterion", *descent), "method": "reml"}, ()),
     }
@@ -125,13 +140,15 @@ def _usual_candidates(spec: Spec) -> dict[str, Spec]:
         own = tuple(
             s if s.is_joint else replace(s, own=s.own.model_copy(update=reset)) for s in smooths
         )
-        specs[name] = _specified(name, formula=str(replace(formula, smooths=own)), **options)
+        with _blamed_on(name):
+            specs[name] = specify(str(replace(formula, smooths=own)), **options)
     return specs
 
 
-def _specified(candidate: str, /, **options: Any) -> Spec:
+@contextmanager
+def _blamed_on(candidate: str) -> Iterator[None]:
     try:
-        return specify(**options)
+        yield
     except PlmError as error:
         raise type(error)(error.code, f"Candidate {quoted(candidate)}: {error.message}") from None
 
@@ -163,8 +180,33 @@ def _stated_candidates(
         }
         while name in specs or (name in stated and not candidate.get("name")):
             name += f" ({len(specs) + 1})"
-        specs[name] = _specified(name, **{**inherited, **overrides})
+        with _blamed_on(name):
+            specs[name] = specify(**{**inherited, **overrides})
     return specs
+
+
+def _checked(entrant: Entrant, rows: Rows, lines: tuple[Term, ...]) -> Entrant:
+    """Refuse what the whole table cannot fit, which folds would forgive.
+
+    The caller did not write `lines`, so one that the other terms already hold is left out.
+    """
+
+    def without(dropped: Sequence[Term]) -> Entrant:
+        formula = entrant.spec.formula
+        terms = tuple(term for term in formula.terms if term not in dropped)
+        spec = replace(entrant.spec, formula=replace(formula, terms=terms))
+        set_up(spec, entrant.schema, entrant.read(rows))
+        return replace(entrant, spec=spec)
+
+    if lines:
+        with suppress(FitError):
+            return without(())
+    dropped = lines
+    for line in lines:
+        with suppress(FitError):
+            without(others := tuple(each for each in dropped if each != line))
+            dropped = others
+    return without(dropped)
 
 
 @np.errstate(all="ignore")
@@ -187,10 +229,11 @@ def compare(
             schemas[_labelling(spec)] = load(
                 data, [spec, *specs], plan.variables, group=plan.group
             )[0]
-    entrants = [Entrant.of(spec, schemas[_labelling(spec)], schema) for spec in specs]
-    for each in entrants:
-        # Folds forgive what only they lack, so faults of the whole table are found here.
-        set_up(each.spec, each.schema, each.read(folds.only(range(folds.assign.folds))))
+    entrants, whole = [], folds.only(range(folds.assign.folds))
+    for name, spec in plan.candidates.items():
+        with _blamed_on(name):
+            entrant = Entrant.of(spec, schemas[_labelling(spec)], schema)
+            entrants.append(_checked(entrant, whole, plan.lines if name == "linear" else ()))
     found = held_out(entrants, folds, plan.folding.rolling)
     means, count = found.scores.mean(axis=1), found.scores.shape[1]
     best = int(means.argmin())
@@ -204,11 +247,4 @@ def compare(
                 name=name, **own, difference=float(differences.mean()), difference_std_error=error
             )
         )
-    return Comparison(
-        found.metric,
-        results[best].name,
-        count,
-        found.n,
-        found.n_skipped,
-        results,
-    )
+    return Comparison(found.metric, results[best].name, count, found.n, found.n_skipped, results)

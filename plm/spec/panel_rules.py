@@ -7,7 +7,7 @@ from plm.errors import LimitError, SpecError, quoted
 from plm.families import FAMILIES
 from plm.spec.options import Options
 from plm.spec.rules import Rule
-from plm.spec.terms import Formula, Term, term_name
+from plm.spec.terms import Formula, columns_in, term_name
 
 
 def check(formula: Formula, options: Options) -> None:
@@ -81,26 +81,22 @@ def _group_rules(formula: Formula, options: Options) -> Iterator[Rule]:
     )
 
 
-def _columns(term: Term) -> set[str]:
-    return {name for variable in term for name in variable.columns}
-
-
 def _instrument_rules(formula: Formula, options: Options) -> Iterator[Rule]:
     yield formula.endogenous and not formula.instruments, "`endogenous` needs `instruments`."
     yield formula.instruments and not formula.endogenous, "`instruments` needs `endogenous`."
     exogenous = formula.terms[: len(formula.terms) - len(formula.endogenous)]
     for term in formula.endogenous[: limits.ENDOGENOUS + 1]:
-        name, own = quoted(term_name(term)), _columns(term)
+        name, own = quoted(term_name(term)), columns_in(term)
         for smooth in formula.smooths:
             yield (
-                own <= _columns((*smooth.variables, *filter(None, [smooth.by]))),
+                own <= columns_in((*smooth.variables, *filter(None, [smooth.by]))),
                 f"{name} is endogenous, so it cannot be in {smooth.name}. Instruments are for "
                 "linear terms.",
             )
         uses = {"a term": exogenous, "an instrument": formula.instruments}
         uses["absorbed"] = tuple(each.categories for each in formula.absorbed)
         for use, others in uses.items():
-            other = next((term_name(each) for each in others if own <= _columns(each)), None)
+            other = next((term_name(each) for each in others if own <= columns_in(each)), None)
             yield (
                 other is not None,
                 f"{name} is endogenous, so {quoted(other)} is too, and cannot be {use}. Name it "

@@ -96,6 +96,10 @@ def column(name: str, need: Need) -> Variable:
     return Variable(Name(name), need)
 
 
+def columns_in(term: Term) -> set[str]:
+    return {name for variable in term for name in variable.columns}
+
+
 def term_name(term: Term) -> str:
     return ":".join(variable.name for variable in term)
 

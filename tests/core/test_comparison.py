@@ -77,3 +77,30 @@ def test_candidates_must_be_comparable():
     assert (
         "share the response" in refusal(plm.compare, TABLE, FORMULA, candidates=candidates).message
     )
+
+
+@pytest.mark.parametrize(
+    ("formula", "line"),
+    [
+        ("y ~ event + s(z, by=C(event))", "y ~ event + z:C(event)"),
+        ("y ~ grade + s(z, by=C(grade))", "y ~ grade + z:C(grade)"),
+        ("y ~ poly(t, 2) + s(t, period=7) + s(z)", "y ~ poly(t, 2) + z"),
+        ("y ~ z + s(z, period=0.5, by=kind)", "y ~ z * kind"),
+        ("y ~ s(z, u, period=[1, null])", "y ~ z + u"),
+        ("y ~ s(z, period=1) | x ~ z + near", "y ~ 1 | x ~ z + near"),
+        ("y ~ s(padded)", "y ~ firm"),
+    ],
+)
+def test_whatever_fits_has_the_usual_candidates(formula, line):
+    table = TABLE | {"near": TABLE["x"] + TABLE["u"], "padded": [f"{n:02}" for n in TABLE["firm"]]}
+    plm.fit(table, formula)
+    options = {"folds": 3, "shuffle": False}
+    linear, *curves = plm.compare(table, formula, **options).results
+    assert linear.mae == pytest.approx(plm.compare(table, line, **options).results[0].mae)
+    assert curves[-1].name == "reml"
+
+
+def test_a_candidate_that_the_table_cannot_fit_is_named():
+    error = refusal(plm.compare, TABLE, "y ~ x + I(2 * x) + s(z)")
+    assert error.code == "collinear"
+    assert error.message.startswith("Candidate 'linear': ")
