@@ -42,8 +42,8 @@ def run() -> list[Section]:
                 for rows in SIZES[:2] if shape == WIDE else SIZES:
                     for route, times in _with_table(ours, theirs, training, shape, rows).items():
                         lines[route].append([shape, rows, *times])
-            for route, milliseconds in _with_model(ours).items():
-                lines[route].append([milliseconds])
+            for route, taken in _with_model(ours).items():
+                lines[route].append([taken])
     return _sections(lines)
 
 
@@ -60,7 +60,7 @@ def _draw(shape: str, rows: int) -> Table:
     return table | {"y": y.round(3)}
 
 
-def _milliseconds(work: Callable[[], object]) -> float:
+def milliseconds(work: Callable[[], object]) -> float:
     """The best of as many turns as start within half a second, and of at least one."""
     times, deadline = [], time.perf_counter() + 0.5
     while len(times) < 20 and (started := time.perf_counter()) < deadline:
@@ -69,8 +69,8 @@ def _milliseconds(work: Callable[[], object]) -> float:
     return 1e3 * min(times)
 
 
-def _time(server: Service | rivals.Rival, call: Call | None) -> float | None:
-    return call and _milliseconds(partial(call.timed, connect(server.port)))
+def over_http(server: Service | rivals.Rival, call: Call | None) -> float | None:
+    return call and milliseconds(partial(call.timed, connect(server.port)))
 
 
 def _with_table(
@@ -80,39 +80,39 @@ def _with_table(
     features = {name: column for name, column in table.items() if name != "y"}
     terms = {"y": "y", "x": [name for name in features if name != "z"], "z": "z"}
     live = {"model_id": "live"}
-    parquet = _Encoded("Parquet", training)
+    parquet = Encoded("Parquet", training)
     parquet.call("/fit", terms | {"alias": "live"}).timed(connect(ours.port))
 
-    in_memory = {name: _as_column(values) for name, values in table.items()}
+    in_memory = {name: as_column(values) for name, values in table.items()}
     unlabelled = {name: in_memory[name] for name in features}
     with threadpool_limits(1):
         model, spec = plm.fit(training, **terms), plm.specify(**terms)
         times = {
-            "fit": [_milliseconds(lambda: plm.fit_and_diagnose(in_memory, spec)[0].document)],
-            "predict": [_milliseconds(lambda: model.predict(unlabelled))],
-            "diagnostics": [_milliseconds(lambda: plm.diagnose(model, in_memory))],
+            "fit": [milliseconds(lambda: plm.fit_and_diagnose(in_memory, spec)[0].document)],
+            "predict": [milliseconds(lambda: model.predict(unlabelled))],
+            "diagnostics": [milliseconds(lambda: plm.diagnose(model, in_memory))],
         }
         folds = {"folds": 5, "candidates": [{"name": "default"}, {"method": "reml"}]}
         plan = plm.plan_comparison(**folds, **terms)
-        comparing = _milliseconds(lambda: plm.compare(in_memory, plan))
+        comparing = milliseconds(lambda: plm.compare(in_memory, plan))
 
     for name in FORMATS:
-        whole, new = _Encoded(name, table), _Encoded(name, features)
-        times["fit"].append(_time(ours, whole.call("/fit", terms)))
-        times["predict"].append(_time(ours, new.call("/predict", live)))
-        times["diagnostics"].append(_time(ours, whole.call("/diagnostics", live)))
+        whole, new = Encoded(name, table), Encoded(name, features)
+        times["fit"].append(over_http(ours, whole.call("/fit", terms)))
+        times["predict"].append(over_http(ours, new.call("/predict", live)))
+        times["diagnostics"].append(over_http(ours, whole.call("/diagnostics", live)))
     as_text = folds | {"candidates": json.dumps(folds["candidates"])}
-    compare = _Encoded("Parquet", table).call("/compare", terms | as_text)
-    times["compare"] = [comparing, _time(ours, compare)]
+    compare = Encoded("Parquet", table).call("/compare", terms | as_text)
+    times["compare"] = [comparing, over_http(ours, compare)]
 
     in_json = rivals.mlserver_call(features)
     infer = "/v2/models/live/infer"
-    own, peer = _time(ours, Call(infer, in_json.body)), _time(theirs, in_json)
-    times["infer"] = [_time(ours, _binary_tensors(infer, features)), own, peer, peer / own]
+    own, peer = over_http(ours, Call(infer, in_json.body)), over_http(theirs, in_json)
+    times["infer"] = [over_http(ours, _binary_tensors(infer, features)), own, peer, peer / own]
     return times
 
 
-def _as_column(values: np.ndarray) -> np.ndarray | plm.Text:
+def as_column(values: np.ndarray) -> np.ndarray | plm.Text:
     if values.dtype.kind != "U":
         return values
     labels, codes = np.unique(values, return_inverse=True)
@@ -134,7 +134,7 @@ def _as_xlsx(columns: Table) -> bytes:
     return sink.getvalue()
 
 
-class _Encoded:
+class Encoded:
     """A table in one format, encoded once for several routes."""
 
     def __init__(self, name: str, table: Table) -> None:
@@ -190,7 +190,7 @@ def _with_model(ours: Service) -> dict[str, float | None]:
     ]
     for call in calls:
         call.timed(connect(ours.port))
-    return {f"`{call.method} {call.path}`": _time(ours, call) for call in calls}
+    return {f"`{call.method} {call.path}`": over_http(ours, call) for call in calls}
 
 
 def _sections(lines: Lines) -> list[Section]:
