@@ -16,6 +16,7 @@ from uvicorn.protocols.http.httptools_impl import (
     RequestResponseCycle,
 )
 
+from app.http.bodies import IN_MEMORY
 from app.http.problems import MEDIA_TYPE, described
 from app.logs import log
 from app.replies import to_json
@@ -124,6 +125,9 @@ class LimitedConnection(HttpToolsProtocol):
         self._header_bytes = 0
         self._body_bytes += len(body)
         super().on_body(body)
+        # uvicorn stops at 64 KiB to wake the route, which would only ask for the rest.
+        if self._body_bytes <= IN_MEMORY and not self.pipeline:
+            self.flow.resume_reading()
 
     def on_message_complete(self) -> None:
         self._header_bytes = 0

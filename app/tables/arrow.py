@@ -22,6 +22,7 @@ class ArrowFile(TableFile):
         self._is_file = content[:6] == _FILE_SIGNATURE
         self._open = pa.ipc.open_file if self._is_file else pa.ipc.open_stream
         self._schema = self._open(pa.py_buffer(content)).schema
+        self._types = self._schema.types
         self.names, self.read_as = self._schema.names, ReadAs("Arrow")
 
     def read(self, needs: Mapping[int, Need]) -> pa.Table:
@@ -34,7 +35,7 @@ class ArrowFile(TableFile):
         batches = (
             map(reader.get_batch, range(reader.num_record_batches)) if self._is_file else reader
         )
-        has_views = any(kind.id in _MAY_BE_VIEWS for kind in self._schema.types)
+        has_views = any(kind.id in _MAY_BE_VIEWS for kind in self._types)
         for batch in batches:
             table = pa.Table.from_batches([batch.select(positions)])
             # The buffers are the caller's own bytes, and Arrow trusts their offsets.
@@ -46,7 +47,7 @@ class ArrowFile(TableFile):
             yield self._schema.empty_table().select(positions)
 
     def reading(self, position: int) -> Reading:
-        return declared(self._schema, position)
+        return declared(self._types[position], self._schema)
 
 
 def _without_views(values: pa.ChunkedArray) -> pa.ChunkedArray:

@@ -70,7 +70,7 @@ class ParquetFile(TableFile):
             yield table_of(columns)
 
     def reading(self, position: int) -> Reading:
-        return declared(self._declared, position)
+        return declared(self._declared.field(position).type, self._declared)
 
     def _read_chunks(self, *positions: int) -> list[pq.ColumnChunkMetaData]:
         names = {self.names[position] for position in positions}

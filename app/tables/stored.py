@@ -26,7 +26,7 @@ def described(name: str, kind: pa.DataType, reading: Reading) -> pa.Field:
 def reading_of(schema: pa.Schema, position: int) -> Reading:
     """Of a column of any Parquet file, whether `convert_to_parquet` wrote it or not."""
     if _KEY not in (metadata := schema.field(position).metadata or {}):
-        return declared(schema, position)
+        return declared(schema.field(position).type, schema)
     try:
         return _JSON.validate_json(metadata[_KEY], strict=False)
     except ValidationError:

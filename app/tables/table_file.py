@@ -34,10 +34,13 @@ class Reading:
     """What was said of the cells when the dataset was made."""
 
 
-def declared(schema: pa.Schema, position: int) -> Reading:
+_PLAIN = Reading(has_null=True)
+
+
+def declared(kind: pa.DataType, schema: pa.Schema) -> Reading:
     """pandas and R list a factor's levels in order. Others do so only for an ordered one."""
-    if not pa.types.is_dictionary(kind := schema.field(position).type):
-        return Reading(has_null=True)
+    if not pa.types.is_dictionary(kind):
+        return _PLAIN
     is_listed = bool({b"pandas", b"r"} & (schema.metadata or {}).keys())
     return Reading(
         True, has_null=True, order="ranked" if kind.ordered else "listed" if is_listed else None

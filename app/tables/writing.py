@@ -9,11 +9,13 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from app.tables.formats import ARROW, CSV
+from plm.arrays import Array
 from plm.columns import Text, label_of
 from plm.errors import SpecError, quoted
 from plm.reports import SPREADSHEET_FORMULA
 from plm.results import Prediction
 
+_END_OF_STREAM = b"\xff\xff\xff\xff\0\0\0\0"
 _NUMBER = r"^[-+]?(\d+[.,]?\d*|[.,]\d+)([eE][-+]?\d+)?$"
 
 
@@ -24,7 +26,11 @@ def write(prediction: Prediction, keys: Mapping[str, Any], media_type: str) -> b
             "invalid_option",
             f"The key column {quoted(name)} has the name of a column of the answer. Rename it.",
         )
-    table = pa.table({name: _to_arrow(column) for name, column in keys.items()} | answers)
+    columns = {name: _to_arrow(column) for name, column in keys.items()} | answers
+    if media_type == ARROW and not keys:  # Quicker than a writer. Keys may be too long for a batch.
+        batch = pa.RecordBatch.from_arrays([*columns.values()], [*columns])
+        return b"".join([batch.schema.serialize(), batch.serialize(), _END_OF_STREAM])
+    table = pa.table(columns)
     sink = pa.BufferOutputStream()
     if media_type == CSV:
         from pyarrow import csv
@@ -52,14 +58,8 @@ def _to_arrow(column: Any) -> pa.Array:
     if isinstance(column, Text):
         labels = pa.array(column.labels, pa.string())
         return labels.take(pa.array(column.codes, mask=column.codes < 0))
-    if isinstance(column, np.ndarray) and column.dtype.kind == "f":
-        is_gap = np.isnan(column)
-        return pa.array(column, mask=is_gap if is_gap.any() else None)
-    if isinstance(column, np.ndarray) and column.dtype.kind == "b":  # numpy packs bits faster.
-        bits = pa.py_buffer(np.packbits(column, bitorder="little"))
-        return pa.Array.from_buffers(pa.bool_(), len(column), [None, bits], 0)
     if isinstance(column, np.ndarray) and column.dtype.kind != "O":
-        return pa.array(column)
+        return _from_numpy(column)
     kinds = set(map(type, column)) - {type(None)}
     if kinds in ({bool}, {float}, {int, float}, {int}):
         try:
@@ -68,6 +68,17 @@ def _to_arrow(column: Any) -> pa.Array:
             pass
     texts = [None if cell is None else label_of(cell).encode(errors="replace") for cell in column]
     return pa.array(texts, pa.string())
+
+
+def _from_numpy(column: Array) -> pa.Array:
+    """Flags and numbers without gaps go round Arrow's own conversion, which is slower."""
+    if column.dtype == bool:
+        kind, cells = pa.bool_(), np.packbits(column, bitorder="little")
+    elif column.dtype == float and not np.isnan(column).any():
+        kind, cells = pa.float64(), np.ascontiguousarray(column)
+    else:
+        return pa.array(column, mask=np.isnan(column) if column.dtype.kind == "f" else None)
+    return pa.Array.from_buffers(kind, len(column), [None, pa.py_buffer(cells)], 0)
 
 
 def _safe_in_spreadsheets(table: pa.Table) -> pa.Table:
