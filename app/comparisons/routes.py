@@ -1,5 +1,3 @@
-from dataclasses import dataclass
-
 from fastapi import APIRouter, Request, Response
 
 from app.comparisons import tasks
@@ -9,20 +7,11 @@ from app.http.dependencies import IdempotencyKey
 from app.http.openapi import errors, form_body
 from app.http.responses import json_response
 from app.jobs.intake import PrefersJob, accept
-from app.jobs.schemas import Job
-from app.tables import ReadAs
-from plm import results
+from app.jobs.schemas import Comparison, Job
 
 router = APIRouter(tags=["Comparisons"])
 
 _EXAMPLE = {"formula": examples.FORMULA, "folds": 5, "data": examples.TABLE}
-
-
-@dataclass(frozen=True)
-class Comparison(results.Comparison):
-    """Candidates scored on the same folds."""
-
-    read_as: ReadAs | None = None
 
 
 @router.post(

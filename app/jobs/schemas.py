@@ -6,7 +6,15 @@ import orjson
 
 from app.http.problems import Problem
 from app.storage.jobs import JobRecord, Kind, Status
-from plm.results import Comparison
+from app.tables import ReadAs
+from plm import results
+
+
+@dataclass(frozen=True)
+class Comparison(results.Comparison):
+    """Candidates scored on the same folds."""
+
+    read_as: ReadAs | None = None
 
 
 @dataclass(frozen=True, kw_only=True)

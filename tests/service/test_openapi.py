@@ -16,6 +16,11 @@ def test_the_committed_file_is_current(client):
     assert as_file(client.get("/openapi.json").json()) == COMMITTED
 
 
+def test_no_two_schemas_share_a_name():
+    """pydantic would call each after its module, and generated clients their classes."""
+    assert [name for name in json.loads(COMMITTED)["components"]["schemas"] if "__" in name] == []
+
+
 def test_every_example_runs_and_its_reply_fits_the_schema(client):
     description = json.loads(COMMITTED)
 
