@@ -1,9 +1,10 @@
 """The options that a route takes, from JSON values or from the text of a query or a form."""
 
+import re
 from collections.abc import Callable, Iterable, Mapping
 from contextlib import suppress
 from functools import cache
-from typing import Any, TypeVar
+from typing import Annotated, Any, TypeVar
 from urllib.parse import parse_qsl
 
 from pydantic import TypeAdapter, ValidationError
@@ -80,7 +81,10 @@ class Form:
 @cache
 def _reader(kind: type[Declared], name: str) -> tuple[TypeAdapter[Any], bool]:
     """What converts an option's text, and whether the option takes a list."""
-    annotation: Any = kind.model_fields[name].annotation
+    field = kind.model_fields[name]
+    # A list's least length counts too: where two items are needed, `lat,lon` is not one.
+    lengths = [bound for bound in field.metadata if hasattr(bound, "min_length")]
+    annotation: Any = Annotated[field.annotation, None, *lengths]
     adapter = TypeAdapter(annotation)
     schema = adapter.json_schema()
     return adapter, any(shape.get("type") == "array" for shape in schema.get("anyOf", [schema]))
@@ -98,7 +102,7 @@ def from_texts(kind: type[Declared], name: str, texts: list[str]) -> Any:
         return adapter.validate_python(whole)
     # Commas part items only where the text as a whole is no item, so a name may hold one.
     with suppress(ValidationError):
-        return adapter.validate_python(",".join(texts).split(","))
+        return adapter.validate_python(re.split(", *", ",".join(texts).strip("[]")))
     return whole
 
 

@@ -30,6 +30,7 @@ def test_every_way_of_giving_options_agrees():
     assert form.read(b"size=5", texts, {"side": "left"})[New] == expected
     arrays = {"size": np.int8(5), "shares": np.array([1, 0.5]), "names": pd.Index(["a,b", "7"])}
     assert New(**values | arrays) == expected
+    assert form.read(b"names=a,b")[New] == form.read(b"names=[a, b]")[New] == New(names=["a", "b"])
     assert form.read(b"size=&names=")[New] == New(size=None) == New()
 
 
