@@ -23,13 +23,18 @@ async def derived(
     request: Request, name: str, task: Callable[..., Reply], *arguments: object
 ) -> Response:
     """Run `task(stores, model_id, *arguments)`, unless the caller has the result already."""
-    services = Services.of(request)
-    model_id = (await run_sync(services.stores.models.find, name)).id
+    model_id = (await run_sync(Services.of(request).stores.models.find, name)).id
     tag = visible_tag(derived_tag(model_id), has_full_key(request))
+    return await unless_cached(request, tag, task, model_id, *arguments)
+
+
+async def unless_cached(
+    request: Request, tag: str, task: Callable[..., Reply], *arguments: object
+) -> Response:
     if unchanged := not_modified(request, tag):
         return unchanged
-    with services.pool.place():
-        gone = request.is_disconnected
-        response = respond(await services.pool.run(task, model_id, *arguments, abandoned=gone))
+    pool = Services.of(request).pool
+    with pool.place():
+        response = respond(await pool.run(task, *arguments, abandoned=request.is_disconnected))
     response.headers.update(validators(tag))
     return response

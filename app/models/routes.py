@@ -1,9 +1,13 @@
-from typing import Annotated
+from collections.abc import Callable, Coroutine
+from contextlib import suppress
+from typing import Annotated, Any
 
 import orjson
 from anyio.to_thread import run_sync
 from fastapi import APIRouter, Query, Request, Response
+from fastapi.routing import APIRoute
 
+from app.errors import NotFound
 from app.http import examples
 from app.http.access import has_full_key
 from app.http.bodies import Body
@@ -62,8 +66,28 @@ def list_models(services: AppServices, query: Annotated[ListOptions, Query()]) -
     return json_response({"items": items, "next": query.next([model_id for model_id, _ in rows])})
 
 
-# Before the next route, which would take `table` for an alias.
-router.include_router(table.router)
+class _TableOrAlias(APIRoute):
+    """`table` may also be an alias, and with no query the path is then that model's."""
+
+    def get_route_handler(self) -> Callable[[Request], Coroutine[Any, Any, Response]]:
+        side_by_side = super().get_route_handler()
+
+        async def handle(request: Request) -> Response:
+            if not request.scope["query_string"]:
+                with suppress(NotFound):
+                    return await get_model(request, Services.of(request), "table")
+            return await side_by_side(request)
+
+        return handle
+
+
+router.add_api_route(
+    "/models/table",
+    table.get_table,
+    response_class=Response,
+    responses=table.RESPONSES,
+    route_class_override=_TableOrAlias,
+)
 
 
 @router.get("/models/{model_id}", response_model=Model, responses={304: {}, **errors(409)})

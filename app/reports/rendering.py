@@ -1,7 +1,6 @@
 """A stored model's summary, plots and report, as they run in the pool."""
 
 from datetime import datetime
-from typing import Literal
 
 import orjson
 
@@ -12,18 +11,11 @@ from app.storage import Stores
 from app.storage.models import StoredModel
 from plm import reports
 from plm.results import Diagnostics, ModelDocument
-from plm.spec.declared import Declared, option
 
 TEXT, HTML = "text/plain", "text/html"
 IMAGES = {"png": "image/png", "svg": "image/svg+xml"}
 
-_HEADERS = {"Content-Security-Policy": reports.POLICY, "X-Content-Type-Options": "nosniff"}
-
-
-class PlotOptions(Declared):
-    only: Literal["smooths", "checks"] | None = option(
-        "Only the fitted curves, or only the plots of residuals and of the search."
-    )
+_HEADERS = {"Content-Security-Policy": reports.POLICY}
 
 
 def summary(stores: Stores, model_id: str, full_key: bool) -> Reply:
@@ -32,16 +24,10 @@ def summary(stores: Stores, model_id: str, full_key: bool) -> Reply:
 
 
 def picture(
-    stores: Stores,
-    model_id: str,
-    full_key: bool,
-    image_format: reports.ImageFormat,
-    options: PlotOptions,
+    stores: Stores, model_id: str, full_key: bool, kind: reports.ImageFormat, only: reports.Only
 ) -> Reply:
-    image = reports.image(
-        *_results(stores.models.load(model_id), full_key), image_format, options.only
-    )
-    return Reply(image, IMAGES[image_format], _HEADERS)
+    image = reports.image(*_results(stores.models.load(model_id), full_key), kind, only)
+    return Reply(image, IMAGES[kind], _HEADERS)
 
 
 def report(stores: Stores, model_id: str, full_key: bool) -> Reply:

@@ -67,6 +67,9 @@ def test_covariance_and_table(keyed):
     assert keyed.get(path, headers=cached).status_code == 304
     assert keyed.get("/models/table?id=fe&id=none", headers=READ).status_code == 404
     assert keyed.get("/models/table", headers=READ).json()["code"] == "missing_option"
+    keyed.put("/aliases/table", json={"model_id": "fe"}, headers=FULL)
+    assert keyed.get("/models/table", headers=READ).json()["id"] == reply["model_id"]
+    assert keyed.get(path, headers=READ).text == table.text
 
 
 def test_no_reply_names_a_unit(keyed):
