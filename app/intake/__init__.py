@@ -3,14 +3,5 @@
 from app.intake.form import Choices, Form
 from app.intake.payload import Payload
 from app.intake.submission import Submission, TableForm, json_object
-from app.intake.validation import validated
 
-__all__ = [
-    "Choices",
-    "Form",
-    "Payload",
-    "Submission",
-    "TableForm",
-    "json_object",
-    "validated",
-]
+__all__ = ["Choices", "Form", "Payload", "Submission", "TableForm", "json_object"]

@@ -6,13 +6,14 @@ import orjson
 
 import plm
 from app.errors import Forbidden
-from app.intake import Payload, json_object, validated
+from app.intake import Payload, json_object
 from app.models.records import prepare
 from app.models.schemas import StoreOptions, as_tuple
 from app.models.visibility import visible
 from app.replies import Reply
 from app.storage import Stores
 from app.storage.models import NewModel
+from plm.spec.declared import validated
 from plm.storage.export import Origin, read_export, write_export
 
 
@@ -22,7 +23,7 @@ def export_model(stores: Stores, model_id: str, full_key: bool) -> Reply:
         raise Forbidden(
             "read_only_key", "The export holds each group's own effect, so it needs a full key."
         )
-    origin = validated(Origin, orjson.loads(stored.document), "model_damaged")
+    origin = validated(Origin, orjson.loads(stored.document), "model_damaged", "The model")
     return Reply(write_export(origin, stored.model.to_state(), visible(stored, full_key)))
 
 

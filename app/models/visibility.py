@@ -2,15 +2,17 @@
 
 import orjson
 
-from app.intake import validated
 from app.replies import to_json
 from app.storage.models import StoredModel
 from plm.diagnostics.sample import without_rows
 from plm.results import Diagnostics
+from plm.spec.declared import validated
 
 
 def visible(stored: StoredModel, full_key: bool) -> Diagnostics:
-    diagnostics = validated(Diagnostics, orjson.loads(stored.diagnostics), "model_damaged")
+    diagnostics = validated(
+        Diagnostics, orjson.loads(stored.diagnostics), "model_damaged", "The model"
+    )
     return diagnostics if full_key else without_rows(diagnostics)
 
 

@@ -8,7 +8,7 @@ import numpy as np
 
 import plm
 from app.errors import Malformed
-from app.intake import Payload, validated
+from app.intake import Payload
 from app.intake.submission import parse_json
 from app.oip.protocol import InferenceRequest, WantedOutput
 from app.oip.tensors import read_columns, write_column
@@ -19,6 +19,7 @@ from app.storage.models import StoredModel
 from app.tables import ReadOptions, read_json
 from plm.errors import SpecError, quoted, suggestion
 from plm.results import Prediction
+from plm.spec.declared import validated
 
 HEADER_LENGTH = "Inference-Header-Content-Length"
 
@@ -71,7 +72,8 @@ def _split(body: bytes, header_length: str, inline: bool) -> tuple[InferenceRequ
         length = int(header_length)
     if inline:
         check_json_is_simple(body[:length])
-    request = validated(InferenceRequest, parse_json(body[:length]), "invalid_inference_request")
+    parsed = parse_json(body[:length])
+    request = validated(InferenceRequest, parsed, "invalid_inference_request", "The body")
     return request, memoryview(body)[length:]
 
 

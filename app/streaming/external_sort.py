@@ -14,7 +14,7 @@ import numpy as np
 import pyarrow as pa
 
 import plm
-from app.errors import storage_full
+from app.errors import disk_errors
 from app.streaming.parquet import Projection, to_columns
 from app.streaming.progress import Progress
 from plm.arrays import Array
@@ -124,12 +124,10 @@ def _positions(table: pa.Table) -> Array:
 
 def _append(file: Any, table: pa.Table) -> Span:
     start = file.tell()
-    try:
+    with disk_errors():
         with pa.ipc.new_stream(file, table.schema) as writer:
             writer.write_table(table)
         file.flush()
-    except OSError:
-        raise storage_full() from None
     return start, file.tell() - start
 
 

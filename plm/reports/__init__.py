@@ -39,9 +39,16 @@ def table(models: Sequence[ModelDocument], names: list[str | None], options: Tab
 
 def figure(model: ModelDocument, diagnostics: Diagnostics | None, only: Only = None) -> "Figure":
     """The plots on one matplotlib figure, which pyplot does not manage."""
-    from plm.reports.sheet import sheet
+    from plm.reports.checks import check_panels
+    from plm.reports.layout import panel_figure
+    from plm.reports.terms import term_panels
 
-    return sheet(model, diagnostics, only)
+    panels = [
+        *(term_panels(model, diagnostics) if only != "checks" else ()),
+        *(check_panels(model, diagnostics) if only != "smooths" else ()),
+    ]
+    nothing = "This model has nothing of that kind to plot."
+    return panel_figure(panels, model.formula if panels else nothing)
 
 
 def image(

@@ -12,12 +12,24 @@ _ERRORS = {
     "hac": "robust to serial correlation",
     "conley": "Conley, robust to spatial correlation",
 }
+_BRIEF = {"classical": "classical", "hc": "robust", "conley": "Conley"}
 _FITTED = {"(fitted)": "the fitted value"}
 
 
+def _noise_of(model: ModelDocument) -> Noise:
+    """Format 1 has no `noise`, and keeps its lags among the options."""
+    return model.noise or Noise(model.cov, lags=model.options.get("lags"))
+
+
+def errors_in_brief(model: ModelDocument) -> str:
+    noise = _noise_of(model)
+    if by := model.options.get("cluster") or (noise.clusters and noise.along):
+        return f"by {by if isinstance(by, str) else ', '.join(by)}"
+    return _BRIEF.get(noise.cov, noise.cov.upper())
+
+
 def errors(model: ModelDocument) -> str:
-    # Format 1 has no `noise`, and keeps its lags among the options.
-    noise = model.noise or Noise(model.cov, lags=model.options.get("lags"))
+    noise = _noise_of(model)
     parts = [_ERRORS.get(noise.cov, noise.cov.upper())]
     if noise.clusters:
         by = f" of {noise.along}" if noise.along and "cluster" not in model.options else ""

@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 
+from plm.reports import noise
 from plm.results import Coefficient, ModelDocument
 
 Cell = Coefficient | str | int | float | None
@@ -56,21 +57,13 @@ def _other_terms(model: ModelDocument) -> Iterator[tuple[str, Cell]]:
 
 
 def _facts(model: ModelDocument) -> Iterator[tuple[str, Cell]]:
-    level, penalty = model.options.get("quantile"), model.options.get("penalty", "none")
+    level = model.options.get("quantile")
     family = f"{model.family} {level:g}" if isinstance(level, float) else model.family
-    yield "Family", family if penalty == "none" else f"{family}, {penalty}"
+    yield "Family", f"{family}, {model.options['penalty']}" if model.path else family
     has_errors = any(each.std_error is not None for each in model.coefficients)
-    yield "Std. errors", _errors(model) if has_errors else None
+    yield "Std. errors", noise.errors_in_brief(model) if has_errors else None
     yield "Clusters", model.noise.clusters if model.noise else None
     yield "Observations", model.n
     yield "R²", model.metrics.r2
     yield "Adjusted R²", model.metrics.adj_r2
     yield "Log-likelihood", model.metrics.log_likelihood
-
-
-def _errors(model: ModelDocument) -> str:
-    used = model.noise.cov if model.noise else model.cov
-    along = model.noise.along if model.noise else None
-    if used == "cluster" and (by := model.options.get("cluster") or along):
-        return f"by {by if isinstance(by, str) else ', '.join(by)}"
-    return {"classical": used, "hc": "robust", "conley": "Conley"}.get(used, used.upper())

@@ -3,9 +3,17 @@
 from collections.abc import Iterator
 from dataclasses import dataclass
 
-from plm.reports import glossary, noise, panel
+from plm.reports import glossary, noise
 from plm.reports.formatting import ABSENT, number, p_value, share, shortened
-from plm.results import Diagnostics, ModelDocument, Note, SmoothChecks, Test
+from plm.results import (
+    Diagnostics,
+    Figure,
+    InstrumentsDocument,
+    ModelDocument,
+    Note,
+    SmoothChecks,
+    Test,
+)
 
 _METRICS = {
     "auc": ("AUC", "0.5 is guessing, 1 is perfect"),
@@ -65,7 +73,9 @@ def facts(model: ModelDocument) -> dict[str, str]:
         if named := model.options.get(option):
             known[heading] = named if isinstance(named, str) else ", ".join(named)
     if model.absorbed:
-        known["Absorbed"] = panel.absorbed(model)
+        known["Absorbed"] = ", ".join(
+            f"{each.name} ({each.levels:,} levels)" for each in model.absorbed
+        )
     if model.smooths:
         known["Method"] = glossary.method(model)
     if levels := model.options.get("quantile"):
@@ -114,7 +124,12 @@ def estimates(model: ModelDocument, diagnostics: Diagnostics | None) -> Iterator
         yield _coefficients(model)
     if model.smooths:
         yield _smooths(model, diagnostics.smooths if diagnostics else [])
-    yield from (Table(*cells) for cells in panel.tables(model))
+    if model.random_effects:
+        rows = [[each.name, f"{each.levels:,}", number(each.sd)] for each in model.random_effects]
+        note = "How much the groups' own intercepts or slopes differ from the population's."
+        yield Table("Random effects", ["Term", "Groups", "Std. deviation"], rows, [note])
+    if model.instruments:
+        yield _instruments(model.instruments)
 
 
 def checks(diagnostics: Diagnostics | None) -> list[Table]:
@@ -168,6 +183,31 @@ def _smooths(model: ModelDocument, checked: list[SmoothChecks]) -> Table:
         "Concurvity is the share of a smooth that the other terms could stand in for."
     )
     return Table("Smooths", header, rows, notes, text_columns=2)
+
+
+def _instruments(found: InstrumentsDocument) -> Table:
+    def row(name: str, test: Test) -> list[str]:
+        return [name, number(test.statistic, 3), p_value(test.p_value)]
+
+    rows = []
+    for stage in found.first_stage:
+        rows.append(row(f"First-stage F, {stage.name}", stage.f))
+        rows.append([f"Effective F, {stage.name}", number(stage.effective_f, 3), ABSENT])
+    rows.append(row("Endogeneity (Wu–Hausman)", found.endogeneity))
+    if found.overidentification.statistic is not None:
+        rows.append(row("Over-identification", found.overidentification))
+    notes = ["Instruments are weak where the effective F is below 10."]
+    if found.anderson_rubin is not None:
+        parts = [f"{_end(low, '−∞')} to {_end(high, '∞')}" for low, high in found.anderson_rubin]
+        notes.append(
+            f"The Anderson–Rubin 95% set for {found.first_stage[0].name}, which holds even then, "
+            f"is {' and '.join(parts) or 'empty'}."
+        )
+    return Table("Instruments", ["Test", "Statistic", "p"], rows, notes)
+
+
+def _end(value: Figure, open_end: str) -> str:
+    return open_end if value is None else number(value)
 
 
 def _tests(diagnostics: Diagnostics) -> Table:

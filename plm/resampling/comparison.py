@@ -72,7 +72,7 @@ def plan_comparison(
     base = {"formula": formula, **options}
     specs = {"": specify(**base)} if candidates is None else _stated_candidates(base, candidates)
     first, *others = specs.values()
-    if first.options.cv or any(spec.options.cv for spec in others):
+    if any(spec.options.cv for spec in specs.values()):
         raise SpecError("conflicting_options", "A comparison takes `folds` in place of `cv`.")
     if any(spec.options.keep_sample for spec in specs.values()):
         raise SpecError("conflicting_options", "A comparison keeps no model. Drop `keep_sample`.")

@@ -17,8 +17,8 @@ from plm.spec.expressions import (
     LabelTest,
     Name,
     Number,
+    OrthogonalPolynomial,
     Polynomial,
-    RawPolynomial,
     Scale,
     TimeTest,
 )
@@ -131,13 +131,13 @@ class ExpressionReader:
         switches = (self.switch(keywords.get(key), True) for key in ("center", "scale"))
         return Scale(self.on_columns(arguments[0]), *switches)
 
-    def polynomial(self, node: Node) -> Polynomial | RawPolynomial:
+    def polynomial(self, node: Node) -> Polynomial:
         """Its first column."""
         arguments, keywords = self.arguments(node)
         degrees = arguments[1:] + ([keywords.pop("degree")] if "degree" in keywords else [])
         if not arguments or len(degrees) > 1 or {*keywords} - {"raw"}:
             raise self.error(node, "Write poly(x, 2), or poly(x, 2, raw=TRUE) for plain powers.")
-        kind = RawPolynomial if self.switch(keywords.get("raw"), False) else Polynomial
+        kind = Polynomial if self.switch(keywords.get("raw"), False) else OrthogonalPolynomial
         return kind(self.on_columns(arguments[0]), self.degree(degrees[0]) if degrees else 1)
 
     def degree(self, node: Node) -> int:

@@ -1,25 +1,15 @@
 """How a set of options is declared and checked, and the words in which a value is refused."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from functools import cache
 from types import NoneType, UnionType
-from typing import (
-    Annotated,
-    Any,
-    ClassVar,
-    Literal,
-    Self,
-    TypeVar,
-    Union,
-    get_args,
-    get_origin,
-)
+from typing import Annotated, Any, ClassVar, Literal, Self, TypeVar, Union, get_args, get_origin
 
 import numpy as np
-from pydantic import BaseModel, ConfigDict, Field, ValidationError, model_validator
+from pydantic import BaseModel, ConfigDict, Field, TypeAdapter, ValidationError, model_validator
 from pydantic import ModelWrapValidatorHandler as Handler
 
-from plm.errors import SpecError, listed, quoted, suggestion
+from plm.errors import PlmError, SpecError, listed, quoted, suggestion
 
 Item = TypeVar("Item")
 Items = Annotated[tuple[Item, ...], Field(fail_fast=True)]
@@ -51,6 +41,22 @@ class Declared(BaseModel):
             return handler({key: _plain(item) for key, item in values.items() if item is not None})
         except ValidationError as error:
             raise _refusal(cls, values, error) from None
+
+
+_adapter: Callable[[Any], TypeAdapter[Any]] = cache(TypeAdapter)
+
+
+def validated(
+    kind: type[Item], parsed: object, code: str, subject: str, refusal: type[PlmError] = SpecError
+) -> Item:
+    """A JSON document, as against a set of options, checked by its declared type."""
+    try:
+        document: Item = _adapter(kind).validate_python(parsed)
+    except ValidationError as error:
+        first = error.errors(include_url=False, include_input=False)[0]
+        place = quoted(".".join(map(str, first["loc"])))
+        raise refusal(code, f"{subject} is wrong at {place}. {first['msg']}.") from None
+    return document
 
 
 def as_list(value: Any) -> list[Any]:

@@ -93,6 +93,14 @@ class Expression:
         raise NotImplementedError
 
 
+class Unary(Expression):
+    argument: Expression
+
+    @property
+    def operands(self) -> tuple[Expression, ...]:
+        return (self.argument,)
+
+
 @dataclass(frozen=True)
 class Name(Expression):
     name: str
@@ -116,7 +124,7 @@ class Number(Expression):
 
 
 @dataclass(frozen=True)
-class Call(Expression):
+class Call(Unary):
     """A function of one argument. Plain brackets are the function "", and signs are "-" and "!"."""
 
     function: str
@@ -125,10 +133,6 @@ class Call(Expression):
     def __str__(self) -> str:
         is_sign = self.function in ("-", "!")
         return f"{self.function}{self.argument}" if is_sign else f"{self.function}({self.argument})"
-
-    @property
-    def operands(self) -> tuple[Expression, ...]:
-        return (self.argument,)
 
     @property
     def is_logical(self) -> bool:
@@ -164,22 +168,15 @@ class Chain(Expression):
 
 
 @dataclass(frozen=True)
-class Among(Expression):
+class Among(Unary):
     """`a %in% c(1, 2)`."""
 
     argument: Expression
     numbers: tuple[float, ...]
+    is_logical = True
 
     def __str__(self) -> str:
         return f"{self.argument} %in% c({', '.join(map(number_text, self.numbers))})"
-
-    @property
-    def operands(self) -> tuple[Expression, ...]:
-        return (self.argument,)
-
-    @property
-    def is_logical(self) -> bool:
-        return True
 
     def evaluate(self, values: Values, constants: Constants) -> Any:
         value = self.argument.evaluate(values, constants)
@@ -202,15 +199,12 @@ class LabelTest(Reading):
 
     operator: str
     labels: tuple[str, ...]
+    is_logical = True
 
     def __str__(self) -> str:
         labels = ", ".join(escaped(label, '"') for label in self.labels)
         test = f" %in% c({labels})" if self.operator == "%in%" else self.operator + labels
         return f"{Name(self.name)}{test}"
-
-    @property
-    def is_logical(self) -> bool:
-        return True
 
 
 @dataclass(frozen=True)
@@ -219,13 +213,10 @@ class TimeTest(Reading):
 
     operator: str
     moment: str
+    is_logical = True
 
     def __str__(self) -> str:
         return f"{Name(self.name)}{self.operator}" + escaped(self.moment, '"')
-
-    @property
-    def is_logical(self) -> bool:
-        return True
 
 
 @dataclass(frozen=True)
@@ -237,14 +228,10 @@ class DatePart(Reading):
 
 
 @dataclass(frozen=True)
-class Learner(Expression):
+class Learner(Unary):
     """A function whose constants come from the values of its argument in the training rows."""
 
     argument: Expression
-
-    @property
-    def operands(self) -> tuple[Expression, ...]:
-        return (self.argument,)
 
     @property
     def key(self) -> str:
@@ -287,17 +274,29 @@ class Scale(Learner):
 
 
 @dataclass(frozen=True)
-class Polynomial(Learner):
-    """Column `power` of `poly(x, degree)`, whose columns are orthonormal on the training rows.
+class Polynomial(Unary):
+    """Column `power` of `poly(x, degree, raw=TRUE)`."""
 
-    With p₀ = 1/√n, they follow from bₖ₊₁ pₖ₊₁ = (x − aₖ) pₖ − bₖ pₖ₋₁.
-    """
-
+    argument: Expression
     degree: int
     power: int = 1
 
     def __str__(self) -> str:
         return self.written + str(self.power) * (self.degree > 1)
+
+    @property
+    def written(self) -> str:
+        return f"poly({self.argument}, {self.degree}, raw=TRUE)"
+
+    def evaluate(self, values: Values, constants: Constants) -> Any:
+        return np.power(self.argument.evaluate(values, constants), self.power)
+
+
+class OrthogonalPolynomial(Polynomial, Learner):
+    """Column `power` of `poly(x, degree)`, whose columns are orthonormal on the training rows.
+
+    With p₀ = 1/√n, they follow from bₖ₊₁ pₖ₊₁ = (x − aₖ) pₖ − bₖ pₖ₋₁.
+    """
 
     @property
     def written(self) -> str:
@@ -316,26 +315,3 @@ class Polynomial(Learner):
         for center, spread in zip(known[: self.power], known[self.degree :], strict=False):
             before, now, last = now, ((x - center) * now - last * before) / spread, spread
         return now
-
-
-@dataclass(frozen=True)
-class RawPolynomial(Expression):
-    """Column `power` of `poly(x, degree, raw=TRUE)`."""
-
-    argument: Expression
-    degree: int
-    power: int = 1
-
-    def __str__(self) -> str:
-        return self.written + str(self.power) * (self.degree > 1)
-
-    @property
-    def written(self) -> str:
-        return f"poly({self.argument}, {self.degree}, raw=TRUE)"
-
-    @property
-    def operands(self) -> tuple[Expression, ...]:
-        return (self.argument,)
-
-    def evaluate(self, values: Values, constants: Constants) -> Any:
-        return np.power(self.argument.evaluate(values, constants), self.power)

@@ -5,12 +5,7 @@
 
 import re
 from functools import cache
-from typing import (
-    TYPE_CHECKING,
-    Annotated,
-    Literal,
-    Self,
-)
+from typing import TYPE_CHECKING, Annotated, Literal, Self
 from zoneinfo import available_timezones
 
 from pydantic import Field, model_validator

@@ -3,10 +3,10 @@
 from collections.abc import Iterator
 
 from plm import limits
-from plm.errors import LimitError, SpecError, quoted
+from plm.errors import LimitError, quoted
 from plm.families import FAMILIES
 from plm.spec.options import Options
-from plm.spec.rules import Rule
+from plm.spec.rules import Rule, enforce
 from plm.spec.terms import Formula, columns_in, term_name
 
 
@@ -15,10 +15,7 @@ def check(formula: Formula, options: Options) -> None:
         raise LimitError(
             "too_many_terms", f"A model has at most {limits.GROUPINGS} absorbed and random effects."
         )
-    for rules in (_error_rules, _estimator_rules, _group_rules, _instrument_rules):
-        for broken, message in rules(formula, options):
-            if broken:
-                raise SpecError("conflicting_options", message)
+    enforce(formula, options, _error_rules, _estimator_rules, _group_rules, _instrument_rules)
 
 
 def _error_rules(formula: Formula, options: Options) -> Iterator[Rule]:

@@ -1,16 +1,17 @@
 """Options that make no sense together. Each is refused; none is ignored."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from typing import Any
 
 from plm import limits
 from plm.errors import LimitError, SpecError, quoted
-from plm.spec.declared import given
-from plm.spec.family_rules import family_of
+from plm.families import FAMILIES, Family
+from plm.spec.declared import as_list, given
 from plm.spec.options import SHAPE_OPTIONS, Options, ShapeOptions
 from plm.spec.terms import Formula, Smooth
 
 _SIZE, _WIDTH = {"k", "k_min", "k_max"}, {"m0", "sigma"}
+_OWNERS = {option: family for family in FAMILIES.values() for option in family.options}
 
 Rule = tuple[object, str]
 """Something that is true when the rule is broken, and what to tell the caller."""
@@ -19,10 +20,33 @@ Rule = tuple[object, str]
 def check(formula: Formula, options: Options) -> None:
     if len(formula.smooths) > limits.CURVES:
         raise LimitError("too_many_smooths", f"A model has at most {limits.CURVES} smooths.")
-    for rules in (_term_rules, _smooth_rules, _method_rules, _family_rules, _solver_rules):
+    enforce(formula, options, _parameter_rules)
+    if options.quantile is not None:
+        levels = as_list(options.quantile)
+        if not all(0.001 <= level <= 0.999 for level in levels):
+            raise SpecError("invalid_option", "`quantile` must be between 0.001 and 0.999.")
+        if not 1 <= len(set(levels)) == len(levels) <= limits.QUANTILES:
+            raise SpecError(
+                "invalid_option", f"`quantile` takes 1 to {limits.QUANTILES} different levels."
+            )
+    enforce(
+        formula, options, _term_rules, _smooth_rules, _method_rules, _family_rules, _solver_rules
+    )
+
+
+def enforce(
+    formula: Formula, options: Options, *sets: Callable[[Formula, Options], Iterator[Rule]]
+) -> None:
+    for rules in sets:
         for broken, message in rules(formula, options):
             if broken:
                 raise SpecError("conflicting_options", message)
+
+
+def family_of(options: Options) -> Family:
+    """The family, with those of its parameters that the options give."""
+    family, stated = FAMILIES[options.family], given(options)
+    return family.given(**{name: stated[name] for name in family.options if name in stated})
 
 
 def inherited(options: Options, smooth: Smooth) -> dict[str, Any]:
@@ -57,6 +81,21 @@ def _misfit(name: str, value: object, smooth: Smooth, basis: str | None) -> str 
     ):
         return "a cyclic smooth"
     return None
+
+
+def _parameter_rules(formula: Formula, options: Options) -> Iterator[Rule]:
+    for name in filter(_OWNERS.__contains__, given(options)):
+        owner = _OWNERS[name]
+        yield owner is not FAMILIES[options.family], f"`{name}` needs `family={owner.name}`."
+    yield (
+        options.trials is not None and options.weights is not None,
+        "`trials` already weighs the rows, so takes no `weights`. Give shares, and the product "
+        "of the two as `trials`.",
+    )
+    yield (
+        options.trials in formula.response.columns and formula.response.is_plain,
+        "`trials` cannot be the response's own column.",
+    )
 
 
 def _term_rules(formula: Formula, options: Options) -> Iterator[Rule]:
@@ -116,7 +155,7 @@ def _shape_rules(shape: ShapeOptions) -> Iterator[Rule]:
     yield shape.k_max and (shape.k_min or 0) > shape.k_max, "`k_min` is above `k_max`."
     yield shape.m0 is not None and shape.sigma, "Give the width by `m0` or by `sigma`; not both."
     if shape.m0 is not None:
-        widths = shape.m0 if isinstance(shape.m0, tuple) else (shape.m0,)
+        widths = as_list(shape.m0)
         yield not 1 <= len(widths) <= 20, "`m0` takes 1 to 20 values."
         yield not all(0.01 <= m0 <= 1000 for m0 in widths), "`m0` must be between 0.01 and 1000."
     if shape.z_range:
@@ -125,18 +164,18 @@ def _shape_rules(shape: ShapeOptions) -> Iterator[Rule]:
 
 
 def _method_rules(formula: Formula, options: Options) -> Iterator[Rule]:
-    smooths = formula.smooths
+    smooths, family = formula.smooths, family_of(options)
     yield options.criterion and not smooths, "`criterion` chooses a smooth, and the model has none."
     yield (
         options.criterion and options.method == "reml",
         "`reml` chooses by restricted likelihood. Drop `criterion`, or use `method=select`.",
     )
     yield (
-        options.criterion == "cv" and not family_of(options).is_least_squares,
+        options.criterion == "cv" and not family.is_least_squares,
         "`criterion=cv` needs `family=gaussian`.",
     )
     yield (
-        options.keep_sample and not family_of(options).has_residuals,
+        options.keep_sample and not family.has_residuals,
         f"`keep_sample` keeps residuals, and `family={options.family}` has none.",
     )
     if options.method == "paper":
@@ -144,10 +183,7 @@ def _method_rules(formula: Formula, options: Options) -> Iterator[Rule]:
             smooths[0].is_joint or smooths[0].by or smooths[0].period
         )
         yield not plain, "`method=paper` takes exactly one plain smooth of one variable."
-        yield (
-            not family_of(options).is_least_squares,
-            "`method=paper` needs `family=gaussian`.",
-        )
+        yield not family.is_least_squares, "`method=paper` needs `family=gaussian`."
         yield options.penalty != "none", "`method=paper` takes no `penalty`."
 
 

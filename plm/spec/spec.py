@@ -9,7 +9,7 @@ from typing import Any
 from plm.columns import Need
 from plm.errors import SpecError
 from plm.families import Family
-from plm.spec import family_rules, panel_rules, rules
+from plm.spec import panel_rules, rules
 from plm.spec.declared import as_list, given
 from plm.spec.formula import check_term_count, parse, smooth_from
 from plm.spec.options import SHAPE_OPTIONS, Options, ShapeOptions, SmoothOptions
@@ -28,7 +28,7 @@ class Spec:
 
     @cached_property
     def family(self) -> Family:
-        return self.member or family_rules.family_of(self.options)
+        return self.member or rules.family_of(self.options)
 
     @property
     def members(self) -> list["Spec"]:
@@ -227,7 +227,6 @@ def _checked(formula: Formula, options: Options) -> Spec:
         terms = replace(terms, offsets=(*terms.offsets, column(options.offset, "number")))
     check_length(str(terms))
     panel_rules.check(terms, options)
-    family_rules.check(terms, options)
     rules.check(terms, options)
     return Spec(terms, options)
 

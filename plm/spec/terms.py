@@ -13,7 +13,6 @@ from plm.spec.expressions import (
     Learner,
     Name,
     Polynomial,
-    RawPolynomial,
     Reading,
     escaped,
     number_text,
@@ -63,13 +62,12 @@ class Variable:
 
     @property
     def width(self) -> int:
-        own = self.expression
-        return own.degree if isinstance(own, Polynomial | RawPolynomial) else 1
+        return self.expression.degree if isinstance(self.expression, Polynomial) else 1
 
     @property
     def spread(self) -> list["Variable"]:
         """A polynomial's columns, or else the variable itself."""
-        if not isinstance(first := self.expression, Polynomial | RawPolynomial):
+        if not isinstance(first := self.expression, Polynomial):
             return [self]
         return [Variable(replace(first, power=k + 1), self.need) for k in range(first.degree)]
 
@@ -192,18 +190,17 @@ class Formula:
     smooths: tuple[Smooth, ...]
     offsets: tuple[Variable, ...] = ()
     intercept: bool = True
-
-    def __post_init__(self) -> None:
-        names = Counter((smooth.variables, smooth.by) for smooth in self.smooths)
-        named = (replace(s, has_namesake=names[s.variables, s.by] > 1) for s in self.smooths)
-        object.__setattr__(self, "smooths", tuple(named))
-
     absorbed: tuple[Grouping, ...] = ()
     random: tuple[Grouping, ...] = ()
     endogenous: tuple[Term, ...] = ()
     instruments: tuple[Term, ...] = ()
     has_dot: bool = False
     """It has a `.`, and the table's columns are not yet known."""
+
+    def __post_init__(self) -> None:
+        names = Counter((smooth.variables, smooth.by) for smooth in self.smooths)
+        named = (replace(s, has_namesake=names[s.variables, s.by] > 1) for s in self.smooths)
+        object.__setattr__(self, "smooths", tuple(named))
 
     @property
     def groupings(self) -> tuple[Grouping, ...]:

@@ -2,15 +2,15 @@
 
 from dataclasses import dataclass, field, fields
 from datetime import UTC, datetime
-from functools import cache
 from typing import Any, Literal
 
 import numpy as np
 import orjson
-from pydantic import ConfigDict, TypeAdapter, ValidationError, with_config
+from pydantic import ConfigDict, with_config
 
-from plm.errors import StateError, quoted
+from plm.errors import StateError
 from plm.results import Diagnostics
+from plm.spec.declared import validated
 
 FORMAT: Literal[2] = 2
 
@@ -86,20 +86,9 @@ def write_export(origin: Origin, state: dict[str, Any], diagnostics: Diagnostics
 
 
 def read_export(parsed: object) -> tuple[Origin, dict[str, Any], Diagnostics]:
-    try:
-        export = _adapter().validate_python(parsed)
-    except ValidationError as error:
-        first = error.errors(include_url=False, include_input=False)[0]
-        place = quoted(".".join(map(str, first["loc"])))
-        message = f"The exported model is wrong at {place}. {first['msg']}."
-        raise StateError("invalid_export", message) from None
+    export = validated(Export, parsed, "invalid_export", "The exported model", StateError)
     origin = Origin(**{each.name: getattr(export, each.name) for each in fields(Origin)})
     return origin, export.state, export.diagnostics
-
-
-@cache
-def _adapter() -> TypeAdapter[Export]:
-    return TypeAdapter(Export)
 
 
 def to_json(value: object) -> bytes:
