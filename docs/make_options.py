@@ -13,7 +13,14 @@ SECTIONS = {
     "GetCurveRequest": "`POST /models/{id}/curve`",
     "GetEffectsRequest": "`POST /models/{id}/effects`",
     "TestHypothesisRequest": "`POST /models/{id}/test`",
+    "CreateDatasetRequest": "`POST /datasets`",
 }
+QUERIES = (
+    "/models",
+    "/models/table",
+    "/models/{model_id}/covariance",
+    "/models/{model_id}/plot.png",
+)
 WORDS = {"string": "text", "integer": "whole number", "array": "list", "boolean": "true, false"}
 
 
@@ -37,15 +44,23 @@ def row(name: str, schema: dict) -> str:
 
 
 def page() -> str:
-    schemas = json.loads(DESCRIPTION.read_text(encoding="utf-8"))["components"]["schemas"]
+    whole = json.loads(DESCRIPTION.read_text(encoding="utf-8"))
+    schemas = whole["components"]["schemas"]
+    sections = {title: schemas[name]["properties"] for name, title in SECTIONS.items()}
+    for path in QUERIES:
+        sections[f"`GET {path.replace('model_id', 'id')}`"] = {
+            each["name"]: each["schema"] | {"description": each["description"]}
+            for each in whole["paths"][path]["get"]["parameters"]
+            if each["in"] == "query"
+        }
     lines = [
         "# Options",
         "",
         "`make openapi` writes this page. Each option is listed once, under its first route.",
     ]
     seen = set()
-    for name, title in SECTIONS.items():
-        rows = [row(*option) for option in schemas[name]["properties"].items()]
+    for title, options in sections.items():
+        rows = [row(*option) for option in options.items()]
         lines += ["", f"## {title}", "", "| Option | Values | Meaning |", "| --- | --- | --- |"]
         lines += [line for line in rows if line not in seen]
         seen.update(rows)

@@ -118,7 +118,8 @@ class ShapeOptions(Declared):
         max_length=2,
     )
     grid_size: int | None = option(
-        "Points on the grid of ĝ. By default 100 (30 a side for two variables, 10 for three).",
+        "Evenly spaced points on each side of the grid of ĝ. By default 100 (30 for two variables, "
+        "10 for three), or more where ĝ needs them, and closer where z is dense.",
         ge=2,
         le=limits.GRID_SIZE,
     )
@@ -193,13 +194,20 @@ class Options(CellOptions, ShapeOptions):
     cutoff: float | None = option(
         "The distance in km within which errors may be correlated, for `cov=conley`.", gt=0
     )
-    time: str | None = option("The column that orders the rows. By default their position.")
+    time: str | None = option(
+        "The column of time, which folds and serial correlation follow. Without it, `cov=hac` "
+        "takes the rows in their order."
+    )
     lags: int | None = option(
         "Newey–West lags, for `cov=hac`. By default chosen from the residuals.",
         ge=0,
         le=limits.LAGS,
     )
-    cv: int | None = option("Folds for an out-of-sample `cv_mae`.", ge=2, le=limits.FOLDS)
+    cv: int | None = option(
+        "Folds for an out-of-sample `cv_mae`, or the loss that suits the family.",
+        ge=2,
+        le=limits.FOLDS,
+    )
     keep_sample: bool = option(
         "Keeps up to 1,000 rows' residuals, for scatter plots. Their responses can be worked out.",
         False,
