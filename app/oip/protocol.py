@@ -31,7 +31,7 @@ class WantedOutput:
 
 @dataclass(frozen=True)
 class InferenceRequest:
-    """`parameters` may hold `interval`, `level` and `terms`, as `/predict` takes them."""
+    """`parameters` may hold `interval`, `level`, `terms` and `original_scale`, as in `/predict`."""
 
     # Wording an error for each of a long list's items would hold up the server for seconds.
     inputs: Annotated[list[Tensor], Field(fail_fast=True)]

@@ -16,7 +16,7 @@ _AFTER_COUNT = (
     r"curves|bytes|characters|or more"
 )
 _PARTS = re.compile(
-    rf"(?P<safe>\bcolumns? {_QUOTED}(?:, {_QUOTED})*"
+    rf"(?P<safe>\b(?:columns?|candidate) {_QUOTED}(?:, {_QUOTED})*"
     rf"|\b(?:{_BEFORE_COUNT}) \d[\d,]*(?![.:/-]?\d)|(?<![\w.])\d[\d,]* (?:{_AFTER_COUNT})\b"
     r"|`(?!missing=)\w+=[\w.]+`|\bUTF-\d+)"
     rf"|(?P<quoted>{_QUOTED})|(?<=`missing=)[^`]+|{_NUMBER}",
@@ -26,7 +26,7 @@ _ADVICE = " A job keeps no cell. Send the request without `Prefer` to see the wh
 
 
 def without_cells(message: str, formulas: Collection[str] = ()) -> str:
-    """Keeps the names of columns, the terms of `formulas`, counts, and the numbers of rows."""
+    """Keeps the names of columns and candidates, the terms of `formulas`, counts and rows."""
 
     def redacted(part: re.Match[str]) -> str:
         if part["safe"]:

@@ -19,6 +19,7 @@ def test_any_quoted_cell_goes(cell):
 
 def test_a_message_without_cells_stays_whole():
     message = "'log(x)' cannot be told apart from 's(z)' in 1,200 rows; the limit is 60."
+    message = f"Candidate 'rbf': {message}"
     assert without_cells(message, ["y ~ log(x) + s(z)"]) == message
 
 
