@@ -64,6 +64,8 @@ class Model:
 
     def __reduce__(self) -> tuple[Any, ...]:
         kept = {name: vars(self)[name] for name in _PICKLED if name in vars(self)}
+        if self._diagnose:  # The rows stay behind, so the checks cannot wait.
+            kept["diagnostics"] = self.diagnostics
         return Model.from_state, (self.to_state(),), kept
 
     def _repr_html_(self) -> str:

@@ -31,6 +31,7 @@ def test_diagnostics_on_first_use_are_those_of_the_fit(model):
     expected = plm.fit_and_diagnose(BOSTON, FORMULA)[1]
     assert model.diagnostics == expected
     assert model.findings == expected.findings != []
+    assert pickle.loads(pickle.dumps(plm.fit(BOSTON, FORMULA))).diagnostics == expected
 
 
 def test_the_rows_are_let_go_and_are_never_pickled():
