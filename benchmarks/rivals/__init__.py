@@ -49,7 +49,7 @@ def mlserver(folder: Path, tuned: bool = False, training: Table | None = None) -
     settings |= {"grpc_port": free_port(), "metrics_port": free_port()}
     (folder / "settings.json").write_text(json.dumps(settings))
     probe = Call("/v2/models/spline/ready", method="GET")
-    return Rival([python.with_name("mlserver"), "start", "."], folder, port, probe)
+    return Rival([python, python.with_name("mlserver"), "start", "."], folder, port, probe)
 
 
 def mlserver_call(columns: Table, tuned: bool = False) -> Call:
