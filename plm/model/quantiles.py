@@ -21,6 +21,8 @@ def uncrossed(columns: Sequence[Floats], middle: int) -> Floats:
     The middle level stays as it is, so that its terms and its interval still hold.
     """
     found = np.array(columns)
-    found[middle:] = np.maximum.accumulate(found[middle:])
-    found[middle::-1] = np.minimum.accumulate(found[middle::-1])
+    for level in range(middle + 1, len(found)):
+        np.maximum(found[level], found[level - 1], out=found[level])
+    for level in reversed(range(middle)):
+        np.minimum(found[level], found[level + 1], out=found[level])
     return found

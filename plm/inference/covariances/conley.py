@@ -1,13 +1,15 @@
 """Errors that may be correlated with those of nearby places (Conley, 1999)."""
 
 import math
+from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 from scipy.sparse import coo_array
 
 from plm import limits
-from plm.arrays import Array, Floats
+from plm.arrays import Array, Floats, Ints
 from plm.data.rows import Frame, merged
 from plm.data.schema import Schema
 from plm.errors import DataError, LimitError, quoted
@@ -18,7 +20,7 @@ from plm.results import Note
 from plm.spec.spec import Spec
 
 _EARTH_KM = 6371.0088
-_PAIRS_AT_ONCE = 2_000_000
+_PAIRS_AT_ONCE, _PAIRS_KEPT = 2_000_000, 20_000_000
 _WIDE = 0.2
 """The share of all pairs of places within the cutoff, from which few are left to compare."""
 
@@ -91,17 +93,29 @@ class Conley(Covariance):
         sums, _ = summed(
             scores, lambda frame: places.searchsorted(_place(keys, frame)), tree.n, tables, extra
         )
-        total = np.zeros((sums.shape[1],) * 2)
-        step = math.ceil(_PAIRS_AT_ONCE / self.neighbours)
+        between = np.zeros((sums.shape[1],) * 2)
+        is_kept = self.neighbours * tree.n <= _PAIRS_KEPT
+        for some, near in self._kept_pairs if is_kept else self._pairs():
+            between += sums[some].T @ (near @ sums)
+        return semi_definite(sums.T @ sums + between + between.T) * (scores.n / scores.df_residual)
+
+    def _pairs(self) -> Iterator[tuple[Ints, coo_array]]:
+        """Some places at a time, against the later ones that are near them."""
+        tree, step = self.tree, math.ceil(_PAIRS_AT_ONCE / self.neighbours)
         for start in range(0, tree.n, step):
             # In the tree's own order, the places of one step lie together.
             some = tree.indices[start : start + step]
             pairs = type(tree)(tree.data[some]).sparse_distance_matrix(
                 tree, self.chord, output_type="ndarray"
             )
-            near = coo_array((np.ones(len(pairs)), (pairs["i"], pairs["j"])), (len(some), tree.n))
-            total += sums[some].T @ (near @ sums)
-        return semi_definite(total) * (scores.n / scores.df_residual)
+            later = pairs["j"] > some[pairs["i"]]
+            entries = tuple(pairs[name][later].astype(np.int32) for name in "ij")
+            yield some, coo_array((np.ones(len(entries[0])), entries), (len(some), tree.n))
+
+    @cached_property
+    def _kept_pairs(self) -> list[tuple[Ints, coo_array]]:
+        """To find them takes most of the time, and each test needs them again."""
+        return list(self._pairs())
 
 
 def _place(keys: tuple[str, ...], frame: Frame) -> Array:
