@@ -20,7 +20,7 @@ class Gram:
     """With X the linear columns, Bⱼ the grid of curve j and T the targets, it holds:
 
     `linear` X'WX, `linear_targets` X'WT, `squares` T'WT, and for each curve
-    `own` Bⱼ'WBⱼ, `with_linear` Bⱼ'WX, `targets` Bⱼ'WT and `between` Bⱼ'WBₗ.
+    `own` Bⱼ'WBⱼ, `with_linear` Bⱼ'WX, `targets` Bⱼ'WT and, through `times`, Bⱼ'WBₗ.
     """
 
     def __init__(self, design: Design, block_sums: BlockSums) -> None:
@@ -44,7 +44,7 @@ class Gram:
         self.own: list[Square] = []
         self.with_linear: list[Floats] = []
         self.targets: list[Floats] = []
-        self.between: dict[tuple[int, int], Floats] = {}
+        self._between: dict[tuple[int, int], Floats] = {}
         grids = [design.smooths[term].grid for term, _ in design.curves]
         tables = [grid.interpolation for grid in grids]
 
@@ -62,7 +62,7 @@ class Gram:
             for other, (other_term, _) in enumerate(design.curves[:curve]):
                 if other_term != term:  # Curves of one term share no rows.
                     cross = on_grid(curve, on_grid(other, block_sums[first + other_term, block]).T)
-                    self.between[curve, other], self.between[other, curve] = cross, cross.T
+                    self._between[curve, other], self._between[other, curve] = cross, cross.T
 
     @property
     def plain(self) -> "Gram":
@@ -82,23 +82,28 @@ class Gram:
         found.targets = [each[:, :0] for each in self.targets]
         found.own = [each * factor for each in self.own]
         found.with_linear = [each * factor for each in self.with_linear]
-        found.between = {pair: each * factor for pair, each in self.between.items()}
+        found._between = {pair: each * factor for pair, each in self._between.items()}
         return found
 
     def cross(self, curve: int, layout: Layout) -> Floats:
         """A curve's whole grid against a layout's parameters."""
         parts = [self.with_linear[curve][:, layout.kept]]
         for other, basis in enumerate(layout.bases):
-            matrix = self.own[curve] if other == curve else self.between.get((curve, other))
-            if matrix is None or not basis.size:
-                parts.append(np.zeros((len(parts[0]), basis.size)))
+            if not basis.size:
                 continue
             known, product = self._products.get((curve, other), (None, None))
             if known is not basis.columns or product is None:
-                product = matrix @ basis.columns
+                product = self.times(curve, other, basis.columns)
                 self._products[curve, other] = basis.columns, product
             parts.append(product)
         return np.concatenate(parts, axis=1)
+
+    def times(self, curve: int, other: int, columns: Floats) -> Floats:
+        """One curve's grid against columns on another's, or on its own."""
+        matrix = self.own[curve] if other == curve else self._between.get((curve, other))
+        if matrix is None:
+            return np.zeros((len(self.targets[curve]), columns.shape[1]))
+        return np.asarray(matrix @ columns)
 
     def reduce(self, left: Layout, right: Layout | None = None) -> Floats:
         """The cross-products of two layouts' parameters, or of one layout's with themselves."""

@@ -1,7 +1,9 @@
 """Sums of the design by group, and cross-products with the groups' effects solved out."""
 
 from collections.abc import Callable
+from copy import copy
 from dataclasses import dataclass
+from functools import cached_property, partial
 from typing import Any
 
 import numpy as np
@@ -83,33 +85,38 @@ class NetGram(Gram):
         self, design: Design, gram: Gram, sums: GroupSums, solve: Solve, scale: float = 1.0
     ) -> None:
         self._plain, self._products, count = gram.plain, {}, sums.targets.shape[1]
-        linear, *curves = sums.by_part(design)
+        self._gram, self._solve, self._scale = gram, solve, scale
+        linear, *self._curves = sums.by_part(design)
+        self.linear = self._net(gram.linear, linear, linear)
+        self.linear_targets = self._net(gram.linear_targets[:, :count], linear, sums.targets)
+        self.squares = self._net(gram.squares[:count, :count], sums.targets, sums.targets)
+        self.with_linear, self.targets = [], []
+        for j, own in enumerate(self._curves):
+            self.with_linear.append(self._net(gram.with_linear[j], own, linear))
+            self.targets.append(self._net(gram.targets[j][:, :count], own, sums.targets))
 
-        def net(plain: Any, left: Any, right: Any) -> Any:
-            return (plain - _explained(left, solve, right)) / scale
-
-        def lazily(plain: Any, left: Any, right: Any) -> Any:
-            # A fine grid's square is large, and the search needs only its products with a few.
-            is_small = left is right and right.shape[1] < _SMALL_GRID
-            if not callable(solve) or is_small or right.shape[0] > 8 * right.shape[1]:
-                return net(plain, left, right)
-            return _Product(lambda columns: net(plain @ columns, left, right @ columns))
-
-        self.linear = net(gram.linear, linear, linear)
-        self.linear_targets = net(gram.linear_targets[:, :count], linear, sums.targets)
-        self.squares = net(gram.squares[:count, :count], sums.targets, sums.targets)
-        self.own = [lazily(gram.own[j], own, own) for j, own in enumerate(curves)]
-        self.with_linear = [net(gram.with_linear[j], own, linear) for j, own in enumerate(curves)]
-        self.targets = [
-            net(gram.targets[j][:, :count], own, sums.targets) for j, own in enumerate(curves)
+    @cached_property
+    def own(self) -> list[Any]:  # type: ignore[override]
+        """Only a search needs these. A fine grid's square is large, so its products must do."""
+        # The copy keeps these large arrays out of a cycle of references.
+        return [
+            _Product(partial(copy(self)._times, j, j))
+            if callable(self._solve) and _SMALL_GRID < own.shape[1] >= own.shape[0] / 8
+            else self._net(self._gram.own[j], own, own)
+            for j, own in enumerate(self._curves)
         ]
-        self.between = {}
-        for j, left in enumerate(curves):
-            for i, right in enumerate(curves):
-                # Curves of one term share no rows, but they may share groups.
-                plain = gram.between.get((j, i), csr_array((left.shape[1], right.shape[1])))
-                if i != j:
-                    self.between[j, i] = lazily(plain, left, right)
+
+    def times(self, curve: int, other: int, columns: Floats) -> Floats:
+        if other == curve and "own" in vars(self):
+            return super().times(curve, other, columns)
+        return self._times(curve, other, columns)
+
+    def _times(self, curve: int, other: int, columns: Floats) -> Floats:
+        plain, curves = self._gram.times(curve, other, columns), self._curves
+        return self._net(plain, curves[curve], curves[other] @ columns)
+
+    def _net(self, plain: Any, left: Any, right: Any) -> Floats:
+        return np.asarray((plain - _explained(left, self._solve, right)) / self._scale)
 
 
 @dataclass(frozen=True)

@@ -79,15 +79,12 @@ class TensorPlan(JointPlan):
     @cached_property
     def _orders(self) -> Ints:
         """Products × variables: the wave of each variable, or 0 for none."""
-        return np.array(
-            [
-                order
-                for order in np.ndindex(*(len(frequencies) for frequencies, _ in self._waves))
-                if (used := tuple(i for i, wave in enumerate(order) if wave)) in self.components
-                if sum(order) > 1 or used[0] not in self.grid.sloped
-            ],
-            dtype=np.intp,
-        ).reshape(-1, len(self.margins))
+        count = len(self.margins)
+        orders = np.indices([len(frequencies) for frequencies, _ in self._waves]).reshape(count, -1)
+        masks = [sum(1 << i for i in used) for used in self.components]
+        is_own = np.isin((1 << np.arange(count)) @ (orders > 0), masks)
+        is_line = (orders.sum(axis=0) == 1) & np.isin(orders.argmax(axis=0), self.grid.sloped)
+        return np.asarray(orders.T[is_own & ~is_line])
 
     @property
     def most_centers(self) -> int:
