@@ -125,7 +125,7 @@ def random_speed():
     panel = Panel(2_000, 10, 0.0, random=True)
     table = panel.draw(np.random.default_rng(0))
     job = {"train": table | {"firm": table["firm"].astype(str)}, "fitter": "discrete"}
-    theirs = peers.mgcv([job | {"formula": 'y ~ x + s(z) + s(firm, bs="re")'}])[0]["seconds"]
+    theirs = peers.mgcv([job | {"formula": 'y ~ x + s(z) + s(firm, bs="re")'}])[0]["cpu"]
     for method in METHODS:
         ours = seconds(table, panel.formula, method=method)
         yield [method, ours, theirs, theirs / ours]
@@ -153,7 +153,7 @@ def run():
         Section(
             "Speed with random effects",
             "`y ~ x + s(z) + re(firm)` on 2,000 groups of 10 rows, beside `bam(discrete=TRUE)`. "
-            "Seconds on one thread: the processor's for plm, and the clock's for bam.",
+            "Processor seconds on one thread.",
             ["Method", "plm", "bam", "bam / plm"],
             list(random_speed()),
         ),

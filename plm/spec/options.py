@@ -168,7 +168,7 @@ class Options(CellOptions, ShapeOptions):
     instruments: str | Items[str] | None = option("The instruments for `endogenous`.")
     method: Literal["select", "reml", "paper"] | None = option(
         "How smooths are estimated. By default `select`, and `reml` for other families, a "
-        "monotone curve or an interaction."
+        "monotone curve, an interaction, or effects of groups with no stated `k`."
     )
     criterion: Literal["aic", "aicc", "bic", "gcv", "cv"] | None = option(
         "What `select` and `paper` minimise. By default `aic`."
