@@ -48,8 +48,7 @@ def _settled(problem: Problem, found: Estimate, spec: Spec) -> tuple[Problem, Es
     newton = problem.newton(found.net or Direct())
     if not isinstance(newton, ProfileNewton) or found.solution.separating_direction is not None:
         return problem, found
-    for_sandwich = not (spec.trusts_variance or spec.is_penalised)
-    solution = newton.settle(found.solution, not problem.curves, for_sandwich)
+    solution = newton.settle(found.solution, not problem.curves)
     return problem.under(solution.working.family), replace(found, solution=solution)
 
 

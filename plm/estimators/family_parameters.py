@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
+from itertools import chain
 from typing import Any
 
 import numpy as np
@@ -9,10 +10,11 @@ import numpy as np
 from plm.arrays import Array, Floats
 from plm.data.rows import Frame
 from plm.estimators.newton import LOOSE, TIGHT, Newton, Solution
-from plm.estimators.working import System, WorkingModel
+from plm.estimators.working import WorkingModel
 from plm.families.base import Refit
 from plm.families.parameters import FittedRows
 from plm.linalg import Cholesky, row_squares
+from plm.noise.variance import FITTED, variance_function
 from plm.terms.layout import Layout, Predictor
 
 _MOST_ROUNDS = 12
@@ -21,7 +23,6 @@ _MOVED = 0.3
 _SETTLED = 1e-4
 """The squared length of a last step in standard errors, for a loss with a corner."""
 _SHARPENING_PASSES = 40
-_LEAST_INFORMATION = 0.01
 
 _OfChunk = Callable[[Array, Floats, Floats | None], Any]
 
@@ -57,7 +58,7 @@ class ProfileNewton(Newton):
                 return Solution(working.at, working, working.system(layouts))
         return self.informed(solution)
 
-    def settle(self, solution: Solution, is_exact: bool, for_sandwich: bool) -> Solution:
+    def settle(self, solution: Solution, is_exact: bool) -> Solution:
         """The joint optimum on all rows. `is_exact` takes the smoothing out of the loss."""
         layouts, family = solution.predictor.layouts, solution.working.family
         # With many rows each round gains several digits, and a pass is dear.
@@ -67,8 +68,9 @@ class ProfileNewton(Newton):
             return self._under(self._refit(solution, False, tolerance), solution)
         if family.refits_on_sample:
             solution = self._under(self._refit(solution, True, 1.0), solution)
+        quiet = self._quiet(solution.predictor) if family.is_rounded and not is_exact else 1.0
         for done in range(_MOST_ROUNDS):
-            refit = self._refit(solution, False, tolerance)
+            refit = self._refit(solution, False, tolerance, quiet)
             # At first the coefficients are loose, and only many rows make that of no account.
             is_last = refit.is_settled and (done > 0 or tolerance == 1)
             last = _SETTLED * 1e-4 / self.n if family.is_robust else TIGHT
@@ -76,13 +78,21 @@ class ProfileNewton(Newton):
             solution = self.converge(layouts, working, last if is_last else 0.01 / self.n)
             if is_last or solution.separating_direction is not None:
                 break
-        solution = self._sharpened(solution) if is_exact else solution
-        solution = self.informed(solution)
-        if not (for_sandwich and family.is_robust):
-            return solution
-        likelihood = self.likelihood.under(solution.working.family)
-        bread = likelihood.working(solution.predictor, "sensitivity")
-        return replace(solution, system=_bounded(bread.system(layouts), solution.system))
+        return self.informed(self._sharpened(solution) if is_exact else solution)
+
+    def _quiet(self, at: Predictor) -> float:
+        """From a variance function of the linear columns."""
+        sample, linear = self.sample(), at.design.linear
+        eta = self._sample_eta(at)
+        keys = chain(*linear.products, *(f.categories + f.numbers for f in linear.factors))
+        columns = {FITTED: eta} | {key: sample.values[key] for key in keys}
+        variance = variance_function(sample.values[self.likelihood.response] - eta, columns, 1)
+        scales = np.sqrt(variance(columns, eta))
+        return min(float(np.quantile(scales, 0.02) * np.mean(1 / scales)), 1.0)
+
+    def _sample_eta(self, at: Predictor) -> Floats:
+        chunks = self.sample().chunks(self.likelihood.rows.chunk_size)
+        return np.concatenate([_eta(at, chunk) for chunk in chunks])
 
     def _sharpened(self, solution: Solution) -> Solution:
         """Each loss is minimised from the last one's solution, for as long as that converges."""
@@ -106,13 +116,13 @@ class ProfileNewton(Newton):
             at, "observed" if observed else "expected"
         )
 
-    def _refit(self, solution: Solution, on_sample: bool, tolerance: float) -> Refit:
+    def _refit(
+        self, solution: Solution, on_sample: bool, tolerance: float, quiet: float = 1.0
+    ) -> Refit:
         at, system = solution.predictor, solution.system
         response, weight, sample = self.likelihood.response, self.likelihood.weight, self.sample()
         if on_sample or len(sample) == self.n:
-            chunks = sample.chunks(self.likelihood.rows.chunk_size)
-            eta = np.concatenate([_eta(at, chunk) for chunk in chunks])
-            n = len(sample)
+            eta, n = self._sample_eta(at), len(sample)
 
             def total(each: _OfChunk) -> Any:
                 return each(sample.values[response], eta, sample.optional(weight))
@@ -142,16 +152,9 @@ class ProfileNewton(Newton):
             mean=self.mean,
             rounding=max(1e-12 * self.largest, 1e-100),
             tolerance=tolerance,
+            quiet=quiet,
         )
         return solution.working.family.refitted(self.unknown, fitted)
-
-
-def _bounded(bread: System, expected: System) -> System:
-    """With some information in every direction, even where the few rows there are all outliers."""
-    factor = Cholesky(expected.matrix)
-    values, vectors = np.linalg.eigh(factor.whiten(factor.whiten(bread.matrix).T))
-    lacking = factor.lower @ vectors * np.sqrt(np.maximum(_LEAST_INFORMATION - values, 0))
-    return replace(expected, hessian=bread.hessian + lacking @ lacking.T, ridge=bread.ridge)
 
 
 def _eta(at: Predictor, frame: Frame) -> Floats:

@@ -20,8 +20,8 @@ from plm.terms.blocks import Block
 from plm.terms.design import Design
 from plm.terms.layout import Layout, Predictor, combine, layout_spans
 
-Curvature = Literal["expected", "observed", "sensitivity"]
-"""The information, or one of the others that a family may have: see `Family.observed`."""
+Curvature = Literal["expected", "observed"]
+"""The information, or the loss's own second derivative: see `Family.observed`."""
 
 
 @dataclass(frozen=True)
@@ -223,13 +223,8 @@ def _approximate(
             smooth = np.array([combine(blocks[first:], tables[first:]) for tables in at.tables])
         eta = linear + smooth
         found = family.derivatives(y, eta, at.extra, weights)
-        if curvature != "expected":
-            own = family.observed if curvature == "observed" else family.sensitivity
-            found = replace(found, curvature={(0, 0): own(y, eta[0], weights)})
-        if curvature == "sensitivity":  # It may be negative, and no step is taken from it.
-            precision = found.curvature[0, 0] * (1.0 if weights is None else weights)
-            add_rows(by_pair.setdefault((0, 0), {}), blocks, np.zeros_like(eta), precision)
-            continue
+        if curvature == "observed":
+            found = replace(found, curvature={(0, 0): family.observed(y, eta[0], weights)})
         extra_right = _add_working_rows(
             by_pair, blocks, found, smooth, weights, family.least_curvature
         )

@@ -85,6 +85,8 @@ class Family(ABC):
     least_curvature: ClassVar[float] = 1e-14
     is_robust: ClassVar[bool] = False
     """An outlier's pull is bounded, so the loss's curvature depends much on the residual."""
+    is_rounded: ClassVar[bool] = False
+    """Its loss rounds off a corner, which biases the rows whose noise is small beside that."""
     options: ClassVar[tuple[str, ...]] = ()
     """Those that give its fields."""
     parameters_move_fit: ClassVar[bool] = True
@@ -210,8 +212,9 @@ class Family(ABC):
         """The second derivative of each row's loss, unless the family is canonical."""
         raise NotImplementedError(self.name)
 
-    def sensitivity(self, y: Array, eta: Floats, weights: Floats | None) -> Floats:
-        """The curvature in the bread of a robust family's sandwich."""
+    def secant(self, leverage: Floats, mean_leverage: float) -> tuple[float, Any]:
+        """For a robust family's bread: how many standard errors each way a row's gradient is
+        differenced over, and the factor that undoes the bias of so wide a step."""
         raise NotImplementedError(self.name)
 
     @abstractmethod

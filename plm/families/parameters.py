@@ -36,6 +36,8 @@ class FittedRows:
     """Residuals below this are rounding error."""
     tolerance: float
     """A last step may have this squared length, in standard errors."""
+    quiet: float = 1.0
+    """The noise's scale in the quietest rows, over its harmonic mean."""
 
 
 @dataclass(frozen=True)

@@ -23,8 +23,8 @@ _BINS_IN_UNIT, _REACH = 32, 40
 _WINDOW = 2.4
 _DENSITY_STEPS, _FURTHEST_AIM = 2, 2.0
 _SHARPER, _SHARPENINGS = 4.0, 5
-_LEAST_CURVATURE, _LEAST_SENSITIVITY = 1e-4, 0.02
-"""As shares of the density."""
+_LEAST_CURVATURE = 1e-4
+"""As a share of the density."""
 
 
 @dataclass(frozen=True)
@@ -41,20 +41,20 @@ class Quantile(LocationFamily):
     """The width of the kernel that estimates densities."""
     density: float = UNKNOWN
     """Of the residuals at 0."""
-    damping: float = UNKNOWN
-    """What brings the kernel's mean down to that density. In a tail, it sees some of the bulk."""
     attraction: float = UNKNOWN
     """δ: how far a row's gradient pulls its own fitted value."""
 
     name = "quantile"
     may_be_overdispersed = False
     refits_on_sample = False
+    is_rounded = True
     options = ("quantile",)
     metric = "pinball_loss"
     intervals = ("confidence",)
 
     def given(self, **values: Any) -> Self:
         """Of several levels, this family is the middle one."""
+        values.pop("damping", None)  # Older stored models have it, and only a fit read it.
         if isinstance(levels := values.get("quantile"), tuple) and levels:
             levels = tuple(sorted(levels))
             middle = levels[(len(levels) - 1) // 2 : len(levels) // 2 + 1]
@@ -88,7 +88,6 @@ class Quantile(LocationFamily):
             aim=0.5,
             window=width,
             density=0.25 / width,
-            damping=1.0,
             attraction=0.0,
         )
 
@@ -112,10 +111,16 @@ class Quantile(LocationFamily):
         """About what the residuals would be, had each row been left out of the fit."""
         return residuals + self.attraction * self._gradient(residuals)
 
-    def sensitivity(self, y: Array, eta: Floats, weights: Floats | None) -> Floats:
-        """Powell's kernel estimate of each row's density at its quantile."""
-        own = self.damping * _kernel(self._left_out(y - eta), self.window)
-        return (1 - _LEAST_SENSITIVITY) * own + _LEAST_SENSITIVITY * self.density
+    def secant(self, leverage: Floats, mean_leverage: float) -> tuple[float, Any]:
+        """The factor is a logistic density at its τ quantile, over its mean across the step.
+
+        The bread measures how lopsided the step is at the mean leverage, so that part is left out.
+        """
+        reach, level = super().secant(leverage, mean_leverage)[0], self.quantile
+        variance = level * (1 - level)
+        step = np.minimum(reach * np.sqrt(leverage / variance), _REACH)
+        measured = 1 + (reach * (2 * level - 1)) ** 2 * mean_leverage / (6 * variance)
+        return reach, measured * step * (1 + 2 * variance * (np.cosh(step) - 1)) / np.sinh(step)
 
     def refitted(self, unknown: tuple[str, ...], rows: FittedRows) -> Refit:
         """From a histogram of the residuals, which takes one pass."""
@@ -135,7 +140,7 @@ class Quantile(LocationFamily):
             # In a tail the kernel's estimate is too high, and that from the spacing too low.
             spacing = between / (6 * window + min(attraction, 6 * window))
             density = math.sqrt(kernel * min(kernel, spacing))
-            found = replace(found, density=density, damping=density / kernel)
+            found = replace(found, density=density)
         moved = max(abs(math.log(window / self.window)), abs(shift) / window)
         return Refit(found, moved, moved < 0.1, shift)
 
@@ -161,9 +166,10 @@ class Quantile(LocationFamily):
         least = max(1e-3 * reach * (last - first), bin_width / 2, rows.rounding)
         window = max((high - low) / 6, least)
         # A wide corner borrows from nearby levels, as few rows past this one need. Its bias falls
-        # on the quietest rows, which make the narrower side.
+        # on the quietest rows, which make the narrower side, and tilts β if they go with an x.
         corner = min(max((rows.leverage / min(level, 1 - level)) ** (1 / 3), 1 / 3), 0.8)
-        width = max(corner * min(high - centre, centre - low), window / 12, least)
+        side = rows.quiet * min(high - centre, centre - low)
+        width = max(corner * side, window / 12, least)
         return centre, width, window, ends[1] - ends[0]
 
     def sharpened(self) -> Iterator[Self]:
@@ -200,7 +206,7 @@ class Quantile(LocationFamily):
         return errors.n * (math.log(height) - 1)
 
     def accepts(self, classes: Classes, extra: Floats) -> bool:
-        widths = (self.bandwidth, self.window, self.density, self.damping)
+        widths = (self.bandwidth, self.window, self.density)
         return not (classes or len(extra)) and min(widths) > 0 <= self.attraction and self.aim <= 1
 
 

@@ -64,14 +64,9 @@ class Student(LocationFamily):
         return Derivatives(pull, {(0, 0): np.ones(len(y))})
 
     def observed(self, y: Array, eta: Floats, weights: Floats | None) -> Floats:
-        """As `sensitivity`, but in the tails a little above 0, so that every step descends."""
+        """(1 + 3/ν)(1 − u)/(1 + u)², but in the tails a little above 0, so that steps descend."""
         share = 1 / (1 + self._squares(y - eta, weights))
         return (1 + 3 / self.nu) * share * np.maximum(2 * share - 1, _LEAST_CURVATURE)
-
-    def sensitivity(self, y: Array, eta: Floats, weights: Floats | None) -> Floats:
-        """(1 + 3/ν)(1 − u)/(1 + u)². The negative parts are what makes noisy rows count little."""
-        share = 1 / (1 + self._squares(y - eta, weights))
-        return (1 + 3 / self.nu) * share * (2 * share - 1)
 
     def log_density(self, y: Array, eta: Floats, weights: Floats | None) -> float:
         """−log B(ν/2, ½) − ½·log(νσ²/w) − (ν + 1)/2·log(1 + u)."""

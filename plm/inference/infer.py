@@ -17,6 +17,7 @@ from plm.estimators.storable import check_estimates
 from plm.estimators.variance_components import known_unit
 from plm.families.error_sums import ErrorSums
 from plm.inference.bands import allowance
+from plm.inference.bread import with_bread
 from plm.inference.covariances import COVARIANCES, Classical, Covariance, Scores
 from plm.inference.covariances.automatic import uses_score_squares
 from plm.inference.covariances.modelled import Modelled, raised
@@ -32,6 +33,7 @@ from plm.inference.projection import group_edfs, group_spread, projected, with_m
 from plm.inference.training_sums import ScoreSquares, training_sums
 from plm.inference.uncertainty import Uncertainty
 from plm.noise.model import NoiseModel
+from plm.noise.residuals import Residuals
 from plm.noise.shape import residual_quantiles
 from plm.noise.variance import VarianceFunction
 from plm.results import Metrics, Test, figure
@@ -55,10 +57,13 @@ class Inference:
 
 def infer(problem: Problem, found: Estimate, spec: Spec, schema: Schema) -> Inference:
     family, origin = problem.likelihood.family, problem.response_mean
-    information = information_at(found.solution.system, found.predictor.theta, found.net)
+    own, system = problem.residuals(found.predictor), found.solution.system
+    if family.is_robust and not (spec.trusts_variance or spec.is_penalised):
+        own, system = with_bread(problem, own, system)
+    information = information_at(system, found.predictor.theta, found.net)
     information = replace(information, group_edfs=group_edfs(found))
     weight, noise = spec.weights.key if spec.weights else None, found.noise or NoiseModel()
-    residuals = projected(problem.residuals(found.predictor), found)
+    residuals = projected(own, found)
     sums = cache(partial(training_sums, problem, residuals, information, noise, weight))
     if uses_score_squares(spec) and not spec.formula.groupings:
         errors = sums()[0]
@@ -69,7 +74,7 @@ def infer(problem: Problem, found: Estimate, spec: Spec, schema: Schema) -> Infe
     scale = spec.family.known_scale
     if spec.formula.random and not family.has_scale:
         scale = known_unit(problem, spec)
-    scores = _scores(problem, found, errors, scale, information, lambda: sums()[1])
+    scores = _scores(problem, found, own, errors, scale, information, lambda: sums()[1])
     kind = COVARIANCES[spec.options.cov] if scores.scale > 0 and scores.df_residual else Classical
     covariance, uncertainty = (
         kind(replace(scores, residuals=residuals), spec.clustered_by(found.cluster), schema),
@@ -108,6 +113,7 @@ def infer(problem: Problem, found: Estimate, spec: Spec, schema: Schema) -> Infe
 def _scores(
     problem: Problem,
     found: Estimate,
+    residuals: Residuals,
     errors: ErrorSums,
     scale: float | None,
     information: Information,
@@ -135,7 +141,6 @@ def _scores(
             is_doubtful = found.noise and found.noise.correlation
             doubt = _DOUBT / (0.5 + information.edfs[span][shrunk].sum()) if is_doubtful else 0.0
             priors[span][shrunk] = choice.prior_variances * (1 + doubt)
-    residuals = problem.residuals(predictor)
     return Scores(
         likelihood.rows,
         residuals,

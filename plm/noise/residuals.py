@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from functools import cached_property, partial
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -90,8 +90,7 @@ class Residuals:
         weights = frame.optional(self.weight)
         family, y = self.family, frame.values[self.response]
         found = family.derivatives(y, eta, self.predictor.extra, weights)
-        sensitivity = partial(family.sensitivity, y, eta[0], weights) if family.is_robust else None
-        return Chunk(blocks, eta, found, weights, number, sensitivity)
+        return Chunk(blocks, eta, found, weights, number)
 
     def projected(self, tables: Tables) -> Tables:
         """From tables of the design's blocks to those of a chunk's, which may be more."""

@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 from numpy.testing import assert_allclose
 from scipy.special import ndtr, ndtri
+from scipy.stats import norm
 
 import plm
 from tests.core.support import column, refusal
@@ -97,3 +98,38 @@ def test_default_errors_hold_when_the_noise_grows_with_x(family):
     slopes = list(map(slope, range(40)))
     spread = np.std([each.estimate for each in slopes])
     assert np.median([each.std_error for each in slopes]) == pytest.approx(spread, rel=0.3)
+
+
+def slopes(formula, draw, count, **options):
+    rng = np.random.default_rng(0)
+    return [plm.fit(draw(rng), formula, **options).coefficients[1] for _ in range(count)]
+
+
+@pytest.mark.parametrize("family", ["quantile", "student"])
+def test_far_off_noisy_rows_do_not_narrow_the_interval(family):
+    def draw(rng):
+        x = rng.exponential(size=400)
+        return {"y": rng.normal(x, 0.1 + x * x), "x": x}
+
+    found = slopes("y ~ x", draw, 200, family=family)
+    assert 0.92 <= np.mean([each.ci_low < 1 < each.ci_high for each in found]) <= 0.98
+
+
+def test_errors_in_a_tail_follow_the_density_of_each_row():
+    """Koenker's τ(1 − τ)·B⁻¹X'XB⁻¹, for B = Σ fxx' with the true densities f."""
+    x, level = np.linspace(0, 1, 600), 0.95
+    sd, design = 0.05 + x, np.c_[np.ones(600), x]
+    inverse = np.linalg.inv(design.T * norm.pdf(ndtri(level)) / sd @ design)
+    exact = np.sqrt(level * (1 - level) * (inverse @ design.T @ design @ inverse)[1, 1])
+    options = {"family": "quantile", "quantile": level}
+    found = slopes("y ~ x", lambda rng: {"y": rng.normal(x, sd), "x": x}, 60, **options)
+    assert np.median([each.std_error for each in found]) == pytest.approx(exact, rel=0.2)
+
+
+def test_the_rounded_corner_does_not_tilt_a_slope():
+    def draw(rng):
+        x, z = rng.random((2, 1000))
+        return {"y": rng.normal(np.sin(6 * z), 0.1 + x), "x": x, "z": z}
+
+    found = slopes("y ~ x + s(z)", draw, 40, family="quantile", quantile=0.95)
+    assert np.mean([each.estimate for each in found]) == pytest.approx(ndtri(0.95), abs=0.05)
