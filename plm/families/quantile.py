@@ -167,9 +167,13 @@ class Quantile(LocationFamily):
         window = max((high - low) / 6, least)
         # A wide corner borrows from nearby levels, as few rows past this one need. Its bias falls
         # on the quietest rows, which make the narrower side, and tilts β if they go with an x.
-        corner = min(max((rows.leverage / min(level, 1 - level)) ** (1 / 3), 1 / 3), 0.8)
-        side = rows.quiet * min(high - centre, centre - low)
-        width = max(corner * side, window / 12, least)
+        crowding = rows.leverage / min(level, 1 - level)
+        corner = min(max(crowding ** (1 / 3), 1 / 3), 0.8)
+        # With fewer such rows than parameters, the fit passes through them all and leaves that
+        # side no width. A sharp corner would then let the curve wrap itself round the rows.
+        floor = window * min(2 * crowding**2, 6)
+        side = corner * min(high - centre, centre - low)
+        width = max(rows.quiet * max(side, floor), window / 12, least)
         return centre, width, window, ends[1] - ends[0]
 
     def sharpened(self) -> Iterator[Self]:

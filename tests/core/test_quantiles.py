@@ -133,3 +133,10 @@ def test_the_rounded_corner_does_not_tilt_a_slope():
 
     found = slopes("y ~ x + s(z)", draw, 40, family="quantile", quantile=0.95)
     assert np.mean([each.estimate for each in found]) == pytest.approx(ndtri(0.95), abs=0.05)
+
+
+def test_a_level_with_few_rows_past_it_does_not_wrap_the_curve_round_them():
+    (new, mean, sd), options = fanning(1000), {"family": "quantile", "quantile": 0.98}
+    models = (plm.fit(fanning(100, seed)[0], "y ~ x + s(z)", **options) for seed in range(1, 21))
+    below = [ndtr((model.predict(new).predictions - mean) / sd) for model in models]
+    assert np.mean(below) == pytest.approx(0.98, abs=0.02)
