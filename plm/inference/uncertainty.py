@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from functools import lru_cache
 
 import numpy as np
-from scipy.special import ndtri, stdtrit
+from scipy.special import chdtri, fdtri, ndtri, stdtrit
 
 from plm.arrays import Floats
 from plm.linalg import eigen
@@ -37,18 +37,23 @@ class Uncertainty:
         share, df = min((1 + level) / 2, 1 - 1e-15), df or self.df
         return float(ndtri(share) if df is None else stdtrit(df, share))
 
-    def simultaneous(self, rows: Floats, level: float) -> float:
-        """c with P(|rowᵢ·u| ≤ c‖rowᵢ‖ for all i) = level, by seeded draws of normal u."""
+    def simultaneous(self, rows: Floats, level: float, as_format_1: bool = False) -> float:
+        """c with P(|rowᵢ·u| ≤ cs‖rowᵢ‖ for all i) = level, for normal u and s² = χ²/df.
+
+        Seeded draws give it for s = 1. Their largest square is close to a multiple of a χ² on k
+        degrees of freedom, so s turns that into an F on k and df. Format 1 took k as 1.
+        """
         norms = np.linalg.norm(rows, axis=1)
         if not norms.any():
             return 0.0
         directions = _principal(rows[norms > 0] / norms[norms > 0, None]).astype(np.float32)
         largest = np.abs(directions @ _draws(directions.shape[1])).max(axis=0)
         normal = float(np.sort(largest)[min(int(level * _DRAWS), _DRAWS - 1)])
-        # An estimated variance widens it in the same proportion as the pointwise band.
-        return max(
-            normal / max(float(ndtri(min((1 + level) / 2, 1 - 1e-15))), 1e-300), 1.0
-        ) * self.critical(level)
+        if self.df is not None:
+            squares, share = largest.astype(float) ** 2, min(max(level, 1e-9), 1 - 1e-15)
+            k = 1.0 if as_format_1 else 2 * squares.mean() ** 2 / squares.var()
+            normal *= float(np.sqrt(k * fdtri(k, self.df, share) / chdtri(k, 1 - share)))
+        return max(normal, self.critical(level))
 
 
 def _principal(rows: Floats) -> Floats:

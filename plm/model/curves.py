@@ -185,7 +185,7 @@ class FittedCurve:
             rows = self._rows([z[seen] for z in whole])[:, 1:] if len(seen) else np.zeros((0, 0))
             pointwise, simultaneous = (
                 uncertainty.critical(level),
-                uncertainty.simultaneous(rows, level),
+                uncertainty.simultaneous(rows, level, as_format_1=not self.term.widens),
             )
         g, errors = self.values(points)
         derivative: list[Any] = []

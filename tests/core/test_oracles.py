@@ -101,15 +101,15 @@ def test_a_band_widens_in_a_gap(low, high):
     assert_allclose(standard_errors(model, n, fit.edf), expected, atol=0.012 * spread**0.5)
 
 
-@pytest.mark.parametrize("level", [0.8, 0.95])
-def test_the_simultaneous_band(level):
+@pytest.mark.parametrize(("level", "df"), [(0.8, 20), (0.95, 20), (0.95, 5)])
+def test_the_simultaneous_band(level, df):
     """The band comes from 4,000 draws, so its width has a standard error of nearly 1%."""
-    table = drawn(0, n=30)
+    table = drawn(0, n=10 + df)
     fit, model = oracle.least_squares(table, 7), plm.fit(table, FORMULA, k=7, **PLAIN)
-    errors = np.sqrt(fit.covariance.diagonal())
-    draws = np.random.default_rng(0).multivariate_normal(0 * errors, fit.covariance, 20_000)
-    wider = np.quantile(np.abs(draws / errors).max(axis=1), level) / stats.norm.ppf((1 + level) / 2)
-    half = wider * stats.t.ppf((1 + level) / 2, 20) * errors * np.sqrt(fit.rss / 20)
+    errors, rng = np.sqrt(fit.covariance.diagonal()), np.random.default_rng(0)
+    draws = rng.multivariate_normal(0 * errors, fit.covariance, 50_000)
+    largest = np.abs(draws / errors).max(axis=1) / np.sqrt(rng.chisquare(df, 50_000) / df)
+    half = np.quantile(largest, level) * errors * np.sqrt(fit.rss / df)
     curve = model.curve(at=oracle.GRID, level=level)
     assert_allclose(np.subtract(curve.simultaneous_upper, curve.g), half, rtol=0.025)
     assert_allclose(np.subtract(curve.g, curve.simultaneous_lower), half, rtol=0.025)
