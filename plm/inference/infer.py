@@ -16,7 +16,7 @@ from plm.estimators.problem import Problem
 from plm.estimators.storable import check_estimates
 from plm.estimators.variance_components import known_unit
 from plm.families.error_sums import ErrorSums
-from plm.inference.bands import allowance
+from plm.inference.bands import allowances
 from plm.inference.bread import with_bread
 from plm.inference.covariances import COVARIANCES, Classical, Covariance, Scores
 from plm.inference.covariances.automatic import uses_score_squares
@@ -86,7 +86,7 @@ def infer(problem: Problem, found: Estimate, spec: Spec, schema: Schema) -> Infe
         root = np.ascontiguousarray(with_mean_loading(found, _root(covariance, found)))
         uncertainty = Uncertainty(
             root,
-            _allowances(problem, found, method_of(spec).band_allowance, variance),
+            allowances(problem, found, scores, method_of(spec).band_allowance, variance),
             scores.variance / (1.0 if family.has_scale or not scores.noise else errors.mean_weight),
             errors.mean_weight,
             covariance.df if uses_t else None,
@@ -181,24 +181,3 @@ def _new_rows(scores: Scores) -> tuple[VarianceFunction, Floats | None]:
     chunk = scores.residuals.on(sample)
     relative = 1.0 if noise.is_applied else noise.variance(sample.values, chunk.eta[0])
     return noise.variance, residual_quantiles(chunk.pearson / np.sqrt(relative))
-
-
-def _allowances(
-    problem: Problem, found: Estimate, multiple: float, variance: float
-) -> tuple[tuple[Floats, ...], ...]:
-    predictor = found.predictor
-    return tuple(
-        tuple(
-            allowance(
-                choice.disagreement * multiple,
-                problem.curves[index].gaps,
-                layout.curve(index, predictor.theta[span]),
-                problem.cross_products.own[index],
-                variance,
-            )
-            for index, choice in enumerate(choices)
-        )
-        for layout, span, choices in zip(
-            predictor.layouts, predictor.spans, found.choices, strict=True
-        )
-    )

@@ -25,6 +25,8 @@ class Fit:
     """From y to g."""
     rss: float
     edf: float
+    doubt: np.ndarray
+    """The variance that an estimated ridge adds on `GRID`."""
 
 
 @dataclass
@@ -54,7 +56,15 @@ def regression(table, k, basis, ridge=0.0, linear=("x",)):
     to_curve = (np.column_stack([GRID, basis(GRID)]) - curve.mean(axis=0)) @ inverse[first:]
     residuals = table["y"] - design @ (smoother @ table["y"])
     to_g, edf = to_curve[:, : len(z)], np.vdot(design, smoother.T)
-    return Fit(k, to_g @ table["y"], to_curve @ to_curve.T, to_g, residuals @ residuals, edf)
+    rss, doubt = residuals @ residuals, 0 * GRID
+    if ridge:
+        from_prior, gamma = to_curve[:, len(z) :], (smoother @ table["y"])[first + 1 :]
+        shares = 1 - np.linalg.eigvalsh(inverse[first + 1 :, len(z) :] * np.sqrt(ridge))
+        doubt = 1.5**2 * ridge * (from_prior @ gamma) ** 2 * 2 / (shares @ shares + 0.5)
+        leading = np.linalg.svd((curve - curve.mean(axis=0)) @ inverse[first:, len(z) :])[2][:2]
+        bias = np.sum((from_prior @ leading.T) ** 2, axis=1) * rss / (len(z) - edf)
+        doubt += bias / (shares.sum() + 0.5)
+    return Fit(k, to_g @ table["y"], to_curve @ to_curve.T, to_g, rss, edf, doubt)
 
 
 def least_squares(table, k, linear=("x",)):
@@ -116,5 +126,5 @@ def reml(table):
     near = [k for k in sizes if scores[k] < min(scores.values()) + 2 * np.log(100)]
     weights = dict(zip(near, softmax([-scores[k] / 2 for k in near]), strict=True))
     fit = ridge(weights)
-    disagreement = sum(weights[k] * (ridge({k: 1}).g - fit.g) ** 2 for k in near)
+    disagreement = fit.doubt + sum(weights[k] * (ridge({k: 1}).g - fit.g) ** 2 for k in near)
     return Search(fit, {k: scores[k] / n for k in sizes}, weights, disagreement)

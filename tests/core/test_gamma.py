@@ -52,7 +52,7 @@ def test_it_is_close_to_mgcv():
     ).all()
     assert_allclose(column(model, "std_error"), expected["errors"], rtol=0.02)
     assert (np.abs(eta - expected["eta"]) < 0.4 * errors).all()
-    assert_allclose(errors, expected["eta_errors"], rtol=0.1)
+    assert_allclose(errors, expected["eta_errors"], rtol=0.05)
 
 
 def test_zero_is_refused_by_row():

@@ -114,3 +114,14 @@ def test_shapes_as_objects_give_the_formula():
     z = [{"name": "x", "monotone": "increasing"}, {"name": ["z", "u"], "period": [1, None]}]
     formula = plm.fit(rich(200), y="y", z=z).document.formula
     assert formula == 'y ~ s(x, monotone="increasing") + s(z, u, period=[1, null])'
+
+
+def test_a_band_allows_for_the_bend_that_the_constraint_forces():
+    """A few Gaussians cannot lie flat, so a ramp that must not fall is biased."""
+    mean, rng, covered = np.clip(5 * Z - 1, 0, 1.5), np.random.default_rng(1), []
+    for _ in range(20):
+        table = {"z": Z, "y": rng.normal(mean, 0.3)}
+        model = plm.fit(table, 'y ~ s(z, monotone="increasing")', method="select")
+        found = model.predict(table, "confidence")
+        covered.append((found.lower < mean) & (mean < found.upper))
+    assert np.mean(covered) > 0.92

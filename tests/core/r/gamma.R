@@ -7,8 +7,9 @@ table$g <- scale(cbind(unit, exp(-outer(unit, 0:3 / 3, "-")^2 / (2 * 0.25^2))), 
 family <- Gamma("log")
 tight <- glm.control(1e-14, 100)
 
+# `unconditional` adds the uncertainty of the smoothing parameter, as our bands do.
 describe <- function(model) {
-  found <- predict(model, table[1:6, ], se.fit = TRUE)
+  found <- predict(model, table[1:6, ], se.fit = TRUE, unconditional = TRUE)
   list(
     estimates = unname(coef(model)[1:3]), errors = unname(sqrt(diag(vcov(model)))[1:3]),
     eta = c(found$fit), eta_errors = c(found$se.fit),
