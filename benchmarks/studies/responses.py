@@ -11,6 +11,7 @@ from benchmarks.page import Section
 
 SIZES, TEST_ROWS, FOLDS, MOST_ROWS = (300, 2000), 5000, 5, 2000
 COVERAGE_DRAWS, TIMED_DRAWS, TIMED_ROWS = 200, 5, 100_000
+SPREADING = responses.MEANS["student"], responses.quantile(0.5), responses.quantile(0.95)
 
 
 def peer_jobs(response, case, train, test):
@@ -78,6 +79,7 @@ def losses():
         "loss for quantiles. Simulated: η = x + g(z) for 12 curves, with "
         f"n = 300 or 2,000. Real: {FOLDS} folds of at most {MOST_ROWS:,} rows. The last columns "
         "give the worst case's distance, in points, of the held-out share below from the level. "
+        "On mcycle's 133 rows, the choice of folds alone gives that a standard deviation of 2. "
         "The quantiles' bandwidth was tuned on the real cases, and on other curves with this noise."
     )
     header = ["Response", "Cases", "Mean ratio", "Worst", "Calibration", "qgam's"]
@@ -111,6 +113,36 @@ def coverage():
     )
     header = ["Response", "n", "β", "Mean or quantile", "New row"]
     return Section("Coverage for other responses", method, header, rows)
+
+
+def slope_row(formula, spread, draws=2 * COVERAGE_DRAWS):
+    """y = x + g(z) + (0.1 + x²)·noise. The 0.95 quantile is not linear in x, so its slope is
+    that of the best line, which a fit to very many rows gives."""
+
+    def table(n, rng, curve=curves.UNSEEN["flat"]):
+        x, z = getattr(rng, spread)(size=n), rng.random(n)
+        return {"y": rng.normal(x + curve(z) * ("z" in formula), 0.1 + x * x), "x": x, "z": z}
+
+    row, truths = [f"`{formula}`", spread], list(curves.UNSEEN.values())
+    for options in (each.options for each in SPREADING):
+        rng, truth = np.random.default_rng(8), 1.0
+        if options.get("quantile", 0.5) != 0.5:
+            truth = plm.fit(table(500_000, rng), "y ~ x", **options).coefficients[1].estimate
+        tables = (table(400, rng, truths[draw % len(truths)]) for draw in range(draws))
+        slopes = (plm.fit(each, formula, **options).coefficients[1] for each in tables)
+        row.append(f"{np.mean([each.ci_low <= truth <= each.ci_high for each in slopes]):.1%}")
+    return row
+
+
+def slope_coverage():
+    spreads = ("uniform", "normal", "exponential")
+    rows = [slope_row(formula, each) for formula in ("y ~ x", "y ~ x + s(z)") for each in spreads]
+    method = (
+        "95% intervals for β under the default options, where the noise's standard deviation is "
+        f"0.1 + x², from {2 * COVERAGE_DRAWS} draws of 400 rows."
+    )
+    header = ["Model", "x", "`student`", "Median", "Quantile 0.95"]
+    return Section("Coverage where the noise grows with x", method, header, rows)
 
 
 def original_scale_row(name, noise, spread, n):
@@ -196,4 +228,4 @@ def speed():
 
 
 def run() -> list[Section]:
-    return [losses(), coverage(), original_scale(), speed()]
+    return [losses(), coverage(), slope_coverage(), original_scale(), speed()]

@@ -13,6 +13,7 @@ from benchmarks.page import Section
 from benchmarks.studies.models import contest
 
 SIZES, DRAWS, TEST_ROWS, NOISE = (300, 1500), 20, 2000, 0.5
+COVERAGE_DRAWS = 100
 TURN = 2 * pi
 
 
@@ -85,19 +86,19 @@ SHAPES = (
         },
     ),
 )
-"""None of these truths was looked at while the estimators were tuned."""
+"""None of these truths was looked at while the estimates were tuned, though the bands saw them."""
 
 
 def simulated(shape, name, n):
     rng = np.random.default_rng([3, n, len(name)])
     test, mean = shape.draw(shape.truths[name], TEST_ROWS, rng)
-    tables = [shape.draw(shape.truths[name], n, rng)[0] for _ in range(DRAWS)]
+    tables = [shape.draw(shape.truths[name], n, rng)[0] for _ in range(COVERAGE_DRAWS)]
 
     def loss(predictions):
         return NOISE**2 + np.mean((np.array(predictions) - mean) ** 2)
 
     def theirs(rival):
-        jobs = [{"formula": f"y ~ x + {rival}", "train": t, "test": test} for t in tables]
+        jobs = [{"formula": f"y ~ x + {rival}", "train": t, "test": test} for t in tables[:DRAWS]]
         return loss([each["predictions"] for each in peers.mgcv([j | shape.job for j in jobs])])
 
     best, cells = min(map(theirs, shape.rivals)), []
@@ -105,7 +106,7 @@ def simulated(shape, name, n):
         models = (plm.fit(table, f"y ~ x + {shape.ours}", method=method) for table in tables)
         found = [model.predict(test, "confidence") for model in models]
         covered = np.mean([(each.lower < mean) & (mean < each.upper) for each in found])
-        cells += [loss([each.predictions for each in found]) / best, covered]
+        cells += [loss([each.predictions for each in found[:DRAWS]]) / best, covered]
     return cells
 
 
@@ -121,8 +122,8 @@ def accuracy():
     method = (
         "Expected squared error on new rows, as a ratio to mgcv (`ti`, `te`, `s`) or scam with the "
         "better of two k, and the coverage of the mean's 95% interval. Means over 2 to 5 truths "
-        f"not tuned to, n = 300 and 1,500, {DRAWS} draws each. Monotone curves and "
-        "interactions use `reml` by default."
+        f"not tuned to, n = 300 and 1,500, {DRAWS} draws each and {COVERAGE_DRAWS} for coverage. "
+        "Monotone curves and interactions use `reml` by default."
     )
     header = ["Term", "`select`: error", "coverage", "`reml`: error", "coverage"]
     return Section("Accuracy of shapes", method, header, rows)

@@ -240,3 +240,15 @@ def test_models_of_format_1(stored):
 def test_refusals(question, code):
     model = plm.fit(TABLE, "y ~ log(x) + u + kind + event + sqrt(count)")
     assert refusal(model.effects, TABLE, **question).code == code
+
+
+def test_the_effect_of_a_weak_curve_allows_for_its_estimated_smoothness():
+    """Some draws shrink the wave nearly to a line, and their errors must not shrink with it."""
+    rng, effects = np.random.default_rng(0), []
+    z = np.linspace(0, 1, 600)
+    chance = 1 / (1 + np.exp(-np.sin(2 * np.pi * z)))
+    for _ in range(150):
+        table = {"y": rng.binomial(1, chance), "z": z}
+        effects += plm.fit(table, "y ~ s(z)", family="binomial", method="reml").effects(table, "z")
+    error = np.sqrt(np.mean(figures(effects) ** 2))  # The true effect is 0.
+    assert figures(effects, "std_error").mean() == pytest.approx(error, rel=0.1)
