@@ -32,6 +32,7 @@ from plm.inference.overall import overall_f
 from plm.inference.projection import group_edfs, group_spread, projected, with_mean_loading
 from plm.inference.training_sums import ScoreSquares, training_sums
 from plm.inference.uncertainty import Uncertainty
+from plm.linalg import Cholesky
 from plm.noise.model import NoiseModel
 from plm.noise.residuals import Residuals
 from plm.noise.shape import residual_quantiles
@@ -161,13 +162,17 @@ def _root(covariance: Covariance, found: Estimate) -> Floats:
     The level and the curves get the noise model's variance at least. The slopes stay as asked.
     """
     root, scores, spec = covariance.root(), covariance.scores, covariance.spec
+    layout = found.predictor.layouts[0]
+    if covariance.is_automatic and spec.family.is_rounded and layout.bases:
+        # A tail has too few rows to show that the density along a curve is above its mean.
+        plain = Cholesky(found.solution.system.matrix).inverse_root() * math.sqrt(scores.scale)
+        return raised(root, plain, np.arange(len(layout.kept), layout.size), lift=False)
     searched = any(len(choice.candidates) > 1 for choice in chain(*found.choices))
     correlated = covariance.allows_correlation or (scores.noise and scores.noise.correlation)
     if covariance.is_automatic or not (searched and correlated and spec.family.has_residuals):
         return root
     if found.predictor.groups:  # The noise model knows nothing of their effects.
         return root
-    layout = found.predictor.layouts[0]
     among = np.r_[: int(0 in layout.kept[:1]), len(layout.kept) : layout.size]
     return raised(root, Modelled(scores, spec, covariance.schema).root(), among, lift=False)
 
