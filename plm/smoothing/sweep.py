@@ -21,6 +21,8 @@ from plm.terms.design import Design
 from plm.terms.layout import Basis, Layout
 
 _LEAST_SHARE = 0.2
+_UNSEEN = 1e-9
+"""Less information than this is rounding error, as where a curve has two rows."""
 
 
 @dataclass(frozen=True)
@@ -86,9 +88,8 @@ class Search:
                 values, vectors = eigen(noisy)
                 own = np.einsum("ij,ij->j", vectors, plain @ vectors)
                 # Directions that the rows do not see keep the ratio of those that they do.
-                ratios = (values + 1e-3) / (
-                    np.maximum(own, 0) + 1e-3 * plain.trace() / noisy.trace()
-                )
+                usual = max(plain.trace(), _UNSEEN) / max(noisy.trace(), _UNSEEN)
+                ratios = (values + 1e-3) / (np.maximum(own, 0) + 1e-3 * usual)
                 basis = Basis(np.hstack([free, prior @ vectors * np.sqrt(ratios)]), len(ratios))
                 choice = replace(
                     choice, basis=basis, prior_variances=choice.prior_variances / ratios
