@@ -92,7 +92,7 @@ class Alternation:
                 rows = changed(problem.rows, noise.with_precision)
                 weighted = replace(problem.likelihood, rows=rows, weight=PRECISION)
                 searched = weighted.working(working.at).grams[0, 0]
-            elif noise and (noise.is_unequal or noise.correlation):
+            elif noise and (noise.is_unequal or noise.correlation or noise.chased):
                 at = problem.residuals(working.at)
                 searched = noise.whitened(problem.rows, problem.n, at, number)
             start = previous[number] if previous else ()

@@ -8,6 +8,7 @@ from plm.estimators.alternation import Alternation, Estimate
 from plm.estimators.dependence import correlation_in
 from plm.estimators.design_effect import clustering
 from plm.estimators.head_start import with_head_start
+from plm.estimators.outliers import chased_rows
 from plm.estimators.problem import Problem
 from plm.estimators.reweighting import predicts_as_well, reweighted
 from plm.estimators.set_up import with_smooths
@@ -86,6 +87,8 @@ def _as_independent(problem: Problem, spec: Spec) -> _Searched:
         return problem, pilot, None
     keys = [variable.key for variable in spec.predictors]
     noise = independent_noise(problem.residuals(pilot.predictor), problem.sample(), keys)
+    if searched and noise:
+        noise = replace(noise, chased=chased_rows(problem, pilot, noise))
     if searched and noise and not noise.is_plain:
         return problem, _solve(problem, spec, noise, pilot), noise
     return problem, pilot, noise

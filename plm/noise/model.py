@@ -38,10 +38,12 @@ class NoiseModel:
     correlation: Correlation | None = None
     is_applied: bool = False
     """The fit has divided its weights by `variance`."""
+    chased: tuple[int, ...] = ()
+    """The positions of wild rows that have no say in the search. The fit still counts them."""
 
     @property
     def is_plain(self) -> bool:
-        return not self.is_unequal and self.inflation == 1 and not self.correlation
+        return not (self.is_unequal or self.correlation or self.chased) and self.inflation == 1
 
     def relative(self, frame: Frame, at: Residuals, eta: Floats) -> Any:
         """Each row's variance over the usual one for its weight. `eta` is that of the fit `at`."""
@@ -85,6 +87,8 @@ class NoiseModel:
                     )
                 relative = self.relative(frame, at, chunk.eta)
                 weights = weights / relative
+                if self.chased:
+                    weights[np.isin(frame.places, self.chased)] *= _NEGLIGIBLE
                 add_rows(total, blocks, target[None], weights)
                 if groups:
                     loadings = loading(groups, at.family, relative, chunk.precision)
