@@ -25,7 +25,6 @@ from plm.frames import FrameKind
 from plm.inference.fitted import Fitted
 from plm.inference.histograms import histograms, predicted, used_columns
 from plm.inference.infer import infer
-from plm.inference.new_rows import with_noise_df
 from plm.model.document import LazyDocument, describe
 from plm.model.model import Model
 from plm.resampling.held_out import Entrant, held_out
@@ -129,7 +128,7 @@ def _fit_rows(spec: Spec, schema: Schema, rows: Rows) -> _Fit:
         schema=replace(schema, levels=levels),
         coding=problem.coding,
         predictor=replace(found.predictor, design=found.predictor.design.untabulated),
-        uncertainty=with_noise_df(inference, spec),
+        uncertainty=inference.uncertainty,
         origin=problem.response_mean,
         histograms=histograms(spec, schema, rows, problem.n, sample, predict),
     )

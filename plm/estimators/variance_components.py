@@ -52,7 +52,7 @@ class RestrictedLikelihood:
 
 def mixed(problem: Problem, spec: Spec, schema: Schema) -> tuple[Problem, Estimate]:
     """The curves are searched at first variances, and again if the final ones are far off."""
-    unit = known_unit(problem, spec)
+    unit = _known_unit(problem, spec)
     problem = _piloted(problem, unit)
     for _ in range(2):
         searched, found = search(problem, spec, schema)
@@ -64,7 +64,14 @@ def mixed(problem: Problem, spec: Spec, schema: Schema) -> tuple[Problem, Estima
     return problem.under(solution.working.family), replace(found, solution=solution)
 
 
-def known_unit(problem: Problem, spec: Spec) -> float:
+def known_scale(problem: Problem, spec: Spec) -> float | None:
+    """The family's, or the one that its random effects were estimated under."""
+    if spec.formula.random and not problem.likelihood.family.has_scale:
+        return _known_unit(problem, spec)
+    return spec.family.known_scale
+
+
+def _known_unit(problem: Problem, spec: Spec) -> float:
     """The scale of a family that has none: 1, or the mean weight where only ratios count."""
     mean_weight = problem.cross_products.weight / problem.n
     return 1.0 if spec.trusts_variance else problem.likelihood.family.unit_weight(mean_weight)

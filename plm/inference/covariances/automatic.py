@@ -35,19 +35,13 @@ def automatic(scores: Scores, spec: Spec, schema: Schema) -> Covariance:
     shared = scores.noise and scores.noise.correlation
     if times := shared.groups if shared else stated_groups(spec, schema, scores.sample, scores.n):
         return Serial(scores, spec, schema, times)
-    return (Modelled if _is_variance_free(spec) else Classical)(scores, spec, schema)
+    return (Modelled if is_variance_free(spec) else Classical)(scores, spec, schema)
 
 
-def _is_variance_free(spec: Spec) -> bool:
+def is_variance_free(spec: Spec) -> bool:
     """The mean of a label fixes its variance, unless the rows have weights."""
     family = spec.family
     return family.may_be_overdispersed or family.is_robust or spec.weights is not None
-
-
-def uses_score_squares(spec: Spec) -> bool:
-    """Whether the pass that sums the errors had better sum the scores' squares too."""
-    plain = spec.family.has_residuals and not spec.is_penalised
-    return spec.chooses_covariance and plain and _is_variance_free(spec)
 
 
 class Serial(Modelled):

@@ -8,7 +8,7 @@ import numpy as np
 from plm.arrays import Floats, Ints
 from plm.data.rows import Frame
 from plm.data.schema import Schema
-from plm.inference.covariances.automatic import MODEL_FLOOR, Jackknife, automatic
+from plm.inference.covariances.automatic import MODEL_FLOOR, Jackknife, automatic, is_variance_free
 from plm.inference.covariances.base import Classical, Covariance, Scores
 from plm.inference.covariances.by_row import Hc2
 from plm.inference.covariances.clustered import Clustered
@@ -31,6 +31,12 @@ def safest(scores: Scores, spec: Spec, schema: Schema) -> Covariance:
         return NeweyWest(scores, spec, schema)
     is_free = scores.residuals.family.may_be_overdispersed or scores.residuals.weight
     return (FewGroups if is_free else Classical)(scores, spec, schema)
+
+
+def uses_score_squares(spec: Spec) -> bool:
+    """Whether the pass that sums the errors had better sum the scores' squares too."""
+    is_plain = spec.family.has_residuals and not (spec.is_penalised or spec.formula.groupings)
+    return spec.chooses_covariance and is_plain and is_variance_free(spec)
 
 
 class FewGroups(Hc2):
