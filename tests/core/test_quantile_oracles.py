@@ -1,0 +1,63 @@
+"""A quantile's rounded loss and its errors, from the sorted residuals in place of a histogram."""
+
+import numpy as np
+import pytest
+from numpy.testing import assert_allclose
+from scipy import stats
+from scipy.special import expit
+
+import plm
+from plm.families.parameters import FittedRows
+from plm.families.quantile import Quantile
+from tests.core.support import base, column
+
+
+@pytest.mark.parametrize(
+    ("level", "leverage"), [(0.5, 0.002), (0.8, 0.02), (0.15, 0.01), (0.1, 0.02)]
+)
+def test_the_widths_the_aim_and_the_density(level, leverage):
+    noise = stats.gumbel_r(scale=3)
+    residuals = noise.ppf((np.arange(5000) + 0.5) / 5000) - noise.ppf(level) + 0.2
+    weights, variance = np.full(5000, 2.0), level * (1 - level)
+    rows = FittedRows(
+        lambda each: each(residuals + 1, np.ones(5000), weights), 5000, True, 2, leverage, 0, 0, 1
+    )
+    refit = Quantile(level, bandwidth=0.3, window=2.0).refitted((), rows)
+    found, reach = refit.family, 2.4 * variance * (leverage / variance) ** (1 / 3)
+    reach = min(reach, 0.9 * level, 0.9 * (1 - level))
+
+    low, centre, high = np.quantile(residuals, [level - reach, level, level + reach])
+    corner = max(leverage / min(level, 1 - level), 1 / 27) ** (1 / 3)
+    assert found.window == pytest.approx((high - low) / 6, rel=0.005)
+    assert found.bandwidth == pytest.approx(corner * min(high - centre, centre - low), rel=0.005)
+    assert found.attraction == pytest.approx(leverage / found.density, rel=0.02)
+
+    # The moved residuals are at the rounded loss's minimum, and τ of the left-out ones below 0.
+    moved = residuals - refit.shift
+    pulls = found.aim - expit(-moved / found.bandwidth)
+    left_out = moved + found.attraction * pulls
+    assert abs(pulls.mean()) < 1e-4
+    assert np.mean(left_out < 0) == pytest.approx(level, abs=1e-3)
+
+    kernel = stats.logistic.pdf(left_out, scale=found.window).mean()
+    spacing = 2 * reach / (high - low + found.attraction)
+    assert found.density == pytest.approx(np.sqrt(kernel * min(kernel, spacing)), rel=0.003)
+    assert found.sensitivity(moved, 0 * moved, None).mean() == pytest.approx(found.density, 1e-3)
+    assert found.loss_scale * found.density == pytest.approx(found.aim * (1 - found.aim))
+    assert refit.moved == pytest.approx(abs(np.log(found.window / 2)))
+
+
+def test_powell_s_sandwich_and_the_asymmetric_laplace_likelihood():
+    table = base(300)
+    model = plm.fit(table, "y ~ x + z", family="quantile", quantile=0.7, cov="hc0")
+    design, family = np.c_[np.ones(300), table["x"], table["z"]], model.fitted.family
+    residuals = table["y"] - design @ column(model)
+    pulls = 0.7 - expit(-residuals / family.bandwidth)
+    kernels = stats.logistic.pdf(residuals + family.attraction * pulls, scale=family.window)
+    densities = 0.98 * family.damping * kernels + 0.02 * family.density
+    influences = np.linalg.solve(design.T * densities @ design, design.T * pulls)
+    assert_allclose(model.covariance().matrix, influences @ influences.T, rtol=1e-5)
+
+    scale = np.mean(residuals * (0.7 - (residuals < 0))) / np.sqrt(0.7 * 0.3)
+    logs = stats.laplace_asymmetric.logpdf(residuals, np.sqrt(0.7 / 0.3), scale=scale)
+    assert model.metrics.log_likelihood == pytest.approx(logs.sum())
