@@ -1,0 +1,183 @@
+"""Default errors, intervals and instruments' tests on a panel, with every effect as a dummy."""
+
+import numpy as np
+import pytest
+from numpy.testing import assert_allclose
+from scipy import stats
+from scipy.interpolate import BSpline
+from scipy.linalg import eigh, orth
+from scipy.optimize import minimize_scalar
+
+import plm
+from tests.core.oracle import bumps
+from tests.core.support import column
+from tests.panels.tables import panel
+
+N = 192
+TABLE = panel(24) | {"z": np.random.default_rng(0).permutation(np.linspace(0, 1, N))}
+X, Z, D, W, FIRM, YEAR = (TABLE[name] for name in ("x", "z", "d", "w", "firm", "year"))
+FIRMS, YEARS, ONE = np.eye(24)[FIRM], np.eye(8)[YEAR], np.ones(N)
+SPLINES = BSpline.design_matrix(Z, np.r_[0, 0, 0, np.linspace(0, 1, 7), 1, 1, 1], 3).toarray()
+
+
+def net(columns, *others):
+    frame = orth(np.column_stack(others))
+    return columns - frame @ (frame.T @ columns)
+
+
+def larger_of(one, other):
+    values, vectors = eigh(other, one)
+    return one @ vectors * np.maximum(values, 1) @ (one @ vectors).T
+
+
+def jackknife(design, residuals, clusters):
+    moves = [
+        np.linalg.lstsq(design[clusters != g], residuals[clusters != g])[0] for g in {*clusters}
+    ]
+    return np.transpose(moves) @ moves * (1 - 1 / len(moves))
+
+
+@pytest.mark.parametrize("crossed", [False, True])
+def test_a_cluster_is_left_out_with_its_absorbed_effects(crossed):
+    model = plm.fit(TABLE, "y ~ x + d | firm" + " + year" * crossed, cluster="state")
+    effects = np.c_[FIRMS, YEARS[:, : 8 * crossed]]
+    design, df = net(np.c_[X, D], effects), N - 26 - 7 * crossed
+    residuals = net(TABLE["y"], effects, X, D)
+    floor = 0.7 * residuals @ residuals / df * np.linalg.inv(design.T @ design)
+    left_out = jackknife(design, residuals, TABLE["state"]) * (1 + 7 * crossed / df)
+    assert_allclose(model.covariance().matrix, larger_of(left_out, floor), rtol=2e-3)
+
+
+def mixed(model, fixed, random):
+    """Henderson's equations, with the priors as more rows: their design and residuals, and σ²."""
+    variance, sds = model.metrics.sigma**2, [each.sd for each in model.document.random_effects]
+    roots = np.repeat(variance**0.5 / np.array(sds), [each.shape[1] for each in random])
+    design = np.block([[fixed, *random], [np.zeros((len(roots), fixed.shape[1])), np.diag(roots)]])
+    return design, net(np.r_[TABLE["y"], 0 * roots], design), variance
+
+
+def test_a_random_group_is_left_out_with_its_prior():
+    model = plm.fit(TABLE, "y ~ x + d + re(firm)")
+    design, residuals, variance = mixed(model, np.c_[ONE, X, D], [FIRMS])
+    floor = 0.7 * variance * np.linalg.inv(design.T @ design)[:3, :3]
+    left_out = jackknife(design, residuals, np.r_[FIRM, :24])[:3, :3]
+    assert_allclose(model.covariance().matrix, larger_of(left_out, floor), rtol=5e-3, atol=1e-6)
+
+
+def test_a_slope_between_a_few_groups_has_satterthwaite_s_degrees_of_freedom():
+    group = FIRM // 6
+    table = TABLE | {"g": group, "b": group + X / 4, "y": TABLE["y"] + 2 * (group % 2)}
+    model = plm.fit(table, "y ~ b + re(g)")
+    root = model.metrics.sigma / model.document.random_effects[0].sd
+    design = np.block(
+        [[np.c_[ONE, table["b"]], np.eye(4)[group]], [np.zeros((4, 2)), root * np.eye(4)]]
+    )
+    influence, hat = np.linalg.pinv(design)[1], design @ np.linalg.pinv(design)
+    share, edf = np.sum(influence[N:] ** 2) / np.sum(influence**2), hat[:N, :N].trace()
+    df = 1 / (1 / (N - edf) + share / (edf - 2))
+    slope = model.coefficients[1]
+    assert model.document.edf == pytest.approx(edf)
+    assert slope.ci_high - slope.estimate == pytest.approx(stats.t.ppf(0.975, df) * slope.std_error)
+
+
+def test_a_mixed_model_s_intervals_are_henderson_s():
+    model = plm.fit(TABLE, "y ~ x + re(firm) + re(firm, by=x)", cov="classical")
+    design, _, variance = mixed(model, np.c_[ONE, X], [FIRMS, FIRMS * X[:, None]])
+    leverages = np.sum(orth(design)[:N] ** 2, axis=1)
+    found = model.predict(TABLE, "confidence")
+    margins = stats.t.ppf(0.975, N - leverages.sum()) * np.sqrt(variance * leverages)
+    assert_allclose(found.upper - found.predictions, margins, rtol=1e-4)
+
+
+def test_on_a_balanced_panel_absorbed_effects_give_the_intervals_and_effects_of_dummies():
+    absorbed, listed = (
+        plm.fit(TABLE, formula, cov="classical")
+        for formula in ("y ~ x | firm + year", "y ~ x + C(firm) + C(year)")
+    )
+    assert_allclose(*(each.predict(TABLE, "confidence").upper for each in (absorbed, listed)))
+    # Counts with equal totals in every row and column keep the working weights nearly balanced.
+    table = TABLE | {"count": 20 + 5 * ((FIRM + YEAR) % 4), "x": (FIRM + YEAR) % 4 + X / 100}
+    absorbed, listed = (
+        plm.fit(table, formula, cov="classical", family="poisson").effects(table, "x")[0]
+        for formula in ("count ~ x | firm + year", "count ~ x + C(firm) + C(year)")
+    )
+    assert absorbed.std_error == pytest.approx(listed.std_error, rel=1e-4)
+
+
+def test_the_search_divides_its_evidence_by_the_clusters_design_effect():
+    y = np.sin(6 * Z) + X + np.cos(7 * Z + FIRM) + TABLE["i"] / 3
+    formula, table = "y ~ x + s(z, k=4, centers=equispaced) | firm", TABLE | {"y": y}
+    score = plm.fit(table, formula, cluster="firm").smooths[0].selection[0].score
+    residuals = net(y, FIRMS, X, Z, bumps(Z, 4, 1.5))
+    scores = orth(net(SPLINES, FIRMS, X, Z), 1e-8) * residuals[:, None]
+    effect = (1 - 23 / N) * np.sum((FIRMS.T @ scores) ** 2) / np.sum(scores**2)
+    misfit = np.log(residuals @ residuals / (N - 23))
+    assert effect > 1.1 and score == pytest.approx(misfit / effect + 2 * 7 / (N - 23), rel=1e-3)
+
+
+def test_a_gamma_s_random_effect_has_the_restricted_likelihood_of_its_working_model():
+    model = plm.fit(TABLE, "cost ~ x + re(firm)", family="gamma", cov="classical")
+    mean, fixed = model.predict(TABLE).predictions, np.c_[ONE, X]
+    frame = orth(net(np.eye(N), fixed), 1e-8)
+    values, vectors = np.linalg.eigh(frame.T @ FIRMS @ FIRMS.T @ frame)
+    squares = ((np.log(mean) + TABLE["cost"] / mean - 1) @ frame @ vectors) ** 2
+    ratio = minimize_scalar(
+        lambda r: (N - 2) * np.log(squares @ (1 / (1 + r * values))) + np.log1p(r * values).sum(),
+        bounds=(0, 10),
+    ).x
+    scale = np.sum((TABLE["cost"] / mean - 1) ** 2) / model.document.df_residual
+    assert model.document.random_effects[0].sd == pytest.approx(np.sqrt(ratio * scale), rel=1e-3)
+
+
+INSTRUMENTS = np.c_[TABLE["i"], W, TABLE["shift"]]
+
+
+@pytest.mark.parametrize("cov", ["hc1", "cluster"])
+def test_robust_tests_of_instruments(cov):
+    options = {"cov": cov} | ({"cluster": "firm"} if cov == "cluster" else {})
+    model = plm.fit(TABLE, "outcome ~ x | d ~ i + w + shift", **options)
+    found, (y, d) = model.document.instruments, net(np.c_[TABLE["outcome"], D], ONE, X).T
+    frame, adder = orth(net(INSTRUMENTS, ONE, X)), FIRMS if cov == "cluster" else np.eye(N)
+
+    def meat(residuals, count):
+        sums = adder.T @ (frame * residuals[:, None])
+        return sums.T @ sums * len(sums) / (len(sums) - 1) * (N - 1) / (N - count)
+
+    def wald(values):
+        return values @ frame @ np.linalg.solve(meat(net(values, frame), 5), values @ frame) / 3
+
+    df, (stage,) = 23 if cov == "cluster" else N - 5, found.first_stage
+    assert (stage.f.statistic, *stage.f.df) == pytest.approx((wald(d), 3, df))
+    effective = np.sum((d @ frame) ** 2) / meat(net(d, frame), 5).trace()
+    assert stage.effective_f == pytest.approx(effective)
+    assert_allclose(
+        [wald(y - end * d) for end in found.anderson_rubin[0]], stats.f.isf(0.05, 3, df)
+    )
+
+    # Hansen's J: the least value of the two-step objective, whose weights count no parameters.
+    weights = np.linalg.inv(meat(y - column(model)[2] * d, 0))
+    least = minimize_scalar(lambda b: (y - b * d) @ frame @ weights @ frame.T @ (y - b * d)).fun
+    test = found.overidentification
+    assert (test.statistic, test.p_value) == pytest.approx((least, stats.chi2.sf(least, 2)))
+
+
+def test_with_two_endogenous_columns_the_effective_f_is_sanderson_and_windmeijer_s():
+    table = TABLE | {"e": W + D / 3 + TABLE["y"] / 5}
+    model = plm.fit(table, "outcome ~ x | d + e ~ i + w + shift", cov="classical")
+    frame, (d, e) = orth(net(INSTRUMENTS, ONE, X)), net(np.c_[D, table["e"]], ONE, X).T
+    rest = d - e * np.linalg.lstsq((e @ frame)[:, None], d @ frame)[0]
+    expected = np.sum((rest @ frame) ** 2) / 2 / (np.sum(net(rest, frame) ** 2) / (N - 5))
+    assert model.document.instruments.first_stage[0].effective_f == pytest.approx(expected)
+
+
+def test_a_curve_beside_instruments_is_tested_in_the_second_stage():
+    table = {name: values[:60] for name, values in TABLE.items()} | {"z": np.linspace(0, 1, 60)}
+    formula = "outcome ~ x + s(z, k=3, centers=equispaced) | d ~ i + w"
+    model, report = plm.fit_and_diagnose(table, formula, cov="classical")
+    z, exogenous = table["z"], np.c_[ONE, X][:60]
+    errors = net(table["d"], exogenous, z, bumps(z, 3, 1.5), table["i"], table["w"])
+    y, fitted = table["outcome"] - column(model)[2] * errors, table["d"] - errors
+    splines = BSpline.design_matrix(z, np.r_[0, 0, 0, np.linspace(0, 1, 7), 1, 1, 1], 3).toarray()
+    null, full = (np.sum(net(y, exogenous, fitted, more) ** 2) for more in (z**0, splines))
+    expected = (null - full) / 8 / (full / (60 - 11))
+    assert report.smooths[0].no_effect.statistic == pytest.approx(expected, rel=1e-3)
