@@ -80,6 +80,15 @@ def test_a_selected_surface_s_band_gives_the_next_size_some_weight():
     assert_allclose(variances(model, found.upper, found.g), expected, rtol=0.01)
 
 
+def test_a_surface_by_a_number_multiplies_its_columns():
+    x, rows = 1 + np.cos(40 * Z), np.c_[Z, U]
+    table = {"y": x * np.sin(3 * Z) + NOISE, "x": x, "z": Z, "u": U}
+    model = plm.fit(table, "y ~ s(z, u, by=x, k=3)", cov="classical")
+    design = np.c_[Z**0, x, x[:, None] * gaussians(model)[3](rows)]
+    expected = design @ np.linalg.lstsq(design, table["y"])[0]
+    assert_allclose(model.predict(table).predictions, expected, atol=1e-4)
+
+
 def test_off_its_rows_a_surface_s_variance_grows_by_its_mean_square():
     u = (Z + U / 10 - np.min(Z + U / 10)) / np.ptp(Z + U / 10)
     y, mesh = np.sin(6 * Z) + NOISE, np.indices((11, 11)).reshape(2, -1).T / 10

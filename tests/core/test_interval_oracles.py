@@ -99,7 +99,7 @@ def skewed_fit(response="y", inverse=lambda y: y):
     table = {"x": x, "w": w, "y": inverse(y)}
     model = plm.fit(table, f"{response} ~ x", weights="w")
     eta = model.predict(table).predictions
-    relative = model.fitted.uncertainty.variance_function({"number:x": x}, eta)
+    relative = model.fitted.uncertainty.variance_function({"any:x": x}, eta)
     assert np.ptp(relative) > 1
     return model, table, y - eta, np.sqrt(w @ (y - eta) ** 2 / 398 * relative / w)
 

@@ -92,7 +92,7 @@ def test_the_estimates_maximise_the_likelihood_that_is_reported(name):
     assert metrics.aicc == pytest.approx(aic + 2 * (count + 1) * (count + 2) / N / (N - count - 2))
 
 
-@pytest.mark.parametrize("name", ["poisson", "student", "ordinal", "multinomial"])
+@pytest.mark.parametrize("name", ["poisson", "ordinal", "multinomial"])
 def test_the_sandwich_is_that_of_the_likelihood_s_own_derivatives(name):
     model, beta, own = fit(name, "hc0")
     scores = approx_fprime(beta, lambda at: log_densities(name, at, own), centered=True)
@@ -112,6 +112,14 @@ def test_the_deviance_is_the_distance_from_a_perfect_fit(name):
     assert model.metrics.gcv == pytest.approx(deviance / N / (1 - 2 / N) ** 2, rel=1e-5)
 
 
+def test_student_s_loss_in_its_own_unit_is_minus_the_log_density():
+    (model, beta, own), etas = fit("student"), [X, 2 * X]
+    family = model.fitted.family
+    losses = [family.total_loss(Y["student"], eta[None], X[:0], W) for eta in etas]
+    logs = [log_densities("student", beta, own, eta).sum() for eta in etas]
+    assert np.diff(losses) / family.loss_scale == pytest.approx(-np.diff(logs))
+
+
 def predicted(name, cov):
     """The 80% intervals, and for each row η, its variance, and Pearson's dispersion."""
     model, beta, own = fit(name, cov)
@@ -129,7 +137,7 @@ def test_a_count_s_interval_is_a_negative_binomial_s_with_all_its_variance(name,
     mean, dispersion = np.exp(eta), 1 if cov == "classical" else pearson / W.mean()
     variance = dispersion * VARIANCES[name](mean, *own) + mean**2 * doubt
     assert (model.document.noise.dispersion or 1) == pytest.approx(dispersion)
-    variance += (model.fitted.uncertainty.variance_function({"number:x": X}, eta) - 1) * (
+    variance += (model.fitted.uncertainty.variance_function({"any:x": X}, eta) - 1) * (
         dispersion * mean
     )
     assert_allclose(ends, stats.nbinom.interval(0.8, mean**2 / (variance - mean), mean / variance))

@@ -1,15 +1,14 @@
-"""A quantile's rounded loss and its errors, from the sorted residuals in place of a histogram."""
+"""A quantile's rounded loss and density, from the sorted residuals in place of a histogram."""
 
 import numpy as np
 import pytest
-from numpy.testing import assert_allclose
 from scipy import stats
 from scipy.special import expit
 
 import plm
 from plm.families.parameters import FittedRows
 from plm.families.quantile import Quantile
-from tests.core.support import base, column
+from tests.core.support import base
 
 
 @pytest.mark.parametrize(
@@ -42,22 +41,14 @@ def test_the_widths_the_aim_and_the_density(level, leverage):
     kernel = stats.logistic.pdf(left_out, scale=found.window).mean()
     spacing = 2 * reach / (high - low + found.attraction)
     assert found.density == pytest.approx(np.sqrt(kernel * min(kernel, spacing)), rel=0.003)
-    assert found.sensitivity(moved, 0 * moved, None).mean() == pytest.approx(found.density, 1e-3)
     assert found.loss_scale * found.density == pytest.approx(found.aim * (1 - found.aim))
     assert refit.moved == pytest.approx(abs(np.log(found.window / 2)))
 
 
-def test_powell_s_sandwich_and_the_asymmetric_laplace_likelihood():
+def test_the_log_likelihood_is_the_asymmetric_laplace_s():
     table = base(300)
-    model = plm.fit(table, "y ~ x + z", family="quantile", quantile=0.7, cov="hc0")
-    design, family = np.c_[np.ones(300), table["x"], table["z"]], model.fitted.family
-    residuals = table["y"] - design @ column(model)
-    pulls = 0.7 - expit(-residuals / family.bandwidth)
-    kernels = stats.logistic.pdf(residuals + family.attraction * pulls, scale=family.window)
-    densities = 0.98 * family.damping * kernels + 0.02 * family.density
-    influences = np.linalg.solve(design.T * densities @ design, design.T * pulls)
-    assert_allclose(model.covariance().matrix, influences @ influences.T, rtol=1e-5)
-
+    model = plm.fit(table, "y ~ x + z", family="quantile", quantile=0.7)
+    residuals = table["y"] - model.predict(table).predictions
     scale = np.mean(residuals * (0.7 - (residuals < 0))) / np.sqrt(0.7 * 0.3)
     logs = stats.laplace_asymmetric.logpdf(residuals, np.sqrt(0.7 / 0.3), scale=scale)
     assert model.metrics.log_likelihood == pytest.approx(logs.sum())

@@ -3,6 +3,7 @@
 from dataclasses import replace
 
 import numpy as np
+import pandas as pd
 import pytest
 import statsmodels.formula.api as smf
 from numpy.testing import assert_allclose
@@ -30,7 +31,7 @@ SIGNAL, FREE = X + np.sin(6 * Z), np.c_[Z**0, X, Z]
 RUNS = np.convolve(SHARED, 0.7 ** np.arange(20))[T]
 
 
-def estimated(y, formula="y ~ x + s(z)", **options):
+def inferred(y, formula="y ~ x + s(z)", **options):
     spec = plm.specify(formula, **options)
     schema, rows = load(TABLE | {"y": y}, [spec], spec.variables)
     problem, found = estimate(spec, schema, rows)
@@ -55,11 +56,11 @@ def precision_beyond(covariance, columns):
 )
 def test_candidates_are_scored_by_generalised_least_squares_and_kish_s_effect(errors, options):
     y = SIGNAL + errors / 4
-    problem, found, _ = estimated(y, k_max=6, centers="equispaced", **options)
+    problem, found, _ = inferred(y, k_max=6, centers="equispaced", **options)
     noise, (choice,) = found.noise, found.choices[0]
     pilot = noise.pilot.eta(next(iter(problem.rows.map(lambda part: part))))[0]
     pilot = pilot[T] if "time" in options else pilot
-    relative = noise.variance({"number:x": X, "quantity:z": Z}, pilot)
+    relative = noise.variance({"any:x": X, "quantity:z": Z}, pilot)
     assert noise.is_unequal == (errors is not OWN) == (np.mean(1 / relative) > 1.25)
     squares = W * (y - pilot) ** 2 / relative
     kish = np.average(squares, weights=W) / squares.mean()
@@ -83,7 +84,7 @@ def test_candidates_are_scored_by_generalised_least_squares_and_kish_s_effect(er
 def test_reml_shrinks_least_squares_as_it_would_shrink_the_fit_under_the_noise():
     y = SIGNAL + (OWN + 2 * SHARED[FIRM]) / 2
     options = {"method": "reml", "k": 6, "centers": "equispaced", "cluster": "firm"}
-    _, found, inference = estimated(y, **options)
+    _, found, inference = inferred(y, **options)
     share = found.noise.correlation.share
     noisy = precision_beyond((1 - share) * np.eye(N) + share * (FIRM[:, None] == FIRM), FREE)
     plain, columns = precision_beyond(np.eye(N), FREE), bumps(Z, 6, 1, 2)
@@ -114,8 +115,8 @@ def test_reml_shrinks_least_squares_as_it_would_shrink_the_fit_under_the_noise()
 @pytest.mark.parametrize("slopes", ["x", "x + z + w + t + I(x^2)"])
 def test_weights_may_raise_rss_by_a_multiple_of_the_noise_that_least_squares_fits(slopes):
     y = X + OWN * np.exp(X / 2)
-    problem, found, _ = estimated(y, f"y ~ {slopes}")
-    fit = smf.ols(f"y ~ {slopes.replace('^', '**')}", TABLE | {"y": y}).fit()
+    problem, found, _ = inferred(y, f"y ~ {slopes}")
+    fit = smf.ols(f"y ~ {slopes.replace('^', '**')}", pd.DataFrame(TABLE).assign(y=y)).fit()
     noise = fit.get_influence().hat_matrix_diag @ fit.resid**2
     allowed = np.clip(0.03 * fit.ssr, 1.5 * noise, 3 * noise)
     for share in (0.99, 1.01):

@@ -107,7 +107,7 @@ def test_on_a_balanced_panel_absorbed_effects_give_the_intervals_and_effects_of_
 def test_the_search_divides_its_evidence_by_the_clusters_design_effect():
     y = np.sin(6 * Z) + X + np.cos(7 * Z + FIRM) + TABLE["i"] / 3
     formula, table = "y ~ x + s(z, k=4, centers=equispaced) | firm", TABLE | {"y": y}
-    score = plm.fit(table, formula, cluster="firm").smooths[0].selection[0].score
+    score = plm.fit(table, formula, cluster="firm", method="select").smooths[0].selection[0].score
     residuals = net(y, FIRMS, X, Z, bumps(Z, 4, 1.5))
     scores = orth(net(SPLINES, FIRMS, X, Z), 1e-8) * residuals[:, None]
     effect = (1 - 23 / N) * np.sum((FIRMS.T @ scores) ** 2) / np.sum(scores**2)
@@ -127,6 +127,39 @@ def test_a_gamma_s_random_effect_has_the_restricted_likelihood_of_its_working_mo
     ).x
     scale = np.sum((TABLE["cost"] / mean - 1) ** 2) / model.document.df_residual
     assert model.document.random_effects[0].sd == pytest.approx(np.sqrt(ratio * scale), rel=1e-3)
+
+
+def test_a_count_s_random_effect_beside_a_curve_maximises_laplace_s_approximation():
+    formula, y = "count ~ x + s(z, k=6) + re(firm)", TABLE["count"]
+    model = plm.fit(TABLE, formula, family="poisson", cov="classical")
+    predictor = model.fitted.predictor
+    grid, (basis,) = predictor.design.smooths[0].grid, predictor.layouts[0].bases
+    design = np.c_[ONE, X, grid.block([Z], None, 1).times(basis.columns), FIRMS]
+
+    def deviance(sd):
+        ridge, eta = np.r_[predictor.layouts[0].ridge, np.full(24, sd**-2)], np.log(y + 1)
+        for _ in range(8):
+            hessian = design.T * np.exp(eta) @ design + np.diag(ridge)
+            theta = np.linalg.solve(hessian, (np.exp(eta) * (eta - 1) + y) @ design)
+            eta = design @ theta
+        misfit = ridge @ theta**2 - 2 * stats.poisson.logpmf(y, np.exp(eta)).sum()
+        return misfit + np.linalg.slogdet(hessian)[1] + 48 * np.log(sd)
+
+    expected = minimize_scalar(deviance, bounds=(0.05, 1)).x
+    assert model.document.random_effects[0].sd == pytest.approx(expected, rel=5e-4)
+
+
+def test_absorbed_effects_average_zero_over_the_rows():
+    terms = plm.fit(TABLE, "y ~ x | firm + year", weights="w").predict(TABLE, terms=True).terms
+    assert_allclose([W @ terms["firm"], W @ terms["year"]], 0, atol=1e-8)
+
+
+def test_dummies_nested_in_clusters_count_alike_without_an_intercept():
+    absorbed, listed = (
+        plm.fit(TABLE, formula, cov="cluster", cluster="state").coefficients[0]
+        for formula in ("y ~ x | firm", "y ~ 0 + x + C(firm)")
+    )
+    assert listed.std_error == pytest.approx(absorbed.std_error)
 
 
 INSTRUMENTS = np.c_[TABLE["i"], W, TABLE["shift"]]
