@@ -9,6 +9,7 @@ from scipy.spatial.distance import cdist
 
 import plm
 from plm.smoothing.bases.warps import gaps_closed
+from plm.terms.axis import Axis, Focus
 from plm.terms.spline_grid import nodes, tabulate
 
 MIDDLES = (np.arange(1000) + 0.5) / 1000
@@ -59,6 +60,14 @@ def test_a_tabulated_polynomial_of_degree_5_is_interpolated_at_the_knots():
     assert_allclose(spline(knots), (knots - 0.3) ** 5, atol=1e-12)
 
 
+def test_a_stretched_axis_its_inverse_and_its_slope():
+    axis, z = Axis(2, 7, Focus(16, 0.3)), np.linspace(2, 7, 11)
+    places = np.arcsinh(16 * ((z - 2) / 5 - 0.3))
+    assert_allclose(axis.place(z), (places - places[0]) / np.ptp(places), atol=1e-12)
+    assert_allclose(axis.value(axis.place(z)), z)
+    assert_allclose(axis.slope(z), (axis.place(z + 1e-6) - axis.place(z - 1e-6)) / 2e-6, rtol=1e-6)
+
+
 def axis_of(z):
     y = np.random.default_rng(0).normal(size=len(z))
     return plm.fit({"y": y, "z": z}, "y ~ s(z)", cov="classical").smooths[0].function.axes[0]
@@ -107,3 +116,9 @@ def test_a_point_is_off_a_surface_when_no_row_is_in_its_cell_or_the_next():
     cells = np.indices((10, 10)).reshape(2, -1).T
     apart = cdist(cells, np.minimum(np.c_[z, u] * 10, 9).astype(int), "chebyshev").min(axis=1)
     assert model.curve(at=(cells + 0.5) / 10).extrapolated == list(apart > 1)
+
+
+def test_the_steps_between_a_variable_s_few_values_are_not_off_a_surface():
+    z, u = np.linspace(0, 1, 900), np.arange(900) % 3
+    model = plm.fit({"z": z, "u": u, "y": np.cos(99 * z)}, "y ~ s(z, u, k=3)")
+    assert not any(model.curve(at=np.c_[z, 2 * z]).extrapolated)

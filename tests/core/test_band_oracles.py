@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 from numpy.testing import assert_allclose
 from scipy import stats
+from scipy.linalg import null_space
 from scipy.spatial.distance import cdist
 from scipy.special import softmax
 
@@ -98,3 +99,33 @@ def test_off_its_rows_a_surface_s_variance_grows_by_its_mean_square():
     expected = np.sum(fit[:, 1:] ** 2, axis=1) + off * np.sum(fit[~off] ** 2, axis=1).mean()
     assert off.any()
     assert_allclose(variances(model, found.upper, found.g), expected, rtol=0.005)
+
+
+def test_an_averaged_surface_s_band_doubles_the_candidates_disagreement():
+    y, rows = np.sin(3 * Z) * np.cos(3 * U) + NOISE, np.c_[Z, U]
+    model = plm.fit({"y": y, "z": Z, "u": U}, "y ~ s(z, u)", cov="classical", method="reml")
+    levels = {k: basis(rows)[:, 2:] for k, basis in gaussians(model).items()}
+    free, ratios = np.c_[Z**0, rows], np.exp(np.arange(-1, 28, 0.75))[:, None] / N
+    contrasts = null_space(free.T)
+
+    def prior(trial):
+        decay = float(trial.placement[-4:-1]) if "nested" in trial.placement else 0
+        sizes = [k for k in levels if k == trial.k or (decay and k < trial.k)]
+        columns = np.hstack([levels[k] * (decay or 1) ** np.log2(k / 3) for k in sizes])
+        values, vectors = np.linalg.eigh(contrasts.T @ columns @ columns.T @ contrasts)
+        spreads = 1 + ratios * np.maximum(values, 0)
+        squares = np.sum((y @ contrasts @ vectors) ** 2 / spreads, axis=1)
+        logs = -((N - 3) * np.log(squares) + np.log(spreads).sum(axis=1)) / 2
+        return np.exp(softmax(logs) @ np.log(ratios)) * columns @ columns.T
+
+    def hat(covariance):
+        marginal = np.eye(N - 3) + contrasts.T @ covariance @ contrasts
+        return np.eye(N) - contrasts @ np.linalg.solve(marginal, contrasts.T) - 1 / N
+
+    weighted = [(each.weight, prior(each)) for each in model.smooths[0].selection if each.weight]
+    mean = hat(sum(weight * own for weight, own in weighted))
+    disagreement = sum(weight * ((hat(own) - mean) @ y) ** 2 for weight, own in weighted)
+    found = model.curve(at=rows)
+    expected = mean.diagonal() * model.metrics.sigma**2 + 2**2 * disagreement
+    assert_allclose(found.g, mean @ y, atol=1e-3)
+    assert_allclose(variances(model, found.upper, found.g), expected, rtol=0.01)

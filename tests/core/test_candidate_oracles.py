@@ -73,11 +73,17 @@ def gaussian_prior(name, k):
     return prior(lambda z: bumps(z, k, 1, 2)), 0
 
 
-@pytest.mark.parametrize("g", [2.0 * (Z > 0.4), 9 * np.abs(Z - 0.6)], ids=["step", "kink"])
-def test_reml_s_warped_zoomed_and_nested_gaussians(g):
+@pytest.mark.parametrize(
+    ("g", "at"), [(2.0 * (Z > 0.4), 0.4), (9 * np.abs(Z - 0.6), 0.6), (Z, None)]
+)
+def test_reml_s_warped_zoomed_and_nested_gaussians(g, at):
+    """Where the curve is straight, the weakest priors count, and so does their scale."""
     found = trials(g + NOISE, method="reml")[1]
     kinds = {re.sub(r"\(.*", "", each.placement) for each in found}
-    assert kinds == {"equispaced", "equispaced, nested", "log", "mirrored log", "zoom"}
+    assert kinds - {"zoom"} == {"equispaced", "equispaced, nested", "log", "mirrored log"}
+    places = {float(each.placement[5:].split(",")[0]) for each in found if "zoom" in each.placement}
+    assert (len(places) == 5 and max(abs(each - at) for each in places) < 0.1) if at else not places
+    assert sum(each.weight for each in found) == pytest.approx(1)
     for each in (each for each in found if each.k <= 16):
         columns, charge = gaussian_prior(each.placement, each.k)
         expected = reml(g + NOISE, LINE, columns, each.k, charge)
@@ -131,8 +137,12 @@ def cyclic_p_splines(z, k):
         ("s(z, period=1)", "select", lambda z, k: cyclic_bumps(z, k, 1.5)),
     ],
 )
-def test_splines_and_cycles(smooth, method, basis):
-    y, free = np.exp(np.sin(2 * np.pi * Z)) + NOISE, LINE[:, : 1 if "period" in smooth else 2]
+@pytest.mark.parametrize("size", [0, 1])
+def test_splines_and_cycles(smooth, method, basis, size):
+    y, free = (
+        size * np.exp(np.sin(2 * np.pi * Z)) + NOISE,
+        LINE[:, : 1 if "period" in smooth else 2],
+    )
     found = [each for each in trials(y, f"y ~ {smooth}", method=method)[1] if 4 <= each.k <= 11]
     assert len(found) >= 4
     for each in found:
@@ -218,8 +228,9 @@ def test_a_tensor_s_products_of_waves(is_cyclic, method):
         assert each.score == pytest.approx(expected, abs=3e-3), each
 
 
-def test_a_surface_s_gaussians_alone_and_nested():
-    y, points = np.sin(4 * Z) * np.cos(3 * U) + NOISE, np.c_[Z, U]
+@pytest.mark.parametrize("size", [0, 1])
+def test_a_surface_s_gaussians_alone_and_nested(size):
+    y, points = size * np.sin(4 * Z) * np.cos(3 * U) + NOISE, np.c_[Z, U]
     model, found = trials(y, "y ~ s(z, u)", method="reml")
     centers = model.fitted.predictor.design.smooths[0].grid.centers
     levels = {}

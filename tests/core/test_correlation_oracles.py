@@ -9,15 +9,16 @@ from scipy.optimize import brentq, minimize, minimize_scalar
 
 import plm
 from plm.diagnostics.noise import NoiseFacts
+from plm.estimators.dependence import correlation_in
 from plm.inference.covariances.modelled import Modelled
 from plm.inference.covariances.newey_west import usual_lags
 from plm.inference.infer import infer
-from plm.noise.correlation import Correlation, Groups, RestrictedLikelihood
+from plm.noise.correlation import Correlation, Groups, RestrictedLikelihood, could_be_time
 from plm.noise.model import NoiseModel
 from plm.smoothing.partial_residuals import ErrorScale
 from tests.core.oracle import bumps
 from tests.core.support import column
-from tests.core.test_noise_oracles import estimated
+from tests.core.test_noise_oracles import estimated, larger_of
 
 N = 120
 RNG = np.random.default_rng(7)
@@ -59,6 +60,38 @@ def test_newey_and_west_s_lags_follow_the_residuals_and_set_the_degrees_of_freed
     assert stated.test("x = 0").df[1] == (N - 2 if each == 1 else count - 1)
 
 
+@pytest.mark.parametrize("cov", ["auto", "hac"])
+def test_beside_a_curve_the_slopes_and_the_curve_each_get_their_own_floor(cov):
+    """By default β has at least Newey and West's variance. Under `hac` it has just that, and the
+    level and the curve have at least the noise model's."""
+    z = np.random.default_rng(0).permutation(T) / (N - 1)
+    table = {"x": np.sin(T / 3), "z": z, "t": T, "y": np.sin(6 * z) + RUNS * np.abs(np.sin(T / 3))}
+    options = {"cov": cov, "time": "t", "centers": "equispaced", "k_max": 5}
+    model, spec = plm.fit(table, "y ~ x + s(z)", **options), plm.specify("y ~ x + s(z)", **options)
+    scores = infer(*estimated(table, "y ~ x + s(z)", **options), spec, model.fitted.schema).scores
+    modelled = Modelled(scores, spec, model.fitted.schema).root()
+    predictor, lags = model.fitted.predictor, model.document.noise.lags
+    curve = predictor.design.smooths[0].grid.block([z], None, 1)
+    design = np.c_[
+        z**0, table["x"] - table["x"].mean(), curve.times(predictor.layouts[0].bases[0].columns)
+    ]
+    moves = np.linalg.pinv(design) * (table["y"] - model.predict(table).predictions)
+    observed = moves @ np.maximum(1 - np.abs(T[:, None] - T) / (lags + 1), 0) @ moves.T
+    observed *= N / (N - len(moves)) * (N / (N - 1) if cov == "auto" else 1)
+    found = model.fitted.uncertainty.root @ model.fitted.uncertainty.root.T
+    among = np.ix_(*[[0, 1] if cov == "auto" else np.r_[0, 2 : len(found)]] * 2)
+    assert_allclose(found[among], larger_of(observed[among], (modelled @ modelled.T)[among]), 1e-6)
+    assert cov == "auto" or found[1, 1] == pytest.approx(observed[1, 1])
+
+
+@pytest.mark.parametrize(
+    ("values", "heaped", "is_time"), [(40, 0, True), (39, 0, False), (40, 1, False)]
+)
+def test_a_time_has_40_values_whose_counts_vary_little_more_than_chance(values, heaped, is_time):
+    counts = 100 + np.resize([-1, 1], values) * (13 if heaped else 12)
+    assert could_be_time(np.repeat(np.arange(values), counts)) == is_time
+
+
 def test_clusters_share_noise_once_that_lowers_the_deviance_by_4():
     firm = T % 15
 
@@ -71,6 +104,31 @@ def test_clusters_share_noise_once_that_lowers_the_deviance_by_4():
     for share in (0.98, 1.02):
         table = {"x": X, "y": OWN + share * least * SHARED[firm], "firm": firm}
         assert bool(plm.fit(table, "y ~ x", cluster="firm").document.noise.icc) == (share > 1)
+
+
+def test_a_serial_correlation_s_evidence_is_its_gain_beside_each_side_s_best_curve():
+    """A curve is charged 3·log edf, from 5 degrees of freedom on."""
+    times, formula = np.random.default_rng(0).permutation(T), "y ~ s(z)"
+    table = {"y": 3 * np.sin(T / 6) + RUNS[times] / 2, "t": times, "z": T}
+    spec = plm.specify(formula, method="reml", time="t")
+    problem, pilot = estimated(table, formula, method="reml", time="t", cov="classical")
+    schema = plm.fit(table, formula, k=1, time="t").fitted.schema
+    evidence = correlation_in(problem, pilot, NoiseModel(), spec, schema)
+
+    def cost(choice, matrix):
+        columns = (
+            problem.design.smooths[0].grid.block([T * 1.0], None, 1).times(choice.basis.columns)
+        )
+        contrasts = null_space(np.array([T**0, T]))
+        prior, y = contrasts.T @ columns[:, 1:], table["y"] @ contrasts
+        matrix = contrasts.T @ matrix @ contrasts + prior @ prior.T
+        edf = np.trace(prior.T @ np.linalg.solve(matrix, prior))
+        misfit = (N - 2) * np.log(y @ np.linalg.solve(matrix, y)) + np.linalg.slogdet(matrix)[1]
+        return misfit + 3 * np.log(max(edf, 5))
+
+    found = correlation(table["t"], evidence.correlation.share, evidence.correlation.rho)
+    expected = cost(pilot.choices[0][0], np.eye(N)) - cost(evidence.choices[0], found)
+    assert evidence.gain == pytest.approx(expected, abs=1e-3)
 
 
 def test_the_design_effect_is_the_variance_of_a_long_mean():
@@ -152,9 +210,10 @@ def test_the_noise_model_s_covariance_under_weights_and_unequal_variance(family,
     assert_allclose(root @ root.T, expected, rtol=1e-5)
 
 
-def test_the_default_errors_of_many_rows_are_nearly_those_of_each_row_s_own_leverage():
+@pytest.mark.parametrize("unit", [1e-4, 1e3])
+def test_the_default_errors_of_many_rows_are_nearly_those_of_each_row_s_own_leverage(unit):
     rng, n = np.random.default_rng(0), 70_000
-    z, x, w = np.linspace(0, 1, n), rng.normal(size=n), rng.uniform(500, 1000, n)
+    z, x, w = np.linspace(0, 1, n), rng.normal(size=n), unit * rng.uniform(1, 2, n)
     rare = (np.arange(n) % 20_000 == 9) * 1.0
     table = {"z": z, "x": x, "w": w, "rare": rare, "y": x + rng.normal(size=n) / w**0.5}
     formula = "y ~ x + rare + s(z, k=12, centers=equispaced)"

@@ -14,7 +14,7 @@ from sklearn.metrics import mean_poisson_deviance, roc_auc_score
 import plm
 from plm.diagnostics import bins
 from plm.diagnostics.two_sample import over_levels, over_ranges
-from tests.core.support import rich
+from tests.core.support import codes, rich
 
 TABLE = rich(200)
 W = TABLE["w"]
@@ -27,7 +27,7 @@ def g_test(members, after):
 
 
 @pytest.mark.parametrize(
-    "after", [[60, 70, 50, 40, 20], [30, 50, 25, 70, 45], [25, 25, 115, 30, 35]]
+    "after", [[40, 60, 80, 35, 25], [30, 50, 25, 70, 45], [25, 25, 115, 30, 35]]
 )
 def test_drift_allows_for_every_range_or_set_that_was_tried(after):
     """Half the level goes to each of two tests."""
@@ -62,11 +62,14 @@ def test_weighted_bins_are_weighted_means_to_a_third_of_their_error():
             deviation * np.linalg.norm(w) / w.sum() / 3
         )
         assert steps[0] == pytest.approx(steps[1], abs=0.53)
+        assert steps[0] == pytest.approx(round(steps[0]), abs=0.2)
 
 
 def test_a_normal_sample_s_bins_lie_on_the_diagonal():
     found = bins.by_normal_quantile(stats.norm.ppf((np.arange(300) + 0.5) / 300)[::-1])
     assert found.at == found.means and sum(found.rows) == 300
+    edges = stats.norm.ppf(np.cumsum([0, *found.rows]) / 300)
+    assert_allclose(found.at, -np.diff(stats.norm.pdf(edges)) * 300 / found.rows, atol=0.03)
 
 
 def test_a_sample_has_each_row_s_residual_and_partial_residual():
@@ -117,7 +120,9 @@ def test_the_shape_of_other_rows_residuals_is_taken_about_their_own_mean():
     model, new = plm.fit(TABLE, "y ~ x"), rich(150, seed=2)
     new["y"] += 1 + new["u"] ** 3
     expected = stats.jarque_bera(new["y"] - model.predict(new).predictions)
-    test = plm.diagnose(model, new).tests["jarque_bera"]
+    report = plm.diagnose(model, {name: np.append(new[name], np.nan) for name in "xy"})
+    test = report.tests["jarque_bera"]
+    assert (report.n, report.n_dropped) == (150, 1)
     assert (test.statistic, test.p_value) == pytest.approx(tuple(expected))
 
 
@@ -189,3 +194,33 @@ def test_the_first_candidate_s_loss_judges_another_family_s_means(families):
             mean_poisson_deviance(y, mean) if found.deviance else np.abs(y - mean).mean()
         )
     assert_allclose(sorted(found.fold_deviance or found.fold_mae), sorted(expected), rtol=1e-4)
+
+
+def test_breusch_godfrey_for_counts_is_that_of_the_working_model():
+    model, report = plm.fit_and_diagnose(TABLE, "count ~ x + z", family="poisson")
+    root = np.sqrt(model.predict(TABLE).predictions)
+    pearson = TABLE["count"] / root - root
+    design = np.c_[root, root * TABLE["x"], root * TABLE["z"], np.r_[0, pearson[:-1]]]
+    expected = 200 * np.sum((pearson @ orth(design)) ** 2) / (pearson @ pearson)
+    assert report.tests["breusch_godfrey"].statistic == pytest.approx(expected, rel=1e-5)
+
+
+def test_a_cycle_s_partial_residuals_lie_within_one_turn():
+    table = TABLE | {"z": 7.3 + 5 * TABLE["z"]}
+    model, report = plm.fit_and_diagnose(table, "y ~ x + s(z, period=1.5)", keep_sample=True)
+    order = np.argsort(model.predict(table).predictions)
+    places = report.sample.partial[model.smooths[0].name].z
+    assert_allclose(places, 6 + table["z"][order] % 1.5, atol=1e-3)
+
+
+def test_drift_shares_its_level_of_1_percent_among_the_columns_and_the_predictions():
+    """Gaps get a quarter of a column's."""
+    flags = np.arange(200) % 2
+    model = plm.fit({"y": TABLE["y"], "kind": np.array(["p", "q"])[flags]}, "y ~ kind")
+    for count in range(66, 76):
+        report = plm.diagnose(model, {"kind": ["p"] * count + ["q"] * (100 - count)})
+        assert ("drift" in codes(report.findings)) == (report.drift.columns["kind"].p_value < 0.005)
+    for count in range(2, 9):
+        report = plm.diagnose(model, {"kind": [None] * count + ["p", "q"] * 50})
+        test = stats.chi2_contingency([[1e-12, 200], [count, 100]], correction=False, lambda_=0)
+        assert ("missing_values" in codes(report.findings)) == (test.pvalue < 0.005 / 4)

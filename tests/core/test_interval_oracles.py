@@ -148,4 +148,4 @@ def test_the_mean_on_the_original_scale_and_its_interval(function, inverse):
         centre = eta + np.log(factor) / unit
         mean, ends = inverse(centre), inverse(centre + SIDES * margin)
     assert_allclose(found.predictions, mean)
-    assert_allclose([found.lower, found.upper], ends, rtol=1e-3)
+    assert_allclose([found.lower, found.upper], ends, rtol=1e-7 if function == "sqrt" else 1e-3)

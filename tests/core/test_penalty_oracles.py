@@ -10,7 +10,7 @@ from sklearn.metrics import mean_poisson_deviance
 
 import plm
 from tests.core.oracle import bumps
-from tests.core.support import column, rich
+from tests.core.support import column, refusal, rich
 
 TABLE = rich(150) | {"c": np.arange(150) % 5, "z": np.linspace(0, 1, 150)}
 W, COLUMNS = TABLE["w"], np.transpose([TABLE[name] for name in "xau"])
@@ -65,3 +65,22 @@ def test_the_default_rate_of_descent_is_one_over_the_largest_curvature(scale, co
     descent = plm.fit(TABLE, "y ~ x + a + u", solver="gd", scale=scale).document.descent
     design = np.c_[np.ones(150), columns]
     assert_allclose(descent.learning_rate, 150 / np.linalg.norm(design, 2) ** 2)
+
+
+def test_descent_is_refused_just_where_it_must_diverge():
+    stable = 2 * 150 / np.linalg.norm(np.c_[np.ones(150), stats.zscore(COLUMNS)], 2) ** 2
+    plm.fit(TABLE, "y ~ x + a + u", solver="gd", learning_rate=0.98 * stable)
+    error = refusal(plm.fit, TABLE, "y ~ x + a + u", solver="gd", learning_rate=1.02 * stable)
+    assert error.code == "diverged"
+
+
+def test_a_penalised_fit_s_curve_is_chosen_beside_the_columns_that_matter():
+    """Beside all of them or, of too many, beside the strongest: here one with a negative slope."""
+    rng = np.random.default_rng(0)
+    table = {f"x{i}": each for i, each in enumerate(rng.normal(size=(60, 90)))}
+    table |= {"z": np.linspace(0, 1, 90), "x0": np.sin(np.linspace(0, 9, 90)) + table["x0"] / 2}
+    table["y"] = table["z"] - 5 * table["x0"] + rng.normal(0, 0.1, 90)
+    options = {"y": "y", "z": "z", "penalty": "ridge", "alpha": 1e-3, "criterion": "bic"}
+    for count in (5, 60):
+        model = plm.fit(table, x=[f"x{i}" for i in range(count)], cov="classical", **options)
+        assert model.smooths[0].selection[0].score < -2.5

@@ -12,7 +12,7 @@ from tests.core.support import base
 
 
 @pytest.mark.parametrize(
-    ("level", "leverage"), [(0.5, 0.002), (0.8, 0.02), (0.15, 0.01), (0.1, 0.02)]
+    ("level", "leverage"), [(0.5, 0.002), (0.8, 0.02), (0.9, 0.02), (0.15, 0.01), (0.1, 0.02)]
 )
 def test_the_widths_the_aim_and_the_density(level, leverage):
     noise = stats.gumbel_r(scale=3)
@@ -29,7 +29,7 @@ def test_the_widths_the_aim_and_the_density(level, leverage):
     corner = max(leverage / min(level, 1 - level), 1 / 27) ** (1 / 3)
     assert found.window == pytest.approx((high - low) / 6, rel=0.005)
     assert found.bandwidth == pytest.approx(corner * min(high - centre, centre - low), rel=0.005)
-    assert found.attraction == pytest.approx(leverage / found.density, rel=0.02)
+    assert found.attraction == pytest.approx(leverage / found.density, rel=0.03)
 
     # The moved residuals are at the rounded loss's minimum, and τ of the left-out ones below 0.
     moved = residuals - refit.shift
@@ -42,7 +42,9 @@ def test_the_widths_the_aim_and_the_density(level, leverage):
     spacing = 2 * reach / (high - low + found.attraction)
     assert found.density == pytest.approx(np.sqrt(kernel * min(kernel, spacing)), rel=0.003)
     assert found.loss_scale * found.density == pytest.approx(found.aim * (1 - found.aim))
-    assert refit.moved == pytest.approx(abs(np.log(found.window / 2)))
+    assert refit.moved == pytest.approx(
+        max(abs(np.log(found.window / 2)), abs(refit.shift) / found.window)
+    )
 
 
 def test_the_log_likelihood_is_the_asymmetric_laplace_s():

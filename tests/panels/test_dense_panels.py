@@ -5,12 +5,13 @@ import pytest
 from numpy.testing import assert_allclose
 from scipy import stats
 from scipy.interpolate import BSpline
-from scipy.linalg import eigh, orth
-from scipy.optimize import minimize_scalar
+from scipy.linalg import orth
+from scipy.optimize import brentq, minimize_scalar
 
 import plm
 from tests.core.oracle import bumps
 from tests.core.support import column
+from tests.core.test_noise_oracles import larger_of
 from tests.panels.tables import panel
 
 N = 192
@@ -23,11 +24,6 @@ SPLINES = BSpline.design_matrix(Z, np.r_[0, 0, 0, np.linspace(0, 1, 7), 1, 1, 1]
 def net(columns, *others):
     frame = orth(np.column_stack(others))
     return columns - frame @ (frame.T @ columns)
-
-
-def larger_of(one, other):
-    values, vectors = eigh(other, one)
-    return one @ vectors * np.maximum(values, 1) @ (one @ vectors).T
 
 
 def jackknife(design, residuals, clusters):
@@ -115,6 +111,28 @@ def test_the_search_divides_its_evidence_by_the_clusters_design_effect():
     assert effect > 1.1 and score == pytest.approx(misfit / effect + 2 * 7 / (N - 23), rel=1e-3)
 
 
+@pytest.mark.parametrize("along", ["slope", "time"])
+def test_a_few_units_are_the_default_clusters_once_their_design_effect_is_clear(along):
+    """The effect is on the slope, or on slow waves in time. It has a variance of 2/G."""
+    rng, (unit, time) = np.random.default_rng(1), np.divmod(np.arange(N), 16)
+    effects, waves = np.c_[np.eye(12)[unit], np.eye(16)[time]], np.arange(1, 5)
+    waves = np.cos(np.pi * np.outer(time + 0.5, waves) / 16)
+    own, signs = rng.normal(size=N), (-1.0) ** unit
+    shared = signs * (X if along == "slope" else waves[:, 1])
+
+    def evidence(size):
+        residuals = net(own + size * shared, effects, X)[:, None]
+        scores = net(X, effects)[:, None] * residuals, waves * residuals
+        effect = max(np.sum((effects[:, :12].T @ s) ** 2) / np.sum(s**2) for s in scores)
+        return effect * (1 - 26 / N) / (1 + 2 * np.sqrt(2 / 12)) - 1
+
+    least = brentq(evidence, 0, 3)
+    for share in (0.99, 1.01):
+        table = {"y": own + share * least * shared, "x": X, "unit": unit, "time": time}
+        noise = plm.fit(table, "y ~ x | unit + time").document.noise
+        assert noise.along == ("unit" if share > 1 else None)
+
+
 def test_a_gamma_s_random_effect_has_the_restricted_likelihood_of_its_working_model():
     model = plm.fit(TABLE, "cost ~ x + re(firm)", family="gamma", cov="classical")
     mean, fixed = model.predict(TABLE).predictions, np.c_[ONE, X]
@@ -186,6 +204,12 @@ def test_robust_tests_of_instruments(cov):
     assert_allclose(
         [wald(y - end * d) for end in found.anderson_rubin[0]], stats.f.isf(0.05, 3, df)
     )
+
+    added = orth(net(net(d, frame), d)[:, None])
+    sums = adder.T @ (added[:, 0] * net(y, d, added))
+    variance = sums @ sums * len(sums) / (len(sums) - 1) * (N - 1) / (N - 4)
+    expected = (y @ added)[0] ** 2 / variance, 1, 23 if cov == "cluster" else N - 4
+    assert (found.endogeneity.statistic, *found.endogeneity.df) == pytest.approx(expected)
 
     # Hansen's J: the least value of the two-step objective, whose weights count no parameters.
     weights = np.linalg.inv(meat(y - column(model)[2] * d, 0))
