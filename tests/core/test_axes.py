@@ -8,7 +8,7 @@ from scipy.optimize import minimize_scalar
 from scipy.spatial.distance import cdist
 
 import plm
-from plm.smoothing.bases.warps import gaps_closed
+from plm.smoothing.bases.warps import find_gaps, gaps_closed, uneven_ranks
 from plm.terms.axis import Axis, Focus
 from plm.terms.spline_grid import nodes, tabulate
 
@@ -28,6 +28,17 @@ def test_a_closed_gap_keeps_a_twentieth_of_the_length_that_has_rows_and_its_soft
     assert_allclose(warp(np.array([0.0, 1.0])), [0, 1], atol=1e-12)
     assert slope == pytest.approx(1 / (0.5 + kept.sum()), rel=1e-3)
     assert_allclose(steps[[1, 3]] / slope, kept, rtol=0.11)
+
+
+def test_a_gap_is_a_tenth_of_the_axis_and_no_mere_step_between_a_few_values():
+    assert find_gaps(counts_without((0.1, 0.195), (0.5, 0.605))) == ((0.5, 0.605),)
+    assert find_gaps(np.arange(1001) % 200 == 0) == ()
+
+
+def test_a_few_values_are_uneven_where_one_step_is_over_three_times_another():
+    for last, is_uneven in ((590, False), (610, True)):
+        counts = 5 * np.bincount([0, 100, 200, 300, last])
+        assert (uneven_ranks(counts) is not None) == is_uneven
 
 
 def test_a_cycle_is_opened_at_its_longest_gap_and_a_smooth_ramp_joins_its_ends():
@@ -66,6 +77,8 @@ def test_a_stretched_axis_its_inverse_and_its_slope():
     assert_allclose(axis.place(z), (places - places[0]) / np.ptp(places), atol=1e-12)
     assert_allclose(axis.value(axis.place(z)), z)
     assert_allclose(axis.slope(z), (axis.place(z + 1e-6) - axis.place(z - 1e-6)) / 2e-6, rtol=1e-6)
+    points = axis.points(2, 7, 11)  # They are halfway between evenly spaced and evenly placed.
+    assert_allclose((axis.unit(points) + axis.place(points)) / 2, np.linspace(0, 1, 11), atol=1e-4)
 
 
 def axis_of(z):

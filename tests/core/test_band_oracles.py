@@ -129,3 +129,18 @@ def test_an_averaged_surface_s_band_doubles_the_candidates_disagreement():
     expected = mean.diagonal() * model.metrics.sigma**2 + 2**2 * disagreement
     assert_allclose(found.g, mean @ y, atol=1e-3)
     assert_allclose(variances(model, found.upper, found.g), expected, rtol=0.01)
+
+
+def test_the_document_s_grid_has_the_95_percent_bands():
+    model = plm.fit({"y": np.sin(6 * Z) + NOISE, "z": Z}, "y ~ s(z)")
+    assert model.smooths[0].grid == model.curve(level=0.95)
+
+
+def test_a_band_widens_alike_wherever_a_cycle_s_gap_lies():
+    """A turn by one of the spacings moves the gap across the end of the axis."""
+    bands = []
+    for turn in (0, 0.5):
+        table = {"y": np.sin(9 * Z) + NOISE, "z": (0.7 + 0.6 * Z + turn) % 1}
+        model = plm.fit(table, "y ~ s(z, period=1, k=4, centers=equispaced)", cov="classical")
+        bands.append(model.curve(at=(Z + turn) % 1).upper)
+    assert_allclose(*bands, atol=1e-3)

@@ -5,11 +5,13 @@ import pytest
 from numpy.testing import assert_allclose
 from scipy import stats
 from scipy.linalg import null_space
-from scipy.optimize import brentq, minimize, minimize_scalar
+from scipy.optimize import bisect, brentq, minimize, minimize_scalar
 
 import plm
+from plm.data.loading import load
 from plm.diagnostics.noise import NoiseFacts
 from plm.estimators.dependence import correlation_in
+from plm.estimators.estimate import estimate
 from plm.inference.covariances.modelled import Modelled
 from plm.inference.covariances.newey_west import usual_lags
 from plm.inference.infer import infer
@@ -129,6 +131,23 @@ def test_a_serial_correlation_s_evidence_is_its_gain_beside_each_side_s_best_cur
     found = correlation(table["t"], evidence.correlation.share, evidence.correlation.rho)
     expected = cost(pilot.choices[0][0], np.eye(N)) - cost(evidence.choices[0], found)
     assert evidence.gain == pytest.approx(expected, abs=1e-3)
+
+
+@pytest.mark.parametrize("time", [None, "z"])
+@pytest.mark.parametrize("seed", range(2))
+def test_serial_correlation_beside_a_curve_is_found_from_a_gain_of_8_on(seed, time):
+    """So the screens that come before the search pass over no clear case."""
+    shared = np.random.default_rng(seed).normal(size=300)
+    z, spec = np.arange(300), plm.specify("y ~ s(z)", method="reml", time=time)
+
+    def evidence(rho):
+        table = {"z": z, "y": 3 * np.sin(z / 50) + np.convolve(shared, rho ** np.arange(20))[:300]}
+        schema, rows = load(table, [spec], spec.variables)
+        classical = plm.specify("y ~ s(z)", method="reml", time=time, cov="classical")
+        return correlation_in(*estimate(classical, schema, rows), NoiseModel(), spec, schema)
+
+    least = bisect(lambda rho: 1 if evidence(rho) else -1, 0, 0.6, xtol=0.004)
+    assert 8 < evidence(least + 0.004).gain < 9
 
 
 def test_the_design_effect_is_the_variance_of_a_long_mean():

@@ -224,3 +224,11 @@ def test_drift_shares_its_level_of_1_percent_among_the_columns_and_the_predictio
         report = plm.diagnose(model, {"kind": [None] * count + ["p", "q"] * 50})
         test = stats.chi2_contingency([[1e-12, 200], [count, 100]], correction=False, lambda_=0)
         assert ("missing_values" in codes(report.findings)) == (test.pvalue < 0.005 / 4)
+
+
+def test_a_map_s_bins_hold_every_row_and_a_classifier_s_at_least_a_tenth_or_30():
+    centres, counts = bins.by_place(TABLE["z"], TABLE["u"])
+    assert_allclose(np.average(centres, 1, counts), np.mean([TABLE["z"], TABLE["u"]], 1), atol=1e-3)
+    for n, least in ((200, 20), (900, 30)):
+        report = plm.fit_and_diagnose(rich(n), "event ~ x", family="binomial")[1]
+        assert least <= min(report.bins.fitted.rows) < 1.5 * least

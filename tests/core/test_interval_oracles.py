@@ -10,6 +10,7 @@ from scipy.optimize import brentq, minimize
 import plm
 from plm.noise.shape import quantile_at, residual_quantiles
 from plm.noise.variance import FITTED, variance_function
+from tests.core.test_noise_oracles import estimated
 
 SIDES = np.array([[-1], [1]])
 
@@ -66,6 +67,15 @@ def test_a_column_enters_the_variance_once_it_is_significant_and_changes_it_by_6
     for share in (0.97, 1.03):
         found = variance_function(errors * np.exp(share * least * z), {FITTED: z}, power)
         assert found.follows(FITTED) == (share > 1)
+
+
+def test_the_search_heeds_a_variance_once_weights_would_make_a_mean_a_quarter_more_precise():
+    """For two halves whose deviations are as 1 to r, they do so by (r + 1/r)²/4."""
+    kind, errors = np.arange(400) % 2, np.repeat(np.random.default_rng(0).normal(size=200), 2)
+    for ratio in (1.58, 1.66):
+        table = {"kind": kind, "y": errors * ratio**kind}
+        noise = estimated(table, "y ~ C(kind)")[1].noise
+        assert noise.variance.factors and noise.is_unequal == ((ratio + 1 / ratio) ** 2 / 4 > 1.25)
 
 
 def test_residuals_keep_their_own_quantiles_once_jarque_and_bera_reject_at_1_percent():

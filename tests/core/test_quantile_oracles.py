@@ -54,3 +54,16 @@ def test_the_log_likelihood_is_the_asymmetric_laplace_s():
     scale = np.mean(residuals * (0.7 - (residuals < 0))) / np.sqrt(0.7 * 0.3)
     logs = stats.laplace_asymmetric.logpdf(residuals, np.sqrt(0.7 / 0.3), scale=scale)
     assert model.metrics.log_likelihood == pytest.approx(logs.sum())
+
+
+@pytest.mark.parametrize(
+    ("levels", "middle"),
+    [
+        ([0.1, 0.3, 0.6, 0.9], 0.6),
+        ([0.4, 0.6], 0.4),
+        ([0.1, 0.2, 0.5], 0.2),
+        ([0.5, 0.8, 0.9], 0.8),
+    ],
+)
+def test_the_middle_level_is_the_middle_one_nearest_to_a_half_or_else_the_lower(levels, middle):
+    assert plm.specify("y ~ x", family="quantile", quantile=levels).family.level == middle

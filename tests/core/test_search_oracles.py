@@ -201,3 +201,13 @@ def test_the_scores_of_labels_and_counts_are_those_of_the_working_model(family):
     variance = (stats.poisson if family == "poisson" else stats.bernoulli).var(mean)
     pearson = np.mean((y - mean) ** 2 / variance)
     assert model.smooths[0].selection[0].score == pytest.approx(pearson + 2 * 6 / N, rel=0.02)
+
+
+def test_columns_that_together_are_a_function_of_z_get_no_column_for_it():
+    """Each has noise to spare, but their sum has none."""
+    wave = np.sin(14 * Z)
+    table = TABLE | {"a": wave + X, "b": wave - X + OWN / 100, "y": Z + SHARED}
+    model = plm.fit(table, "y ~ a + b + s(z)", cov="classical")
+    plain = plm.fit(table, "y ~ a + b + z", cov="classical")
+    assert model.smooths[0].k == 0
+    assert_allclose(column(model, "std_error")[1:], column(plain, "std_error")[1:3], rtol=0.05)

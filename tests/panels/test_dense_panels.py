@@ -5,7 +5,7 @@ import pytest
 from numpy.testing import assert_allclose
 from scipy import stats
 from scipy.interpolate import BSpline
-from scipy.linalg import orth
+from scipy.linalg import eigh, orth
 from scipy.optimize import brentq, minimize_scalar
 
 import plm
@@ -42,6 +42,26 @@ def test_a_cluster_is_left_out_with_its_absorbed_effects(crossed):
     floor = 0.7 * residuals @ residuals / df * np.linalg.inv(design.T @ design)
     left_out = jackknife(design, residuals, TABLE["state"]) * (1 + 7 * crossed / df)
     assert_allclose(model.covariance().matrix, larger_of(left_out, floor), rtol=2e-3)
+
+
+def test_two_kinds_of_cluster_give_at_least_each_one_s_jackknife():
+    default, plain = (
+        plm.fit(TABLE, "y ~ x + d + w", cluster=["state", "year"], cov=cov).covariance().matrix
+        for cov in ("auto", "cluster")
+    )
+    design = np.c_[ONE, X, D, W]
+    floors = [jackknife(design, net(TABLE["y"], design), TABLE[name]) for name in ("state", "year")]
+    largest = [eigh(floor, default, eigvals_only=True)[-1] for floor in (plain, *floors)]
+    assert max(largest) == pytest.approx(1, abs=2e-3)
+
+
+@pytest.mark.parametrize("formula", ["y ~ x | firm", "y ~ x + s(z, k=2) | firm + kind"])
+@pytest.mark.parametrize("time", [None, "year"])
+def test_without_evidence_20_levels_are_the_default_clusters_and_19_are_not(formula, time):
+    y = net(np.random.default_rng(0).normal(size=N), FIRMS * X[:, None], FIRMS * Z[:, None])
+    for firms, along in ((19, None), (20, "firm")):
+        table = {name: values[: 8 * firms] for name, values in (TABLE | {"y": y}).items()}
+        assert plm.fit(table, formula, time=time).document.noise.along == along
 
 
 def mixed(model, fixed, random):
