@@ -135,3 +135,10 @@ def test_the_steps_between_a_variable_s_few_values_are_not_off_a_surface():
     z, u = np.linspace(0, 1, 900), np.arange(900) % 3
     model = plm.fit({"z": z, "u": u, "y": np.cos(99 * z)}, "y ~ s(z, u, k=3)")
     assert not any(model.curve(at=np.c_[z, 2 * z]).extrapolated)
+
+
+def test_a_monotone_curve_for_each_level_is_held_from_its_first_row_to_its_last():
+    z = np.linspace(0, 1, 200)
+    table = {"z": z, "late": z > 0.5, "y": z - np.sin(4 * np.pi * z) + np.cos(99 * z) / 20}
+    model = plm.fit(table, "y ~ s(z, by=late, monotone=increasing)", cov="classical")
+    assert np.diff(model.predict(table).predictions.reshape(2, 100)).min() > -1e-8

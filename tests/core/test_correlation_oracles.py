@@ -19,7 +19,7 @@ from plm.noise.correlation import Correlation, Groups, RestrictedLikelihood, cou
 from plm.noise.model import NoiseModel
 from plm.smoothing.partial_residuals import ErrorScale
 from tests.core.oracle import bumps
-from tests.core.support import column
+from tests.core.support import InParts, column
 from tests.core.test_noise_oracles import estimated, larger_of
 
 N = 120
@@ -58,6 +58,8 @@ def test_newey_and_west_s_lags_follow_the_residuals_and_set_the_degrees_of_freed
     sums = np.bincount(times, CONTRASTS @ (y @ CONTRASTS))
     lags = usual_lags(count, sums[1:] @ sums[:-1] / (sums @ sums))
     assert chosen.document.noise.lags == lags > 4
+    in_parts = plm.fit(InParts(table | {"y": y / 1000}, 7), "y ~ x", cov="hac", time="t")
+    assert in_parts.document.noise.lags == lags
     assert chosen.test("x = 0").df[1] == pytest.approx(3 * count / 2 / (lags + 1))
     assert stated.test("x = 0").df[1] == (N - 2 if each == 1 else count - 1)
 
@@ -108,10 +110,11 @@ def test_clusters_share_noise_once_that_lowers_the_deviance_by_4():
         assert bool(plm.fit(table, "y ~ x", cluster="firm").document.noise.icc) == (share > 1)
 
 
-def test_a_serial_correlation_s_evidence_is_its_gain_beside_each_side_s_best_curve():
+@pytest.mark.parametrize("slowness", [6, 50])
+def test_a_serial_correlation_s_evidence_is_its_gain_beside_each_side_s_best_curve(slowness):
     """A curve is charged 3·log edf, from 5 degrees of freedom on."""
     times, formula = np.random.default_rng(0).permutation(T), "y ~ s(z)"
-    table = {"y": 3 * np.sin(T / 6) + RUNS[times] / 2, "t": times, "z": T}
+    table = {"y": 3 * np.sin(T / slowness) + RUNS[times] / 2, "t": times, "z": T}
     spec = plm.specify(formula, method="reml", time="t")
     problem, pilot = estimated(table, formula, method="reml", time="t", cov="classical")
     schema = plm.fit(table, formula, k=1, time="t").fitted.schema

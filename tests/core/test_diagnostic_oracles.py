@@ -27,7 +27,8 @@ def g_test(members, after):
 
 
 @pytest.mark.parametrize(
-    "after", [[40, 60, 80, 35, 25], [30, 50, 25, 70, 45], [25, 25, 115, 30, 35]]
+    "after",
+    [[36, 60, 84, 36, 24], [38, 58, 71, 44, 29], [30, 50, 25, 70, 45], [25, 25, 115, 30, 35]],
 )
 def test_drift_allows_for_every_range_or_set_that_was_tried(after):
     """Half the level goes to each of two tests."""
@@ -222,6 +223,13 @@ def test_drift_shares_its_level_of_1_percent_among_the_columns_and_the_predictio
         assert ("drift" in codes(report.findings)) == (report.drift.columns["kind"].p_value < 0.005)
     for count in range(2, 9):
         report = plm.diagnose(model, {"kind": [None] * count + ["p", "q"] * 50})
+        assert report.drift.columns["kind"].missing == count / (count + 100)
+        assert (report.n, report.n_dropped) == (100, count)
+        strange = plm.diagnose(model, {"kind": ["r"] * count + ["p", "q"] * 50})
+        assert strange.drift.columns["kind"].unseen == count / (count + 100)
+        assert ("new_levels" in codes(strange.findings)) == (
+            "missing_values" in codes(report.findings)
+        )
         test = stats.chi2_contingency([[1e-12, 200], [count, 100]], correction=False, lambda_=0)
         assert ("missing_values" in codes(report.findings)) == (test.pvalue < 0.005 / 4)
 
@@ -232,3 +240,27 @@ def test_a_map_s_bins_hold_every_row_and_a_classifier_s_at_least_a_tenth_or_30()
     for n, least in ((200, 20), (900, 30)):
         report = plm.fit_and_diagnose(rich(n), "event ~ x", family="binomial")[1]
         assert least <= min(report.bins.fitted.rows) < 1.5 * least
+
+
+def test_weighted_inflation_factors_of_numbers_and_indicators():
+    report = plm.fit_and_diagnose(TABLE, "y ~ x + kind + x:u", weights="w")[1]
+    columns = {"x": TABLE["x"], "x:u": TABLE["x"] * TABLE["u"]}
+    columns |= {f"kind[{level}]": TABLE["kind"] == level for level in "qr"}
+    covariance = np.cov([*columns.values()], aweights=W)
+    matrix = covariance / np.sqrt(np.outer(covariance.diagonal(), covariance.diagonal()))
+    assert report.vif == pytest.approx(
+        dict(zip(columns, np.linalg.inv(matrix).diagonal(), strict=True))
+    )
+    assert report.condition_number == pytest.approx(np.linalg.cond(matrix) ** 0.5)
+
+
+def test_a_wild_residual_is_drawn_in_to_four_interquartile_ranges_on_its_weight_s_scale():
+    z, weights = np.arange(401.0), np.full(401, 9.0)
+    weights[[100, 300]] = 4
+    pearson = np.resize([-1.0, 1], 401)
+    wild, edge = (np.where(weights == 4, size * np.sign(z - 200), pearson) for size in (1e3, 9))
+    found = [
+        bins.by_variable(z, r / weights**0.5, weights, 5, np.sin)
+        for r in (wild, edge, edge * np.where(weights == 4, 0.7, 1))
+    ]
+    assert found[0] == found[1] != found[2]

@@ -47,6 +47,22 @@ def test_the_widths_the_aim_and_the_density(level, leverage):
     )
 
 
+@pytest.mark.parametrize("leverage", [0.002, 0.05, 0.3])
+def test_a_level_and_its_mirror_image_get_the_same_widths(leverage):
+    """Also where so few rows lie past the level that the limits on the widths decide."""
+
+    def refit(level, residuals):
+        rows = FittedRows(lambda each: each(residuals, 0, None), 999, False, 1, leverage, 0, 0, 1)
+        return Quantile(level, bandwidth=0.3, window=1.0).refitted((), rows)
+
+    residuals = stats.gumbel_r.ppf(np.arange(1, 1000) / 1000)
+    upper, lower = refit(0.95, residuals), refit(0.05, -residuals)
+    assert (upper.shift, upper.moved) == pytest.approx((-lower.shift, lower.moved))
+    assert upper.family.aim == pytest.approx(1 - lower.family.aim) and upper.family.aim <= 0.975
+    for name in ("bandwidth", "window", "density", "attraction"):
+        assert getattr(upper.family, name) == pytest.approx(getattr(lower.family, name))
+
+
 def test_the_log_likelihood_is_the_asymmetric_laplace_s():
     table = base(300)
     model = plm.fit(table, "y ~ x + z", family="quantile", quantile=0.7)

@@ -40,11 +40,12 @@ def test_nor_has_a_surface(side, k):
     assert largest(drawn(210)[0] | {"z": cells % side, "u": cells // side}, "y ~ s(z, u)") == k
 
 
-def test_the_ladder_grows_while_the_best_k_is_near_its_top():
+@pytest.mark.parametrize(("method", "top", "many"), [("select", 50, 17), ("reml", 64, 28)])
+def test_the_ladder_grows_while_the_best_k_is_near_its_top(method, top, many):
     table = drawn(800)[0]
-    for turns, grows in ((8, False), (17, True)):
-        y = table["y"] + np.sin(2 * np.pi * turns * table["z"])
-        assert (largest(table | {"y": y}, "y ~ s(z)") > 50) == grows
+    for turns in (8, many):
+        y = (table["y"] + np.sin(2 * np.pi * turns * table["z"])) / 100
+        assert (largest(table | {"y": y}, "y ~ s(z)", method=method) > top) == (turns == many)
 
 
 def test_a_candidate_that_takes_over_half_of_the_spare_rows_is_passed_over():
@@ -60,3 +61,14 @@ def test_a_finer_basis_is_tested_where_there_are_four_spare_rows_for_each_column
     table["y"] = table["y"] + 3 * np.sin(35 * table["z"])
     test = plm.fit_and_diagnose(table, formula, cov="classical")[1].smooths[0].no_effect
     assert test.df[0] == (18 if is_finer else 8)
+
+
+def test_centres_that_tie_are_merged():
+    table = drawn(200)[0] | {"z": np.clip(np.linspace(0, 1, 200), 0, 0.6)}
+    smooth = plm.fit(table, "y ~ s(z, k=5, centers=quantile)").smooths[0]
+    assert smooth.centers == pytest.approx([0, 0.25, 0.5, 0.6], abs=0.005)
+
+
+@pytest.mark.parametrize("smooth", ["s(z, k=5)", "s(z, k=5, period=1)"])
+def test_a_basis_of_full_rank_gets_no_warning(smooth):
+    assert plm.fit(drawn(100)[0], f"y ~ {smooth}").warnings == []

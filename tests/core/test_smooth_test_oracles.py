@@ -104,3 +104,17 @@ def test_k_check_under_classical_errors_finds_the_noise_that_the_default_does():
     )
     assert model.document.noise.rho > 0.3
     assert classical.k_check.statistic == pytest.approx(default.k_check.statistic)
+
+
+def test_a_robust_test_adds_the_bias_from_shrinking_the_other_curve():
+    y = 5 * (Y + np.sin(6 * U))
+    model, smooth = checks("y ~ s(u) + s(z)", y, method="reml", cov="hc0")
+    predictor, residuals = model.fitted.predictor, y - model.predict({"z": Z, "u": U}).predictions
+    grid, basis = predictor.design.smooths[0].grid, predictor.layouts[0].bases[0]
+    prior = grid.block([U], None, 1).times(basis.columns[:, 1:])
+    marginal = np.eye(N) + prior @ prior.T
+    whitener = np.linalg.inv(np.linalg.cholesky(marginal))
+    tested = whitener.T @ beyond(whitener @ np.c_[ONE, U], whitener @ splines(Z, 5))
+    noise = np.diag(residuals**2) + residuals @ y / N * prior @ prior.T
+    expected = robust_p(y, tested, noise, model.document.df_residual)
+    assert smooth.no_effect.p_value == pytest.approx(expected, rel=0.005)

@@ -9,9 +9,11 @@ from scipy.linalg import eigh, orth
 from scipy.optimize import brentq, minimize_scalar
 
 import plm
+from plm.data.loading import load
+from plm.estimators.design_effect import clustering
 from tests.core.oracle import bumps
 from tests.core.support import column
-from tests.core.test_noise_oracles import larger_of
+from tests.core.test_noise_oracles import estimated, larger_of
 from tests.panels.tables import panel
 
 N = 192
@@ -97,8 +99,8 @@ def test_a_slope_between_a_few_groups_has_satterthwaite_s_degrees_of_freedom():
 
 
 def test_a_mixed_model_s_intervals_are_henderson_s():
-    model = plm.fit(TABLE, "y ~ x + re(firm) + re(firm, by=x)", cov="classical")
-    design, _, variance = mixed(model, np.c_[ONE, X], [FIRMS, FIRMS * X[:, None]])
+    model = plm.fit(TABLE, "y ~ x + re(firm) + re(firm, by=x) + re(firm, by=z)", cov="classical")
+    design, _, variance = mixed(model, np.c_[ONE, X], [FIRMS * v[:, None] for v in (ONE, X, Z)])
     leverages = np.sum(orth(design)[:N] ** 2, axis=1)
     found = model.predict(TABLE, "confidence")
     margins = stats.t.ppf(0.975, N - leverages.sum()) * np.sqrt(variance * leverages)
@@ -151,6 +153,20 @@ def test_a_few_units_are_the_default_clusters_once_their_design_effect_is_clear(
         table = {"y": own + share * least * shared, "x": X, "unit": unit, "time": time}
         noise = plm.fit(table, "y ~ x | unit + time").document.noise
         assert noise.along == ("unit" if share > 1 else None)
+
+
+def test_beside_random_effects_the_design_effect_is_that_of_generalised_least_squares():
+    y = np.sin(6 * Z) + X + np.cos(7 * Z + FIRM) + TABLE["i"] / 3 + np.sin(FIRM) / 3
+    problem, found = estimated(TABLE | {"y": y}, "y ~ x + s(z, k=4) + re(firm)", method="select")
+    (precision,), spec = problem.likelihood.precisions, plm.specify("y ~ x + s(z) + re(firm)")
+    effects = np.r_[FIRMS, precision**0.5 * np.eye(24)]
+    fixed, bends = (np.pad(each, ((0, 24), (0, 0))) for each in (np.c_[ONE, X, Z], SPLINES))
+    rows = next(iter(problem.rows.map(lambda part: part)))
+    scores = orth(net(bends, fixed, effects), 1e-8)[:N] * (y - found.predictor.eta(rows)).T
+    left = 1 - np.sum(orth(effects)[:N] ** 2) / N
+    expected = left * np.sum((FIRMS.T @ scores) ** 2) / np.sum(scores**2)
+    schema = load(TABLE, [spec], spec.variables)[0]
+    assert clustering(problem, found, spec, schema).inflation == pytest.approx(expected, rel=1e-3)
 
 
 def test_a_gamma_s_random_effect_has_the_restricted_likelihood_of_its_working_model():
