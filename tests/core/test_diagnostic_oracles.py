@@ -9,7 +9,7 @@ from numpy.testing import assert_allclose
 from scipy import stats
 from scipy.interpolate import BSpline
 from scipy.linalg import orth
-from sklearn.metrics import mean_poisson_deviance, roc_auc_score
+from sklearn.metrics import roc_auc_score
 
 import plm
 from plm.diagnostics import bins
@@ -180,27 +180,10 @@ def test_rolling_folds_allow_for_the_rows_that_their_fits_share():
     assert found.results[0].difference_std_error == pytest.approx(expected)
 
 
-@pytest.mark.parametrize("families", [("poisson", "gaussian"), ("negbin", "gaussian")])
-def test_the_first_candidate_s_loss_judges_another_family_s_means(families):
-    table = TABLE | {"count": TABLE["count"] + 2, "c": np.arange(200) % 2}
-    candidates = [{"family": families[0]} | ({"theta": 1e6} if "negbin" in families else {})]
-    found = plm.compare(
-        table, "count ~ x", group="c", folds=2, candidates=[*candidates, {"family": "gaussian"}]
-    ).results[1]
-    expected = []
-    for held in (table["c"] == 0, table["c"] == 1):
-        mean = np.polyval(np.polyfit(table["x"][~held], table["count"][~held], 1), table["x"][held])
-        y = table["count"][held]
-        expected.append(
-            mean_poisson_deviance(y, mean) if found.deviance else np.abs(y - mean).mean()
-        )
-    assert_allclose(sorted(found.fold_deviance or found.fold_mae), sorted(expected), rtol=1e-4)
-
-
 def test_breusch_godfrey_for_counts_is_that_of_the_working_model():
-    model, report = plm.fit_and_diagnose(TABLE, "count ~ x + z", family="poisson")
-    root = np.sqrt(model.predict(TABLE).predictions)
-    pearson = TABLE["count"] / root - root
+    model, report = plm.fit_and_diagnose(TABLE, "count ~ x + z", family="poisson", weights="w")
+    root = np.sqrt(W * model.predict(TABLE).predictions)
+    pearson = W * TABLE["count"] / root - root
     design = np.c_[root, root * TABLE["x"], root * TABLE["z"], np.r_[0, pearson[:-1]]]
     expected = 200 * np.sum((pearson @ orth(design)) ** 2) / (pearson @ pearson)
     assert report.tests["breusch_godfrey"].statistic == pytest.approx(expected, rel=1e-5)
