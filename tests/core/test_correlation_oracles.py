@@ -2,6 +2,7 @@
 
 import numpy as np
 import pytest
+import statsmodels.api as sm
 from numpy.testing import assert_allclose
 from scipy import stats
 from scipy.linalg import null_space
@@ -39,7 +40,7 @@ def deviance(y, matrix):
 
 
 def test_the_serial_correlation_maximises_the_restricted_likelihood_and_sets_the_lags():
-    times, y = T // 2, X + OWN + RUNS[T // 2]
+    times, y = T // 2, X + 1.6 * OWN + RUNS[T // 2]
     model = plm.fit({"x": X, "y": y, "t": times}, "y ~ x", time="t")
     noise, slope = model.document.noise, model.coefficients[1]
     found = noise.icc, noise.rho / noise.icc
@@ -60,6 +61,11 @@ def test_newey_and_west_s_lags_follow_the_residuals_and_set_the_degrees_of_freed
     assert chosen.document.noise.lags == lags > 4
     in_parts = plm.fit(InParts(table | {"y": y / 1000}, 7), "y ~ x", cov="hac", time="t")
     assert in_parts.document.noise.lags == lags
+    # Weights whiten the rows: scaled rows with those weights have the same lags.
+    root = np.exp(OWN[::-1])
+    scaled = {"x": X / root, "one": 1 / root, "y": y / root, "t": times, "w": root**2}
+    weighted = plm.fit(scaled, "y ~ 0 + one + x", cov="hac", time="t", weights="w")
+    assert weighted.document.noise.lags == lags
     assert chosen.test("x = 0").df[1] == pytest.approx(3 * count / 2 / (lags + 1))
     assert stated.test("x = 0").df[1] == (N - 2 if each == 1 else count - 1)
 
@@ -252,3 +258,15 @@ def test_the_default_errors_of_many_rows_are_nearly_those_of_each_row_s_own_leve
     found, rows = model.curve(at=points), np.c_[points, bumps(points, 12, 1.5)] - centre
     margins = stats.norm.ppf(0.975) * np.linalg.norm(rows @ root[3:], axis=1)
     assert_allclose(np.subtract(found.upper, found.g), margins, rtol=1e-3)
+
+
+def test_a_wide_weighted_table_has_statsmodels_clustered_errors():
+    rng, firm = np.random.default_rng(0), np.arange(4200) % 40
+    x, w = rng.normal(size=(36, 4200)), rng.uniform(1, 5, 4200)
+    table = {f"x{i}": each for i, each in enumerate(x[1:])}
+    options = {"y": "y", "x": list(table), "weights": "w", "cov": "cluster", "cluster": "firm"}
+    ours = plm.fit(table | {"y": x[0], "w": w, "firm": firm}, **options)
+    theirs = sm.WLS(x[0], sm.add_constant(x[1:].T), w).fit(
+        cov_type="cluster", cov_kwds={"groups": firm}
+    )
+    assert_allclose(column(ours, "std_error"), theirs.bse)

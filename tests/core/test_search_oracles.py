@@ -115,13 +115,15 @@ def test_reml_shrinks_least_squares_as_it_would_shrink_the_fit_under_the_noise()
 @pytest.mark.parametrize("slopes", ["x", "x + z + w + t + I(x^2)"])
 def test_weights_may_raise_rss_by_a_multiple_of_the_noise_that_least_squares_fits(slopes):
     y = X + OWN * np.exp(X / 2)
-    problem, found, _ = inferred(y, f"y ~ {slopes}")
-    fit = smf.ols(f"y ~ {slopes.replace('^', '**')}", pd.DataFrame(TABLE).assign(y=y)).fit()
-    noise = fit.get_influence().hat_matrix_diag @ fit.resid**2
+    problem, found, _ = inferred(y, f"y ~ {slopes}", weights="w")
+    fit = smf.wls(
+        f"y ~ {slopes.replace('^', '**')}", pd.DataFrame(TABLE).assign(y=y), weights=W
+    ).fit()
+    noise = np.sum(orth(fit.model.wexog) ** 2, axis=1) @ fit.wresid**2
     allowed = np.clip(0.03 * fit.ssr, 1.5 * noise, 3 * noise)
     for share in (0.99, 1.01):
         theta = found.predictor.theta.copy()
-        theta[0] += np.sqrt(share * allowed / N)
+        theta[0] += np.sqrt(share * allowed / W.sum())
         moved = replace(found.solution, predictor=replace(found.predictor, theta=theta))
         assert predicts_as_well(problem, found, replace(found, solution=moved)) == (share < 1)
 

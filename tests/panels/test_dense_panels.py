@@ -122,6 +122,21 @@ def test_on_a_balanced_panel_absorbed_effects_give_the_intervals_and_effects_of_
     assert absorbed.std_error == pytest.approx(listed.std_error, rel=1e-4)
 
 
+def test_overdispersed_counts_with_weights_get_the_errors_of_their_dummies():
+    options = {"family": "poisson", "weights": "w", "cov": "hc2"}
+    absorbed, listed = (
+        plm.fit(TABLE, f"count ~ x {f}", **options) for f in ("| firm", "+ C(firm)")
+    )
+    assert absorbed.coefficients[0].std_error == pytest.approx(listed.coefficients[1].std_error)
+    # A row's own effect has the variance of its level's mean, with the counts' dispersion.
+    found, mean = absorbed.predict(TABLE, "confidence"), absorbed.predict(TABLE).predictions
+    totals = FIRMS @ (FIRMS.T @ (W * mean))
+    centred = X - FIRMS @ (FIRMS.T @ (W * mean * X)) / totals
+    pearson = W @ ((TABLE["count"] - mean) ** 2 / mean) / (N - 25)
+    variances = pearson / totals + (centred * absorbed.coefficients[0].std_error) ** 2
+    assert_allclose(np.log(found.upper / mean), stats.norm.ppf(0.975) * variances**0.5, rtol=0.03)
+
+
 def test_the_search_divides_its_evidence_by_the_clusters_design_effect():
     y = np.sin(6 * Z) + X + np.cos(7 * Z + FIRM) + TABLE["i"] / 3
     formula, table = "y ~ x + s(z, k=4, centers=equispaced) | firm", TABLE | {"y": y}
