@@ -123,10 +123,17 @@ def test_an_averaged_surface_s_band_doubles_the_candidates_disagreement():
         return np.eye(N) - contrasts @ np.linalg.solve(marginal, contrasts.T) - 1 / N
 
     weighted = [(each.weight, prior(each)) for each in model.smooths[0].selection if each.weight]
-    mean = hat(sum(weight * own for weight, own in weighted))
+    average = sum(weight * own for weight, own in weighted)
+    mean = hat(average)
     disagreement = sum(weight * ((hat(own) - mean) @ y) ** 2 for weight, own in weighted)
     found = model.curve(at=rows)
-    expected = mean.diagonal() * model.metrics.sigma**2 + 2**2 * disagreement
+    # For the error in τ: ĝ's slope in log τ, and the bias's two leading directions once more.
+    bends = np.linalg.eigvalsh(mean)[:-2]
+    slope = (hat(average * np.exp(1e-4)) - mean) @ y / 1e-4
+    values, vectors = np.linalg.eigh(mean - mean @ mean)
+    bias = vectors[:, -2:] ** 2 @ values[-2:] / (bends.sum() + 0.5)
+    expected = (mean.diagonal() + bias) * model.metrics.sigma**2 + 2**2 * disagreement
+    expected += (1.5 * slope) ** 2 * 2 / (bends @ bends + 0.5)
     assert_allclose(found.g, mean @ y, atol=1e-3)
     assert_allclose(variances(model, found.upper, found.g), expected, rtol=0.01)
 
