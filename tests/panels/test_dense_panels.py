@@ -289,3 +289,20 @@ def test_a_curve_beside_instruments_is_tested_in_the_second_stage():
     null, full = (np.sum(net(y, exogenous, fitted, more) ** 2) for more in (z**0, splines))
     expected = (null - full) / 8 / (full / (60 - 11))
     assert report.smooths[0].no_effect.statistic == pytest.approx(expected, rel=1e-3)
+
+
+def test_the_overall_test_of_a_curve_counts_the_absorbed_effects():
+    table = {name: values[:64] for name, values in TABLE.items()} | {"z": np.argsort(Z[:64]) / 63}
+    model = plm.fit(table, "y ~ x + s(z) | firm", cov="classical")
+    knots = np.r_[0, 0, 0, np.linspace(0, 1, 7), 1, 1, 1]
+    terms = np.c_[table["x"], BSpline.design_matrix(table["z"], knots, 3).toarray()]
+    null, full = (np.sum(net(table["y"], FIRMS[:64], *more) ** 2) for more in ([], [terms]))
+    assert model.metrics.f_statistic == pytest.approx((null - full) / 9 / (full / 47), rel=1e-3)
+
+
+def test_a_count_s_random_effect_does_not_depend_on_the_covariance():
+    default, classical = (
+        plm.fit(TABLE, "count ~ x + re(firm)", family="poisson", cov=cov).document
+        for cov in ("auto", "classical")
+    )
+    assert default.random_effects[0].sd == pytest.approx(classical.random_effects[0].sd, rel=1e-3)
