@@ -34,7 +34,7 @@ def projected_influence(scores: Scores) -> Influence:
         return found
 
     found = scores.rows.reduce(step) if scores.scale > 0 else None
-    return influence(found, information.edf, scores.scale)
+    return influence(found, information.edf, scores.variance)
 
 
 def on_instruments(model: ModelDocument) -> Iterator[Note]:

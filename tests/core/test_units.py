@@ -29,11 +29,7 @@ MODELS = [
     ("claim ~ x + s(z)", {"family": "tweedie"}),
     ("count ~ x + s(gapped)", {"family": "poisson", "method": "select"}),
     ("count ~ x + s(z)", {"family": "negbin", "cluster": "firm"}),
-    pytest.param(
-        "count ~ x + s(z) | kind",
-        {"family": "poisson"},
-        marks=pytest.mark.xfail(reason="Cook's distances grow with the weights", strict=True),
-    ),
+    ("count ~ x + s(z) | kind", {"family": "poisson"}),
     ("event ~ x + s(z)", {"family": "binomial"}),
     ("grade ~ x + s(z)", {"family": "ordinal"}),
 ]
