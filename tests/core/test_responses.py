@@ -206,3 +206,14 @@ def test_a_head_start_on_a_sample_finds_the_same_curve(family, monkeypatch):
         np.abs(np.subtract(quick.curve().g, band.g)).mean()
         < np.subtract(band.upper, band.g).mean() / 8
     )
+
+
+def test_the_scale_of_t_errors_leaves_out_the_curve_s_degrees_of_freedom():
+    """The restricted likelihood is level in σ where Σ (ν + 1)u/(1 + u) = n − edf."""
+    rng = np.random.default_rng(0)
+    z = rng.random(150)
+    table = {"z": z, "y": np.sin(12 * z) + 0.3 * rng.standard_t(4, 150)}
+    model = plm.fit(table, "y ~ s(z)", family="student", nu=4, cov="classical")
+    sigma = model.document.family_parameters["sigma"]
+    squares = ((table["y"] - model.predict(table).predictions) / sigma) ** 2 / 4
+    assert np.sum(5 * squares / (1 + squares)) == pytest.approx(150 - model.document.edf, abs=0.3)

@@ -27,6 +27,13 @@ def test_the_order_of_the_variables_is_of_no_account(beside, method):
     assert_allclose(one, other, atol=1e-7)
 
 
+def test_nor_is_the_order_of_three():
+    orders = ("a, b, c", "b, c, a", "c, a, b", "b, a, c")
+    first, *others = (fitted(f"s({names})", np.sin(4 * A * B) + C**2) for names in orders)
+    for other in others:
+        assert_allclose(other.predictions, first.predictions, atol=1e-7)
+
+
 @pytest.mark.parametrize(
     ("names", "aspect"), [(("lon", "lat"), 2), (("x_km", "y_km"), 1), (("a", "b"), 3)]
 )

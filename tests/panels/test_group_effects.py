@@ -97,6 +97,12 @@ def test_an_unseen_level_is_skipped_with_its_reason():
     assert sum(term[0] for term in found.terms.values()) == pytest.approx(found.predictions[0])
 
 
+def test_a_dropped_level_is_skipped_beside_a_known_one_of_another_factor():
+    model = plm.fit(rows(TABLE, np.r_[0, 8:320]), "y ~ x | firm + year")
+    found = model.predict({"x": [0, 0], "firm": [1, 0], "year": TABLE["year"][8:10]})
+    assert [each.row for each in found.skipped] == [1]
+
+
 @pytest.mark.parametrize("formula", ["y ~ x + s(z) | firm", "y ~ x + re(firm) + re(firm, by=x)"])
 def test_one_row_is_predicted_as_in_a_table(formula):
     model, row = plm.fit(TABLE, formula), {"x": [0.5], "z": [0.5], "firm": ["3"]}
