@@ -124,6 +124,12 @@ def test_held_out_error_repeats_the_whole_fit_in_each_fold():
             assert mae == pytest.approx(model.predict(table[held]).metrics.mae, rel=1e-8)
 
 
+def test_several_offsets_add_up():
+    x, a, b, y = np.random.default_rng(0).normal(size=(4, 50))
+    model = plm.fit({"x": x, "a": a, "b": b, "y": y}, "y ~ x + offset(a)", offset="b")
+    assert_allclose(column(model, "estimate"), np.polyfit(x, y - a - b, 1)[::-1])
+
+
 def test_an_offset_beside_nearly_collinear_columns():
     x, twin, known, noise = np.random.default_rng(0).normal(size=(4, 200))
     table = {"x": x, "twin": x + 1e-4 * twin, "known": known, "y": x + known + noise}

@@ -27,6 +27,7 @@ RESPONSES = {"y": signal, "count": rng.poisson(np.exp(x)), "grade": np.digitize(
         ("y ~ x + s(z)", "gaussian"),
         ("y ~ log(x) + x:w + I(w^2) + kind*x + s(skewed) + s(hour, period=24)", "gaussian"),
         ("y ~ kind - 1", "gaussian"),
+        ("y ~ kind:x:w + offset(x) + offset(log(w))", "gaussian"),
         ("count ~ x + offset(log(w)) + s(z)", "poisson"),
         ("grade ~ x + s(z)", "multinomial"),
         ("grade ~ x + s(z)", "ordinal"),

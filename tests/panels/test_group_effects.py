@@ -101,6 +101,7 @@ def test_a_dropped_level_is_skipped_beside_a_known_one_of_another_factor():
     model = plm.fit(rows(TABLE, np.r_[0, 8:320]), "y ~ x | firm + year")
     found = model.predict({"x": [0, 0], "firm": [1, 0], "year": TABLE["year"][8:10]})
     assert [each.row for each in found.skipped] == [1]
+    assert np.isnan(found.predictions).tolist() == [False, True]
 
 
 @pytest.mark.parametrize("formula", ["y ~ x + s(z) | firm", "y ~ x + re(firm) + re(firm, by=x)"])
