@@ -62,6 +62,13 @@ def test_intervals_widen_past_the_range_and_hold_a_curve_that_goes_on(term, meth
     assert (found.upper > 1 + np.sin(6 * z)).all()
 
 
+def test_a_varying_coefficient_s_interval_is_its_band_times_the_number():
+    model = plm.fit(TABLE, "y ~ 0 + s(z, by=x)")
+    grid = model.curve(at=[2.0])
+    expected = (grid.upper[0] - grid.lower[0]) * np.array([0.2, 0.8])
+    assert widths(model, z=[2.0, 2.0], x=[0.2, 0.8]) == pytest.approx(expected)
+
+
 def test_bands_widen_as_intervals_do():
     model = plm.fit(TABLE, "y ~ s(z)")
     grid = model.curve(at=[2.0])
