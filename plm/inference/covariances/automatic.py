@@ -1,7 +1,6 @@
 """`cov=auto`: the safe form of the covariance that the design and the residuals call for."""
 
 import math
-from functools import cached_property
 
 import numpy as np
 
@@ -15,6 +14,7 @@ from plm.inference.covariances.modelled import Modelled, raised
 from plm.inference.covariances.newey_west import bartlett, usual_lags
 from plm.linalg import row_squares
 from plm.noise.correlation import Groups, stated_groups
+from plm.noise.lengths import SquaredLengths
 from plm.noise.residuals import Tables
 from plm.results import Note
 from plm.spec.spec import Spec
@@ -106,7 +106,7 @@ class Jackknife(Clustered):
         All clusters are solved together by conjugate gradients, at one pass a step.
         """
         rest = self._sums(tables, extra)
-        if self._leverages.max() < _SLIGHT:
+        if self._leverages(tables).max() < _SLIGHT:
             return rest.T @ rest * (self.count / (self.count - 1))
         moves, direction, sizes = np.zeros_like(rest), rest.copy(), row_squares(rest)
         tolerance = 1e-5 * sizes.sum()
@@ -121,11 +121,10 @@ class Jackknife(Clustered):
             direction = rest + (sizes / np.maximum(previous, 1e-300))[:, None] * direction
         return moves.T @ moves * ((self.count - 1) / self.count)
 
-    @cached_property
-    def _leverages(self) -> Floats:
-        """An upper bound on each cluster's."""
+    def _leverages(self, tables: Tables) -> Floats:
+        """An upper bound on each cluster's. `tables` are those of the information's root."""
         residuals, key, levels = self.scores.residuals, self.key, self.levels
-        lengths = residuals.lengths(self.scores.information.root)
+        lengths = SquaredLengths(residuals.predictor.design, tables[0])
 
         def each(frame: Frame) -> Floats:
             chunk = residuals.on(frame)

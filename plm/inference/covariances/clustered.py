@@ -7,6 +7,7 @@ from functools import cached_property
 from itertools import combinations
 
 import numpy as np
+from scipy.sparse import diags_array
 
 from plm import limits
 from plm.arrays import Floats, Ints
@@ -20,6 +21,7 @@ from plm.linalg import eigen
 from plm.noise.residuals import Tables
 from plm.results import Note
 from plm.spec.spec import Spec
+from plm.terms.blocks import Dense, Local
 from plm.terms.design import slices
 from plm.terms.extents import Extent, level_counts
 from plm.terms.linear import Factor
@@ -235,15 +237,28 @@ def _among(listed_cells: Ints | None, cells: Ints) -> Ints:
 
 def _block_sums(scores: Scores, clusters: Factor) -> GroupSums:
     """The rows' gradients times each block, summed by cluster."""
-    residuals, n = scores.residuals, scores.n
+    residuals, n, count = scores.residuals, scores.n, clusters.size
+    first = len(residuals.predictor.design.block_sizes)
+    # The clusters' own effects meet them only on the diagonal.
+    diagonal = {
+        first + number: each.factor.size
+        for number, each in enumerate(residuals.predictor.groups)
+        if each.factor.categories == clusters.categories
+    }
 
     def step(chunks: Iterator[Frame]) -> GroupSums:
         tallies = LevelTallies([clusters], n)
         for frame in chunks:
             chunk = residuals.on(frame)
-            tallies.add(frame, chunk.blocks, chunk.working * chunk.precision)
-        *blocks, _ = tallies.result()[0]
-        return GroupSums(tuple(blocks), np.zeros((clusters.size, 0)))
+            blocks = [
+                Dense(block.weights) if at in diagonal and isinstance(block, Local) else block
+                for at, block in enumerate(chunk.blocks)
+            ]
+            tallies.add(frame, blocks, chunk.working * chunk.precision)
+        *sums, _ = tallies.result()[0]
+        for at, size in diagonal.items():
+            sums[at] = diags_array(sums[at][:, 0], shape=(count, size), format="csr")
+        return GroupSums(tuple(sums), np.zeros((count, 0)))
 
     return scores.rows.reduce(step)
 

@@ -6,7 +6,6 @@ from functools import cached_property
 import numpy as np
 
 from plm.arrays import Floats, Ints
-from plm.data.rows import Frame
 from plm.data.schema import Schema
 from plm.inference.covariances.automatic import MODEL_FLOOR, Jackknife, automatic, is_variance_free
 from plm.inference.covariances.base import Classical, Covariance, Scores
@@ -15,7 +14,6 @@ from plm.inference.covariances.clustered import Clustered
 from plm.inference.covariances.modelled import raised
 from plm.inference.covariances.newey_west import NeweyWest
 from plm.linalg import row_squares
-from plm.noise.lengths import SquaredLengths
 from plm.noise.residuals import Tables
 from plm.spec.spec import Spec
 
@@ -87,20 +85,10 @@ class GroupedJackknife(Jackknife):
         shared = sum(edf for number, edf in enumerate(edfs) if number not in self.clustered_groups)
         return super()._left_out(tables, extra) * (1 + shared / left)
 
-    @cached_property
-    def _leverages(self) -> Floats:
-        residuals, key, levels = self.scores.residuals, self.key, self.levels
-        tables = residuals.projected(residuals.predictor.tables_of(self.scores.information.root))
-        lengths = SquaredLengths(residuals.predictor.design, tables[0])
-
-        def each(frame: Frame) -> Floats:
-            chunk = residuals.on(frame)
-            bounds = chunk.precision * lengths.bound(chunk.blocks)
-            return np.bincount(frame.values[key], bounds, levels).astype(float)
-
-        total = self.scores.rows.total(each)
+    def _leverages(self, tables: Tables) -> Floats:
+        total = super()._leverages(tables)
         for clusters, rows in self._priors(tables):
-            total += np.bincount(clusters, row_squares(rows), levels)
+            total += np.bincount(clusters, row_squares(rows), self.levels)
         return total
 
     def _information_times(self, tables: Tables, directions: Floats) -> Floats:
