@@ -216,7 +216,9 @@ def without_absorbed(problem: Problem, spec: Spec) -> Problem:
         return problem
     coding, design = problem.coding, problem.design
     layout = Layout(coding.kept, problem.references)
-    net, plain = problem.null.grams[0, 0].reduce(layout), problem.cross_products.reduce(layout)
+    gram = problem.null.grams[0, 0]
+    _ = gram.own  # The search needs these next, and with them `reduce` costs nothing.
+    net, plain = gram.reduce(layout), problem.cross_products.reduce(layout)
     pivots = Cholesky(net + np.diag(1e-13 * plain.diagonal())).lower.diagonal() ** 2
     lost: Bools = pivots < _ABSORBED * plain.diagonal()
     if problem.rows.is_fold:
