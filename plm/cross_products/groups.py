@@ -12,7 +12,7 @@ from scipy.sparse import csc_array, csr_array, diags_array, hstack
 from plm.arrays import Floats, Ints
 from plm.cross_products.gram import Gram
 from plm.terms.blocks import Block, Dense
-from plm.terms.design import Design, slices
+from plm.terms.design import Design
 from plm.terms.layout import Layout
 
 _SOLVED_CELLS = 4_000_000
@@ -137,8 +137,8 @@ def _explained(left: Any, solve: Solve, right: Any) -> Floats:
     step = max(1, _SOLVED_CELLS // groups)
     if width <= step:
         return left.T @ solve(dense(right))  # type: ignore[no-any-return]
-    spans = slices([step] * (width // step) + [width % step] * (width % step > 0))
-    return np.hstack([left.T @ solve(dense(right[:, span])) for span in spans])
+    slabs = (right[:, start : start + step] for start in range(0, width, step))
+    return np.hstack([left.T @ solve(dense(slab)) for slab in slabs])
 
 
 def cross(left: Any, right: Any) -> Any:

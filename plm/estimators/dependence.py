@@ -191,8 +191,8 @@ def _estimate(
     if correlation.design_effect * problem.n < _SLIGHT * correlation.groups.count:
         return None
     best = climb(correlation, is_near=True)
-    is_wiggly = best.likelihood.edf(best.at) > _WIGGLY * len(choices)
-    if is_first and correlation.groups.are_times and is_wiggly:
+    may_be_stiffer = is_first and correlation.groups.are_times
+    if may_be_stiffer and best.likelihood.edf(best.at) > _WIGGLY * len(choices):
         stiff = climb(Correlation(correlation.groups, *_STRONG), is_near=False)
         best = stiff if stiff.cost < best.cost else best
     gain = (cost(independent, None) - best.cost) * (_credit(best.at) if problem.curves else 1.0)

@@ -122,13 +122,11 @@ class BasisSettings:
             inside = (centers >= 0) & (centers <= 1)
             centers = np.where(inside, np.interp(centers, warped, places), centers)
         name = (_FOCUSED if self.focus else "") + (placement or str(self.warp))
-        columns = kind.prior(raw, cyclic) if penalised else raw
-        if penalised:
-            columns = columns / math.sqrt(np.vdot(columns, columns) / len(columns))
-        found = Candidate(
-            k, name, centers[:, None], widths, raw, columns, self.charge, warp=self.warp
-        )
-        return found if penalised else self.beside_line(found)
+        found = Candidate(k, name, centers[:, None], widths, raw, raw, self.charge, warp=self.warp)
+        if not penalised:
+            return self.beside_line(found)
+        columns = kind.prior(raw, cyclic)
+        return replace(found, columns=columns / math.sqrt(np.vdot(columns, columns) / len(columns)))
 
     def beside_line(self, candidate: Candidate) -> Candidate:
         """With orthonormal columns. Nothing else of a candidate depends on the focus."""
